@@ -1,0 +1,65 @@
+"""A discrete-event simulator of task offloading in industrial edge networks."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+# In a checkout, schedulers/, topologies/ and scenarios/ lie beside this package, not inside it.
+if not Path(__file__).with_name("schedulers").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
+
+# Each name is imported on first use, so that the command line starts at once.
+_EXPORTS = {
+    "allocator": ["Allocator", "Claim"],
+    "engine.view": ["SystemView"],
+    "errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
+    "placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
+    "runner": ["simulate"],
+    "scenario": ["Scenario"],
+    "scheduler": ["Scheduler"],
+    "scenario.topology": ["Topology"],
+    "tasks": ["HIGH_QUEUE", "LOW_QUEUE", "Finished", "Tasks"],
+    "trace.run": ["Run", "load"],
+}
+_MODULES = ["model"]
+
+if TYPE_CHECKING:
+    from . import model as model
+    from .allocator import Allocator as Allocator
+    from .allocator import Claim as Claim
+    from .engine.view import SystemView as SystemView
+    from .errors import DesimError as DesimError
+    from .errors import InputError as InputError
+    from .errors import OverloadWarning as OverloadWarning
+    from .errors import PluginError as PluginError
+    from .placement import CLOUD as CLOUD
+    from .placement import DEFER as DEFER
+    from .placement import ON_DEVICE as ON_DEVICE
+    from .placement import REJECT as REJECT
+    from .placement import Placement as Placement
+    from .runner import simulate as simulate
+    from .scenario import Scenario as Scenario
+    from .scenario.topology import Topology as Topology
+    from .scheduler import Scheduler as Scheduler
+    from .tasks import HIGH_QUEUE as HIGH_QUEUE
+    from .tasks import LOW_QUEUE as LOW_QUEUE
+    from .tasks import Finished as Finished
+    from .tasks import Tasks as Tasks
+    from .trace.run import Run as Run
+    from .trace.run import load as load
+else:
+    __all__ = sorted(name for names in _EXPORTS.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f".{name}", __name__)
+        for module, names in _EXPORTS.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f".{module}", __name__), name)
+                return globals()[name]
+        raise AttributeError(f"module 'desim' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_MODULES]

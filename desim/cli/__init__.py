@@ -1,0 +1,49 @@
+"""The `desim` command. Commands import what they need when they run, so `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import DesimError
+from . import running
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(running.run)
+app.command()(running.check)
+app.command("list")(running.list_plugins)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"desim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Simulate task offloading in industrial edge networks."""
+
+
+def main() -> None:
+    sys.path.append("")  # so that `module:Class` finds a module in the working folder
+    try:
+        app(prog_name="desim")
+    except DesimError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        print(f"Error: {error.strerror or error}{where}.", file=sys.stderr)
+        sys.exit(1)

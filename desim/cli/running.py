@@ -1,0 +1,112 @@
+"""`desim run`, `check` and `list`."""
+
+import enum
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, OverloadWarning
+from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
+
+
+class TraceLevel(enum.StrEnum):
+    events = "events"
+    tasks = "tasks"
+    none = "none"
+
+
+def run(
+    scenario: ScenarioName,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", "-s", metavar="SCHEDULER", help=SCHEDULER_HELP)
+    ] = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A policy that `desim train` saved.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    trace: Annotated[
+        TraceLevel, typer.Option(case_sensitive=False, help="The tables to keep.")
+    ] = TraceLevel.events,
+    out: Out = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary alone.")] = False,
+) -> None:
+    """Simulate a scenario, print its summary and save its trace."""
+    from .. import wording
+    from ..runner import OVERLOADED, simulate
+    from ..scheduler import name_of
+    from ..trace.folder import to_json
+    from . import display
+
+    loaded = load_scenario(scenario, settings)
+    spec = scheduler or loaded.scheduler
+    if policy:
+        raise InputError("POLICY")
+    with ExitStack() as stack, warnings.catch_warnings(action="ignore", category=OverloadWarning):
+        if out is None and trace != "none":
+            out = stack.enter_context(new_folder("runs", loaded.name, name_of(spec)))
+        progress = stack.enter_context(display.progress_bar("slots"))
+        result = simulate(loaded, spec, seed=seed, trace=trace.value, out=out, progress=progress)
+    if as_json:
+        print(to_json(result.summary))
+    else:
+        print(f"{loaded.name} under {result.scheduler}, seed {result.seed}\n")
+        display.show_table(wording.summary_rows(result.summary))
+        if classes := result.summary.get("classes"):
+            names = ("tasks", "dropped", "mean_delay_s", "p99_delay_s", "on_time_ratio")
+            rows = [[c, *(wording.written(n, own[n]) for n in names)] for c, own in classes.items()]
+            print()
+            display.show_table(rows, ["Class", *(wording.LABELS[name] for name in names)])
+        if out:
+            print(f"\nSaved in {out}")
+    if result.summary["overloaded"]:
+        display.warn(OVERLOADED)
+
+
+def check(scenario: ScenarioName, settings: Settings = None) -> None:
+    """Validate a scenario, print it with its defaults, and say how loaded it will be."""
+    from ..outlook import outlook
+    from ..scheduler import class_of
+    from . import display
+
+    loaded = load_scenario(scenario, settings)
+    try:
+        class_of(loaded.scheduler)
+    except InputError as error:
+        raise loaded.error("scheduler", str(error)) from None
+    ahead = outlook(loaded)
+    plant = ahead.plant
+    switches = plant.first_device - plant.servers - bool(loaded.cloud)
+    lines = [
+        f"Servers: {plant.servers:,}. Switches: {switches:,}. Links: {len(plant.cables):,}. "
+        f"Devices: {len(plant.home):,}. Slots: {ahead.slots:,}. Tasks: about {ahead.tasks:,.0f}.",
+        *plant.notes,
+        "",
+        "Work offered over capacity:",
+        *(f"{load:8.1%}  {what}" for what, load in ahead.loads.items()),
+    ]
+    # As comments, so that all that is printed is a scenario file too.
+    print(loaded.to_toml())
+    print(*(f"# {line}".rstrip() for line in "\n".join(lines).splitlines()), sep="\n")
+    if ahead.overloaded:
+        display.warn("Queues will grow without bound under any scheduler: the CPUs are too few.")
+
+
+def list_plugins() -> None:
+    """List schedulers, allocators, topologies and bundled scenarios."""
+    from .. import plugins
+    from ..scenario import bundled
+    from . import display
+
+    for kind, title in plugins.GROUPS.items():
+        rows = [(f"  {name}", plugins.description(kind, name)) for name in plugins.registered(kind)]
+        display.show_table(sorted(rows), [title.capitalize(), ""], left=2)
+        print()
+    first_lines = {
+        name: path.read_text("utf-8").splitlines()[0] for name, path in bundled().items()
+    }
+    rows = [(f"  {name}", line.lstrip("# ")) for name, line in first_lines.items()]
+    display.show_table(rows, ["Scenarios", ""], left=2)

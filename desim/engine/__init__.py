@@ -1,0 +1,1 @@
+"""The one engine. `journeys` follows a task; `simulation` keeps the time."""

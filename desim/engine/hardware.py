@@ -1,0 +1,120 @@
+"""Builds a plant's resources, each with the rule that the scenario divides it by."""
+
+import math
+from collections.abc import Iterator
+
+from .. import plugins
+from ..allocator import Allocator, Claim
+from ..arrays import Floats
+from ..errors import InputError, PluginError
+from ..scenario import Scenario
+from ..sources.plant import Plant
+from .agenda import Agenda
+from .allocated import AllocatedResource, Rule
+from .hosts import Host
+from .ledger import Ledger
+from .part import Part
+from .resource import Resource
+from .routes import Link, Network, Route
+
+_LEAST_WEIGHT = 1e-9  # so that a part of no weight still ends
+
+
+class Hardware:
+    def __init__(
+        self, scenario: Scenario, plant: Plant, channel_hz: Floats, agenda: Agenda, ledger: Ledger
+    ) -> None:
+        self._agenda = agenda
+        self.reserved = scenario.sharing.mode == "reserved"
+        self._by_backlog = scenario.interruptions.load == "backlog"
+        shared = _rule(scenario.sharing.allocator, None, ledger)
+        max_active = scenario.priorities.max_active if scenario.priorities else None
+        on_servers = scenario.servers.allocator or scenario.sharing.allocator
+        server_rule = _rule(on_servers, max_active, ledger)
+
+        cpus = zip(plant.cpu_hz.tolist(), plant.cpu_per_task_hz.tolist(), strict=True)
+        self.servers = [self._host(node, *cpu, server_rule) for node, cpu in enumerate(cpus)]
+        self.devices = [
+            self._host(node, cpu_hz, cpu_hz, None)
+            for node, cpu_hz in enumerate(plant.device_cpu_hz.tolist(), plant.first_device)
+        ]
+        self.cells = [
+            self._resource(agenda.transfer_tickets, *spectrum, shared)
+            for spectrum in zip(plant.bandwidth_hz.tolist(), channel_hz.tolist(), strict=True)
+        ]
+
+        self.contended = scenario.links.contention
+        self.links = [
+            Link(start, end, rate, latency, self._line(rate) if self.contended else None)
+            for a, b, rate, latency in plant.cables
+            for start, end in ((a, b), (b, a))
+        ]
+        self.network = Network(plant.first_device, plant.servers, self.links)
+
+        self.remote_hosts = self.servers.copy()  # the servers, then the cloud if there is one
+        self.cloud_routes: list[Route] = []
+        if plant.cloud is not None:
+            cpu = plant.cloud_cpu_hz, plant.cloud_cpu_per_task_hz
+            self.remote_hosts.append(self._host(plant.cloud, *cpu, shared))
+            lines = zip(plant.cloud_bps.tolist(), plant.cloud_latency_s.tolist(), strict=True)
+            for server, (rate, latency) in enumerate(lines):
+                self.links.append(Link(server, plant.cloud, rate, latency, self._line(rate)))
+                self.cloud_routes.append(Route.along(server, self.links[-1:]))
+
+    def _host(self, node: int, cpu_hz: float, cap_hz: float, rule: Rule | None) -> Host:
+        cpu = self._resource(self._agenda.cpu_tickets, cpu_hz, cap_hz, rule)
+        return Host(node, cpu, self._by_backlog)
+
+    def _line(self, rate_bps: float) -> Resource:
+        capacity = rate_bps if self.contended else math.inf
+        return self._resource(self._agenda.transfer_tickets, capacity, rate_bps, None)
+
+    def _resource(
+        self, tickets: Iterator[int], capacity: float, cap: float, rule: Rule | None
+    ) -> Resource:
+        if rule is None or capacity == math.inf:
+            return Resource(self._agenda, tickets, capacity, cap, self.reserved)
+        return AllocatedResource(self._agenda, tickets, capacity, cap, self.reserved, rule)
+
+
+def _rule(spec: str, max_active: int | None, ledger: Ledger) -> Rule | None:
+    """What the allocator `spec` asks for, or None if that is plain equal sharing."""
+    plugin = plugins.find("allocator", spec, Allocator)
+    weighs, ranks = plugin.weight is not Allocator.weight, plugin.rank is not Allocator.rank
+    if not (weighs or ranks or max_active):
+        return None
+    try:
+        allocator = plugin()
+    except Exception as error:
+        raise PluginError.wrapping(error, f"Allocator {spec} failed to start") from error
+
+    def claim(part: Part, work: float) -> Claim:
+        cells, row = ledger.cells, part.task - ledger.base
+        arrival_s, priority = cells["arrival_s"][row], cells["final_priority"][row]
+        due_s = arrival_s + cells["deadline_s"][row]
+        return Claim(part.task, work, priority, cells["final_queue"][row], arrival_s, due_s)
+
+    def ask(method: str, claim: Claim, least: float) -> float:
+        try:
+            answer = float(getattr(allocator, method)(claim))
+        except Exception as error:
+            what = f"Allocator {spec} failed on task {claim.task}, from {claim.arrival_s:g} s"
+            raise PluginError.wrapping(error, what) from error
+        if not least <= answer < math.inf:
+            raise InputError(
+                f"Allocator {spec} gave task {claim.task} a {method} of {answer}. "
+                "A rank must be finite, and a weight finite and not negative."
+            )
+        return answer
+
+    def weight(part: Part, work: float) -> float:
+        return max(ask("weight", claim(part, work), 0), _LEAST_WEIGHT)
+
+    def rank(part: Part, work: float) -> tuple[float, ...]:
+        if not (ranks or max_active):
+            return ()
+        own = claim(part, work)
+        order = ask("rank", own, -math.inf) if ranks else -own.priority
+        return (own.queue, order) if max_active else (order,)
+
+    return Rule(weight if weighs else None, rank, ranks, max_active or math.inf)

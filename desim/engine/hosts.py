@@ -1,0 +1,61 @@
+"""A place where parts run: a device, a server or the cloud."""
+
+import math
+
+from .resource import Resource
+
+
+class Host:
+    __slots__ = (
+        "_busy_s",
+        "_sampled_s",
+        "_utilisation",
+        "backlog_cycles",
+        "by_backlog",
+        "cpu",
+        "node",
+        "peak_load",
+        "placed",
+        "present",
+        "present_cycles",
+        "started",
+        "tolerance",
+    )
+
+    def __init__(self, node: int, cpu: Resource, by_backlog: bool) -> None:
+        self.node = node
+        self.cpu = cpu
+        self.by_backlog = by_backlog
+        self.tolerance = math.inf  # the load above which it is interrupted in this slot
+        self.placed = 0  # unfinished parts, here or on their way
+        self.backlog_cycles = 0.0
+        self.present = 0  # those that are here
+        self.present_cycles = 0.0
+
+        self.started = 0
+        self.peak_load = self._busy_s = self._utilisation = self._sampled_s = 0.0
+
+    def load(self) -> float:
+        """L of I Eq. 10: the backlog of Eq. 6, or the fraction of the CPU that parts hold."""
+        cpu = self.cpu
+        if self.by_backlog:
+            return self.present_cycles / cpu.capacity
+        return cpu.running * cpu.weight * cpu.level / cpu.capacity
+
+    def sample(self, now: float) -> float:
+        """Note a change of load for the servers table, and return the load."""
+        self._busy_s += self._utilisation * (now - self._sampled_s)
+        self._sampled_s = now
+        load = self._utilisation = self.cpu.utilisation
+        if self.by_backlog:
+            load = self.load()
+        if load > self.peak_load:
+            self.peak_load = load
+        return load
+
+    def close_slot(self, now: float) -> tuple[float, float, int]:
+        """The slot's busy seconds, peak load and parts served. The next slot starts from here."""
+        load = self.sample(now)
+        totals = self._busy_s, self.peak_load, self.started
+        self._busy_s, self.peak_load, self.started = 0.0, load, self.cpu.running
+        return totals

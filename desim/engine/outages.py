@@ -1,0 +1,98 @@
+"""Which servers and links are down, for whatever cause, and for how much of the run."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+import simpy
+from simpy.events import ProcessGenerator
+
+from ..scenario.timing import Interruptions
+from ..sources.failures import Cause, Change, Tolerances
+from ..trace import codes
+from ..trace.codes import NONE
+from ..trace.events import EventLog
+from .agenda import OUTAGES, Wake
+from .hardware import Hardware
+from .hosts import Host
+from .journeys import Journeys
+from .routes import Fault
+
+
+class Outages:
+    def __init__(
+        self,
+        settings: Interruptions,
+        tolerances: Tolerances | None,
+        hardware: Hardware,
+        journeys: Journeys,
+        log: EventLog | None,
+    ) -> None:
+        self._duration_slots = settings.duration_slots
+        self._tolerances = tolerances
+        self._servers, self._network = hardware.servers, hardware.network
+        self._journeys, self._log = journeys, log
+        journeys.on_overload = self._overloaded
+        self._causes: Counter[Fault] = Counter()  # outages may overlap
+        self._slot = 0
+
+        self.down: set[int] = set()
+        self.recoveries: dict[int, list[int]] = {}  # the servers that each slot brings back
+        self.recent: list[tuple[float, int]] = []  # who went down when, until the slot takes it
+        self.next_change_s = math.inf
+
+    def follow(self, env: simpy.Environment, changes: Iterator[Change]) -> ProcessGenerator:
+        """The SimPy process for outages that go by the clock."""
+        for time_s, ends, fault, cause in changes:
+            self.next_change_s = time_s
+            yield Wake(env, time_s, OUTAGES)
+            if ends:
+                self._repair(fault, time_s)
+            else:
+                self._break(fault, cause, NONE, time_s)
+        self.next_change_s = math.inf
+
+    def recover(self, slot: int, now: float) -> None:
+        """Bring back the servers whose interruption ends as `slot` starts."""
+        self._slot = slot
+        for server in self.recoveries.pop(slot, ()):
+            self._repair((server,), now)
+
+    def draw(self, now: float) -> None:
+        """Give each server this slot's U, which the load that it carries over may already pass."""
+        if self._tolerances:
+            tolerances = self._tolerances.in_slot(self._slot)
+            for host, tolerance in zip(self._servers, tolerances, strict=True):
+                host.tolerance = tolerance
+                if host.present:
+                    self._journeys.watch(host, NONE, now)
+
+    def _overloaded(self, host: Host, task: int, now: float) -> None:
+        self.recoveries.setdefault(self._slot + 1 + self._duration_slots, []).append(host.node)
+        self._break((host.node,), Cause.LOAD, task, now)
+
+    def _break(self, fault: Fault, cause: Cause, task: int, now: float) -> None:
+        self._causes[fault] += 1
+        if self._causes[fault] > 1:
+            return
+        if len(fault) == 1:
+            self.down.add(node := fault[0])
+            self.recent.append((now, node))
+            if self._log:
+                load = self._servers[node].load()
+                self._log.add(now, codes.INTERRUPTION, task, cause, node, NONE, load)
+        elif self._log:
+            self._log.add(now, codes.LINK_DOWN, NONE, cause, fault[0], fault[1], math.nan)
+        self._network.set_fault(fault, broken=True)
+        self._journeys.survive(fault, now)
+
+    def _repair(self, fault: Fault, now: float) -> None:
+        self._causes[fault] -= 1
+        if self._causes[fault]:
+            return
+        self._network.set_fault(fault, broken=False)
+        if len(fault) == 1:
+            self.down.remove(fault[0])
+        if self._log:
+            kind, other = (codes.RECOVERY, NONE) if len(fault) == 1 else (codes.LINK_UP, fault[1])
+            self._log.add(now, kind, NONE, NONE, fault[0], other, math.nan)

@@ -1,0 +1,228 @@
+"""What a scheduler may see of the system: the present, read-only, worked out when it is read."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints, read_only
+from ..scenario import Scenario
+from ..scenario.topology import Graph
+from ..sources.plant import Plant
+from .hardware import Hardware
+from .routes import LiveNetwork
+
+_Table = TypeVar("_Table")
+
+
+class Moment:
+    """The time of the decision at hand."""
+
+    __slots__ = ("now_s", "slot")
+
+    def __init__(self) -> None:
+        self.now_s, self.slot = 0.0, 0
+
+
+class RouteTable:
+    """A servers x servers matrix, indexed like an array. Its rows are computed on demand."""
+
+    def __init__(self, size: int, dtype: type, compute: Callable[[list[int]], Array]) -> None:
+        self.shape = (size, size)
+        self._compute = compute
+        self._matrix: Array = np.empty(self.shape, dtype)
+        self._visible = read_only(self._matrix)
+        self._missing = np.ones(size, dtype=bool)
+        self._complete = False
+
+    def __getitem__(self, index: Any) -> Any:
+        if not self._complete:
+            wanted = np.zeros_like(self._missing)
+            wanted[index[0] if isinstance(index, tuple) else index] = True
+            if rows := np.flatnonzero(wanted & self._missing).tolist():
+                self._matrix[rows] = self._compute(rows)
+                self._missing[rows] = False
+                self._complete = not self._missing.any()
+        return self._visible[index]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self[:], dtype=dtype, copy=copy)
+
+
+class SystemView:
+    """Servers are indexed in the order of `server_names`, and devices in that of `device_names`."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        plant: Plant,
+        channel_hz: Floats,
+        hardware: Hardware,
+        moment: Moment,
+    ) -> None:
+        self._plant, self._hardware, self._moment = plant, hardware, moment
+        self._network, self._servers = hardware.network, hardware.servers
+        self.scenario = scenario
+        self.server_names = plant.server_names
+        self.cpu_hz = read_only(plant.cpu_hz)
+        self.cpu_per_task_hz = read_only(plant.cpu_per_task_hz)
+        self.channel_hz = read_only(channel_hz)
+        self.bandwidth_hz = read_only(plant.bandwidth_hz)
+        self.device_names = plant.device_names
+        self.device_home = read_only(plant.home)
+        self.device_cpu_hz = read_only(plant.device_cpu_hz)
+        self.kappa = read_only(plant.kappa)
+        self.power_w = read_only(plant.power_w)
+        self.cloud_cpu_hz = plant.cloud_cpu_hz
+        self.cloud_cpu_per_task_hz = plant.cloud_cpu_per_task_hz
+        self.cloud_latency_s = read_only(plant.cloud_latency_s)
+        self._frozen = True
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if hasattr(self, "_frozen"):
+            raise AttributeError(f"SystemView is read-only, so {name} can't be set.")
+        super().__setattr__(name, value)
+
+    @property
+    def now_s(self) -> float:
+        return self._moment.now_s
+
+    @property
+    def slot(self) -> int:
+        return self._moment.slot
+
+    @property
+    def graph(self) -> Graph:
+        """The plant as it was built. Outages show in `up` and `hops`, not here."""
+        return self._plant.graph
+
+    # Servers
+
+    @property
+    def up(self) -> Bools:
+        return self._table("up", lambda _: read_only(self._island >= 0))
+
+    @property
+    def active_tasks(self) -> Ints:
+        """The parts that are placed on each server and unfinished, arrived or not."""
+        return np.array([host.placed for host in self._servers])
+
+    @property
+    def backlog_cycles(self) -> Floats:
+        """All the cycles of those parts."""
+        return np.array([host.backlog_cycles for host in self._servers])
+
+    @property
+    def active_uplinks(self) -> Ints:
+        """The transfers that are on the air in each cell."""
+        return np.array([cell.running for cell in self._hardware.cells])
+
+    # Routes
+
+    @property
+    def reachable(self) -> RouteTable:
+        def table(_: LiveNetwork) -> RouteTable:
+            island = self._island
+            return RouteTable(
+                len(island), bool, lambda rows: (island[rows, None] == island) & (island >= 0)
+            )
+
+        return self._table("reachable", table)
+
+    @property
+    def reachable_from(self) -> tuple[tuple[int, ...], ...]:
+        """For each home, the servers that it reaches. Homes that reach each other share a tuple."""
+
+        def table(live: LiveNetwork) -> tuple[tuple[int, ...], ...]:
+            labels = live.island[: self._plant.servers]
+            members: dict[int, list[int]] = {}
+            for server, label in enumerate(labels):
+                members.setdefault(label, []).append(server)
+            groups = {label: tuple(group) for label, group in members.items()} | {-1: ()}
+            return tuple(groups[label] for label in labels)
+
+        return self._table("reachable_from", table)
+
+    @property
+    def hops(self) -> RouteTable:
+        size = self._plant.servers
+        return self._table(
+            "hops",
+            lambda live: RouteTable(size, float, lambda rows: live.hops_from(rows)[:, :size]),
+        )
+
+    @property
+    def seconds_per_bit(self) -> RouteTable:
+        """The time that one bit takes along each route, if no other transfer shares a link."""
+        return self._sum_along_routes("seconds_per_bit")
+
+    @property
+    def latency_s(self) -> RouteTable:
+        return self._sum_along_routes("latency_s")
+
+    def path(self, home: int, server: int) -> tuple[int, ...]:
+        """The nodes on the way, ends included, or () if cut off. Switches follow the servers."""
+        route = self._network.live.route(home, server)
+        return route.nodes if route else ()
+
+    # Devices and the cloud
+
+    @property
+    def device_active_tasks(self) -> Ints:
+        return np.array([host.placed for host in self._hardware.devices])
+
+    @property
+    def device_backlog_cycles(self) -> Floats:
+        return np.array([host.backlog_cycles for host in self._hardware.devices])
+
+    @property
+    def cloud_active_tasks(self) -> int:
+        return self._hardware.remote_hosts[-1].placed if self.cloud_cpu_hz else 0
+
+    @property
+    def cloud_backlog_cycles(self) -> float:
+        return self._hardware.remote_hosts[-1].backlog_cycles if self.cloud_cpu_hz else 0.0
+
+    @property
+    def cloud_bps(self) -> Floats:
+        """The rate of each server's link to the cloud. Zero if there is no cloud."""
+        return read_only(self._plant.cloud_bps)
+
+    @property
+    def _island(self) -> Ints:
+        return self._table("island", lambda live: np.array(live.island[: self._plant.servers]))
+
+    @cached_property
+    def _link_values(self) -> dict[str, set[float]]:
+        links = [link for link in self._hardware.links if link.end != self._plant.cloud]
+        names = ("seconds_per_bit", "latency_s")
+        return {name: {getattr(link, name) for link in links} or {0.0} for name in names}
+
+    def _sum_along_routes(self, name: str) -> RouteTable:
+        size, values = self._plant.servers, self._link_values[name]
+
+        def table(live: LiveNetwork) -> RouteTable:
+            hops = self.hops
+
+            def compute(rows: list[int]) -> Array:
+                if len(values) == 1:
+                    counts, (each,) = hops[rows], values
+                    return np.multiply(counts, each, out=counts, where=np.isfinite(counts))  # type: ignore[no-any-return]
+                live.prepare(range(size))
+                routes = ([live.route(row, end) for end in range(size)] for row in rows)
+                return np.array([[getattr(r, name, np.inf) for r in row] for row in routes])
+
+            return RouteTable(size, float, compute)
+
+        return self._table(name, table)
+
+    def _table(self, name: str, build: Callable[[LiveNetwork], _Table]) -> _Table:
+        """What depends only on which servers and links are up is kept with that state."""
+        live = self._network.live
+        if name not in live.tables:
+            live.tables[name] = build(live)
+        return cast(_Table, live.tables[name])

@@ -1,0 +1,40 @@
+"""The errors that desim raises on purpose. The command line shows them without a traceback."""
+
+import difflib
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class DesimError(Exception):
+    """The base of every error whose message is written for the user."""
+
+
+class InputError(DesimError, ValueError):
+    """A scenario, a data file, an option or a plugin's answer can't be used."""
+
+
+class PluginError(DesimError):
+    """A plugin raised an exception, which is this one's cause."""
+
+    @classmethod
+    def wrapping(cls, error: BaseException, what: str) -> "PluginError":
+        """Say `what` went wrong, followed by the traceback from the plugin's first frame on."""
+        report = traceback.TracebackException.from_exception(error)
+        ours = (str(Path(__file__).parent / "_")[:-1], "<frozen")
+        while report.stack and report.stack[0].filename.startswith(ours):
+            del report.stack[0]
+        return cls(f"{what}:\n{''.join(report.format()).rstrip()}")
+
+
+class OverloadWarning(UserWarning):
+    """Work arrived faster than it was done, so delays depend on the length of the run."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else the first few."""
+    names = {name.casefold(): name for name in known}
+    if nearest := difflib.get_close_matches(word.casefold(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    listed = list(names.values())
+    return f"Use one of: {', '.join(listed[:20])}{', ...' if len(listed) > 20 else '.'}"

@@ -1,0 +1,16 @@
+"""The largest inputs that desim takes. Anything larger is refused before it runs."""
+
+from .errors import InputError
+
+SERVERS = 10_000
+DEVICES = 1_000_000
+SLOTS = 1_000_000_000
+TASKS = 1_000_000_000
+TASKS_IN_MEMORY = 20_000_000
+UNFINISHED_TASKS = 5_000_000
+DRAIN_SLOTS = 10_000_000
+
+
+def require_at_most(limit: int, count: float, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{count:,.0f} {what} is over the limit of {limit:,}. {remedy}")

@@ -1,0 +1,138 @@
+"""The model's equations as pure functions, for the engine and for schedulers alike.
+
+"I" is the interruption paper and "P" the priority paper (see docs/model.md). Arguments are in SI
+units, and may be numbers or NumPy arrays unless their type says otherwise.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .arrays import Floats
+
+Value: TypeAlias = Any  # a number or an array of them
+
+# Radio
+
+
+def macro_path_loss_db(distance_m: Value) -> Value:
+    """The macro-cell path loss behind I's results."""
+    return 128.1 + 37.6 * np.log10(np.maximum(distance_m, 1.0) / 1000)
+
+
+def gain_from_loss(loss_db: Value) -> Value:
+    return 10 ** (-loss_db / 10)
+
+
+def spectral_efficiency(power_w: Value, gain: Value, noise_w: Value) -> Value:
+    """Shannon's bits per second and hertz (I Eq. 7, P Eq. 2)."""
+    return np.log1p(power_w * gain / noise_w) / math.log(2)
+
+
+# Sharing
+
+
+def equal_share(capacity: Value, cap: Value, users: Value) -> Value:
+    """What each of `users` gets from a resource (I Eq. 5)."""
+    return np.minimum(cap, capacity / np.maximum(users, 1))
+
+
+def kkt_weight(work: Value, priority: Value = 1.0) -> Value:
+    """Shares in proportion to this minimise the sum of priority x time (P Eq. 43)."""
+    return (work * priority) ** 0.5
+
+
+def water_level(weights: Collection[float], capacity: float, cap: float) -> float:
+    """The level at which the shares min(cap, level x weight) use all that can be used."""
+    uncapped = math.fsum(weights)
+    level = cap
+    for weight in sorted(weights, reverse=True):
+        if capacity * weight <= cap * uncapped:
+            return capacity / uncapped
+        capacity, uncapped, level = capacity - cap, uncapped - weight, cap / weight
+    return level
+
+
+def weighted_shares(weights: Sequence[float], capacity: float, cap: float = math.inf) -> Floats:
+    """Shares in proportion to `weights`. What the cap frees goes to the others."""
+    return (np.array(weights, dtype=np.float64) * water_level(weights, capacity, cap)).clip(max=cap)
+
+
+# Interruptions
+
+
+def interruption_probability(load: Value, sensitivity: float) -> Value:
+    """I Eq. 10, with both sides in percent."""
+    return np.expm1(np.minimum(sensitivity * 100 * load, math.log(101))) / 100
+
+
+def tolerated_load(draw: Value, sensitivity: float) -> Value:
+    """The load above which a server that drew U is interrupted: Eq. 10 solved for U < P."""
+    return np.log1p(100 * draw) / (100 * sensitivity)
+
+
+# Energy and cost
+
+
+def compute_energy_j(kappa: Value, cpu_hz: Value, cycles: Value) -> Value:
+    """P Eq. 4."""
+    return kappa * cpu_hz**2 * cycles
+
+
+def transmit_energy_j(power_w: Value, air_s: Value) -> Value:
+    """P Eq. 8."""
+    return power_w * air_s
+
+
+def latest_finish_s(arrival_s: Value, deadline_s: Value) -> Value:
+    """The last instant that is on time. Rounding in the clock must not make a task late."""
+    return (arrival_s + deadline_s) * (1 + 1e-14) + 1e-12
+
+
+def task_cost(
+    late: Value, priority: Value, delay_s: Value, energy_j: Value, prices: Sequence[float]
+) -> Value:
+    """P Eq. 22 and 23. `prices` are those of a late task, a second and a joule."""
+    per_late, per_second, per_joule = prices
+    return per_late * late * (1 + priority) + per_second * delay_s + per_joule * energy_j
+
+
+# Priorities
+
+
+def feature_score(value: Value, lowest: Value, highest: Value) -> Value:
+    """One term of P Eq. 12: 1 for the smallest seen, 0 for the largest, 0.5 without a range."""
+    span = highest - lowest
+    return np.where(span > 0, (highest - value) / np.where(span > 0, span, 1), 0.5)
+
+
+def initial_priority(scores: Sequence[Value], weights: Sequence[float]) -> Value:
+    """P Eq. 12, from the scores of a task's size, cycles and deadline."""
+    return sum(weight * score for weight, score in zip(weights, scores, strict=True))
+
+
+def waiting_factor(waited_s: Value, delta: float, threshold_s: float) -> Value:
+    """P Eq. 13."""
+    return delta * waited_s / threshold_s
+
+
+def load_factor(load: Value, eta: float) -> Value:
+    """P Eq. 14."""
+    return 1 - eta * load
+
+
+def urgency_factor(age_s: Value, deadline_s: Value) -> Value:
+    """P Eq. 15 as its text has it: the fraction of the deadline that has passed."""
+    return np.minimum(age_s / deadline_s, 1.0)
+
+
+def dynamic_priority(initial: Value, waiting: Value, load: Value, urgency: Value) -> Value:
+    """P Eq. 16, from the three factors above."""
+    return initial + waiting * load * urgency
+
+
+def queue_threshold(mean_priority: Value, load: Value, mu: float, nu: float) -> Value:
+    """P Eq. 17. A task above it joins the high queue."""
+    return mu * mean_priority + nu * load

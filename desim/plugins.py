@@ -1,0 +1,92 @@
+"""Finds a plugin class from a registered name, `file.py:Class` or `module:Class`."""
+
+import hashlib
+import importlib
+import sys
+import types
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import TypeVar
+
+from .errors import DesimError, InputError, PluginError, suggestion
+
+_Plugin = TypeVar("_Plugin")
+GROUPS = {"scheduler": "schedulers", "allocator": "allocators", "topology": "topologies"}
+
+
+@cache
+def registered(kind: str) -> dict[str, EntryPoint]:
+    """The installed plugins of one kind: "scheduler", "allocator" or "topology"."""
+    return {entry.name: entry for entry in entry_points(group=f"desim.{GROUPS[kind]}")}
+
+
+def description(kind: str, name: str) -> str:
+    """The first line of a registered plugin's docstring, or why it can't be loaded."""
+    try:
+        return (find(kind, name, object).__doc__ or "").partition("\n")[0]
+    except DesimError as error:
+        return f"({str(error).splitlines()[0]})"
+
+
+def source_file(spec: str) -> Path | None:
+    """The file of a `file.py:Class` spec, or None for any other spec."""
+    location = spec.rpartition(":")[0]
+    return Path(location) if location.endswith(".py") else None
+
+
+def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:
+    location, _, name = spec.rpartition(":")
+    if spec.endswith(".py"):
+        raise InputError(f"{spec} names no class. Write it as {spec}:ClassName.")
+    if not location:
+        entries = {name.casefold(): entry for name, entry in registered(kind).items()}
+        if (entry := entries.get(spec.strip().casefold())) is None:
+            raise InputError(
+                f"There is no {kind} {spec!r}. {suggestion(spec, entries)} "
+                "For one of your own, write path/to/file.py:Class or module:Class."
+            )
+        location, name = entry.module, entry.attr
+    module = _import(location, f"The {kind} {spec!r}")
+    plugins = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, base) and value is not base
+    }
+    if name not in plugins:
+        remedy = suggestion(name, plugins) if plugins else f"Subclass desim.{base.__name__}."
+        raise InputError(f"{location} has no {kind} class {name!r}. {remedy}")
+    return plugins[name]
+
+
+def _import(location: str, owner: str) -> types.ModuleType:
+    is_file = location.endswith(".py")
+    if is_file and not Path(location).is_file():
+        raise InputError(f"{owner} can't be loaded: there is no file {location}.")
+    try:
+        return _run_file(Path(location)) if is_file else importlib.import_module(location)
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{location}.".startswith(f"{error.name}."):
+            raise InputError(
+                f"{owner} can't be loaded: no module {location!r} is installed. "
+                "For a file, write path/to/file.py:Class."
+            ) from None
+        raise PluginError.wrapping(error, f"{owner} failed while it was imported") from error
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    # Named for its text: an edited file is read again, and no name clashes with another module.
+    source = path.read_bytes()
+    name = f"desim_plugin_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(path)
+        sys.path.append(str(path.resolve().parent))  # so that it can import the files beside it
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,70 @@
+"""Changes to a scenario, addressed by dotted keys such as `servers.cpu`."""
+
+import copy
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..errors import InputError
+
+_TOKEN = re.compile(r"""("[^"]*"|'[^']*')|([^\s\[\]{},="'][^\[\]{},="']*)(?=[\]},]|$)""")
+
+
+def parse_value(text: str) -> object:
+    """A TOML value in which words and quantities need no quotes. `none` removes the key."""
+    if text.strip().casefold() == "none":
+        return None
+    for attempt in (text, _TOKEN.sub(_quote_unless_toml, text.strip())):
+        try:
+            return tomllib.loads(f"value = {attempt}")["value"]
+        except tomllib.TOMLDecodeError:
+            continue
+    return text.strip()
+
+
+def _quote_unless_toml(token: re.Match[str]) -> str:
+    try:
+        tomllib.loads(f"value = {token[0]}")
+    except tomllib.TOMLDecodeError:
+        return f"'{token[0].strip()}'"
+    return token[0]
+
+
+def split_setting(setting: str) -> tuple[str, str]:
+    key, equals, text = setting.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{setting!r} is not KEY=VALUE. Write it like servers.cpu=50GHz.")
+    return key.strip(), text
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, object]:
+    return {key: parse_value(text) for key, text in map(split_setting, settings)}
+
+
+def apply(document: Mapping[str, Any], overrides: Mapping[str, object]) -> dict[str, Any]:
+    """A copy of `document` with each dotted key set, or removed if its value is None."""
+    changed = copy.deepcopy(dict(document))
+    for key, value in overrides.items():
+        *path, last = key.split(".")
+        table: Any = changed
+        for step in path:
+            place = _place(table, step, key)
+            table = table.setdefault(place, {}) if isinstance(table, dict) else table[place]
+        place = _place(table, last, key)
+        if value is not None:
+            table[place] = copy.deepcopy(value)
+        elif isinstance(table, list) or place in table:
+            del table[place]
+        else:
+            table[place] = None  # left for validation, which refuses a misspelt key
+    return changed
+
+
+def _place(table: object, step: str, key: str) -> Any:
+    if isinstance(table, dict):
+        alike = (name for name in table if name.casefold() == step.casefold())
+        return step if step in table else next(alike, step)
+    if isinstance(table, list) and step.isdigit() and int(step) < len(table):
+        return int(step)
+    raise InputError(f"{key} can't be set: {table!r} has no part {step!r}. Set the whole value.")

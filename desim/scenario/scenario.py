@@ -1,0 +1,161 @@
+"""A whole scenario: loaded, checked and frozen."""
+
+import os
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import ConfigDict, PrivateAttr, model_validator
+
+from .. import plugins
+from ..allocator import Allocator
+from ..errors import InputError, suggestion
+from . import documents
+from .demand import DELAY_ALONE, Objective, Priorities, Tasks
+from .fields import PluginName, Section, Whole, default, key_error
+from .hardware import Cloud, Devices, Links, Radio, Servers, Sharing
+from .overrides import apply
+from .timing import Interruptions, Outage, Time
+from .topology import Topology
+
+
+class TopologyChoice(Section):
+    """The `[topology]` table. Its other keys belong to the plugin that `kind` names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: PluginName | None = None
+    seed: Whole | None = None
+
+
+class Scenario(Section):
+    """Everything that defines a run. Its sections mirror the file, with values in SI units."""
+
+    scheduler: PluginName = "greedy"
+    seed: Whole = 0
+    time: Time
+    topology: TopologyChoice = default({})
+    devices: Devices
+    servers: Servers
+    cloud: Cloud | None = None
+    radio: Radio
+    links: Links = default({})
+    sharing: Sharing = default({})
+    tasks: Tasks
+    priorities: Priorities | None = None
+    objective: Objective = default({})
+    interruptions: Interruptions = default({})
+    outages: tuple[Outage, ...] = ()
+    scheduler_options: dict[str, dict[str, Any]] = default({})
+
+    _document: dict[str, Any] = PrivateAttr()
+    _path: Path = PrivateAttr()
+
+    @classmethod
+    def load(
+        cls, source: str | os.PathLike[str], overrides: Mapping[str, object] | None = None
+    ) -> "Scenario":
+        """Read a TOML file, or the bundled scenario of that name. Overrides take dotted keys."""
+        path = locate(source)
+        return cls.from_dict(apply(documents.read_toml(path), overrides or {}), path)
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":
+        """Build a scenario from what a file at `path` would hold."""
+        scenario = cls.recorded(document, path)
+        options = scenario.topology_plugin().model_dump(mode="json", exclude_none=True)
+        resolved: dict[str, Section] = {"topology": scenario.topology.model_copy(update=options)}
+        if "objective" not in scenario.model_fields_set and not scenario.splittable:
+            resolved["objective"] = Objective.model_validate(DELAY_ALONE)
+        for key in ("sharing", "servers"):
+            if spec := getattr(scenario, key).allocator:
+                scenario._find(f"{key}.allocator", "allocator", spec, Allocator)
+        for name in scenario.scheduler_options:
+            if name.islower():  # any other name is a plugin's class, which can't be checked here
+                scenario._require_registered(name)
+        return scenario.model_copy(update=resolved)
+
+    @classmethod
+    def recorded(cls, document: Mapping[str, Any], path: Path) -> "Scenario":
+        """A scenario as a saved run holds it. It opens without its plugins or data files."""
+        scenario = documents.validate(cls, document, str(path), path.absolute().parent)
+        scenario._document, scenario._path = dict(document), path.absolute()
+        return scenario
+
+    def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
+        return self.from_dict(apply(self._document, overrides), self._path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scenario with its defaults filled in, as a file would hold it."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({k: v for k, v in self.to_dict().items() if v not in ({}, [])})
+
+    @property
+    def name(self) -> str:
+        return self._path.stem
+
+    @property
+    def splittable(self) -> bool:
+        return self.tasks.splittable
+
+    def topology_plugin(self) -> Topology:
+        kind = self.topology.kind
+        plugin = self._find("topology.kind", "topology", kind, Topology) if kind else Topology
+        options = self.topology.model_extra or {}
+        return documents.validate(plugin, options, self._origin, self._path.parent, "topology.")
+
+    def error(self, key: str, message: str) -> InputError:
+        """An error about one key, for faults that show only once the plant is built."""
+        return InputError(f"{self._origin}: {key}: {message}")
+
+    @property
+    def _origin(self) -> str:
+        return str(self._path).removeprefix(os.path.join(Path.cwd(), ""))
+
+    def _require_registered(self, name: str) -> None:
+        if name not in (known := plugins.registered("scheduler")):
+            message = f"There is no scheduler {name!r}. {suggestion(name, known)}"
+            raise self.error(f"scheduler_options.{name}", message)
+
+    def _find(self, key: str, kind: str, spec: str, base: type[Any]) -> type[Any]:
+        try:
+            return plugins.find(kind, spec, base)
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
+    @model_validator(mode="after")
+    def _require_consistent_time(self) -> Self:
+        if not self.time.carry_over and self.tasks.arrivals.kind != "slotted":
+            raise key_error(
+                "time.carry_over", "This needs slotted arrivals. Set it to true for other kinds."
+            )
+        if self.time.warmup_slots >= self.time.slots:
+            raise key_error("time.warmup_slots", "It leaves no slot to measure. Lower it.")
+        return self
+
+
+def bundled() -> dict[str, Path]:
+    """The scenarios that come with desim, by name."""
+    folder = Path(str(files("desim.scenarios")))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def locate(source: str | os.PathLike[str]) -> Path:
+    path = Path(source)
+    if path.is_file():
+        return path
+    # The documented spelling scenarios/NAME.toml works outside a checkout too.
+    if path.parent in (Path(), Path("scenarios")) and path.stem in bundled():
+        return bundled()[path.stem]
+    raise InputError(
+        f"There is no file {path}, and no bundled scenario of that name. "
+        + suggestion(path.stem, bundled())
+    )
+
+
+def as_scenario(source: "Scenario | str | os.PathLike[str]") -> Scenario:
+    return source if isinstance(source, Scenario) else Scenario.load(source)

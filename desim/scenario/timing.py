@@ -1,0 +1,46 @@
+"""The sections that describe time, and what goes down when."""
+
+import fractions
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from .. import limits
+from ..model import Value
+from .fields import AnyCase, Count, Duration, Instant, Name, Section, Weight, Whole, default
+
+
+class Time(Section):
+    slot: Duration = default("1 s")
+    slots: Annotated[Count, Field(le=limits.SLOTS)]
+    warmup_slots: Whole = 0
+    carry_over: bool = True
+    decide: Annotated[Literal["on_arrival", "per_slot"], AnyCase] = "on_arrival"
+
+    @cached_property
+    def _ratio(self) -> tuple[float, float]:
+        ratio = fractions.Fraction(repr(self.slot))
+        return (ratio.numerator / 1, ratio.denominator / 1)
+
+    def start_of(self, slot: Value) -> Value:
+        """When a slot starts if none lasts longer. Slot 3 of 0.1 s starts at exactly 0.3."""
+        numerator, denominator = self._ratio
+        return slot * numerator / denominator
+
+    def slot_at(self, time_s: Value) -> Value:
+        nearest = np.rint(np.minimum(time_s / self.slot, 2.0**62)).astype(np.int64)
+        return nearest - (self.start_of(nearest) > time_s)
+
+
+class Interruptions(Section):
+    sensitivity: Weight = 0.0
+    load: Annotated[Literal["backlog", "utilisation"], AnyCase] = "backlog"
+    duration_slots: Whole = 5
+
+
+class Outage(Section):
+    server: Name
+    start: Instant
+    duration: Duration

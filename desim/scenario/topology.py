@@ -1,0 +1,34 @@
+"""The interface of a topology plugin."""
+
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import networkx as nx
+import numpy as np
+from pydantic import Field
+
+from .. import limits
+from ..errors import InputError
+from .fields import Count, Length, Name, Section, default
+
+if TYPE_CHECKING:
+    Graph: TypeAlias = nx.Graph[Any]
+else:
+    Graph = nx.Graph
+
+ServerCount = Annotated[Count, Field(le=limits.SERVERS)]
+DeviceCount = Annotated[Count, Field(le=limits.DEVICES)]
+
+
+class Topology(Section):
+    """Builds the network. Its fields are the keys of the scenario's `[topology]` table.
+
+    A graph without device nodes gets `devices`: a number to deal out over the servers, or a table
+    of each device's home. Those without a position lie within `cell_radius` of their home.
+    """
+
+    devices: dict[str, Name] | DeviceCount | None = None
+    cell_radius: Length = default("50 m")
+
+    def build(self, rng: np.random.Generator) -> Graph:
+        """Return the graph. docs/plugins.md lists the attributes that desim reads from it."""
+        raise InputError('topology.kind is missing. Name one, such as "hex", or pass a graph.')

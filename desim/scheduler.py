@@ -1,0 +1,92 @@
+"""The interface of a scheduler, and how one is made from a name, a class or an instance."""
+
+from __future__ import annotations
+
+import inspect
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from . import plugins
+from .errors import DesimError, InputError, PluginError, suggestion
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from .engine.view import SystemView
+    from .placement import Placement
+    from .scenario import Scenario
+    from .tasks import Finished, Tasks
+
+
+class Scheduler:
+    """Decides where tasks run. Its options are its constructor's keywords."""
+
+    low_queue_to_cloud = False
+    """An option of every scheduler: send the low queue whole to the cloud, whatever it decides."""
+
+    def start(self, system: SystemView, rng: np.random.Generator) -> None:
+        """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
+
+    def decide(self, tasks: Tasks, system: SystemView) -> Placement:
+        """Place the tasks that arrived at this instant, and any that were deferred."""
+        raise NotImplementedError(f"{type(self).__name__} must define decide(tasks, system).")
+
+    def observe(self, finished: Finished) -> None:
+        """Gets every task exactly once, after it ends and before the next `decide`."""
+
+
+SchedulerSpec: TypeAlias = str | type[Scheduler] | Scheduler
+
+
+def name_of(spec: SchedulerSpec) -> str:
+    """The name that a scheduler has in results and under `[scheduler_options]`."""
+    if isinstance(spec, str):
+        return spec.rpartition(":")[2] if ":" in spec else spec.strip().casefold()
+    plugin = spec if isinstance(spec, type) else type(spec)
+    value = f"{plugin.__module__}:{plugin.__name__}"
+    names = (
+        name for name, entry in plugins.registered("scheduler").items() if entry.value == value
+    )
+    return next(names, plugin.__name__)
+
+
+def class_of(spec: SchedulerSpec) -> type[Scheduler]:
+    if isinstance(spec, str):
+        return plugins.find("scheduler", spec, Scheduler)
+    plugin = spec if isinstance(spec, type) else type(spec)
+    if not issubclass(plugin, Scheduler):
+        raise InputError(f"{spec!r} is not a scheduler. Subclass desim.Scheduler, or give a name.")
+    return plugin
+
+
+def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> Scheduler:
+    """The scheduler that `spec` stands for, with its options from the scenario."""
+    plugin, name = class_of(spec), name_of(spec)
+    if isinstance(spec, Scheduler):
+        return spec
+    options: dict[str, Any] = {}
+    for owner, table in scenario.scheduler_options.items():
+        if owner.casefold() == name.casefold():
+            options |= table
+    options |= extra_options
+    where = f"scheduler_options.{name}"
+    to_cloud = options.pop("low_queue_to_cloud", None)
+    if to_cloud not in (None, True, False):
+        raise scenario.error(f"{where}.low_queue_to_cloud", "It must be true or false.")
+    signature = inspect.signature(plugin)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        known = [*signature.parameters, "low_queue_to_cloud"]
+        for key in options.keys() - known:
+            message = f"{name} has no such option. {suggestion(key, known)}"
+            raise scenario.error(f"{where}.{key}", message) from None
+        raise scenario.error(where, f"{name} is {error}.") from None
+    try:
+        scheduler = plugin(**options)
+    except DesimError:
+        raise
+    except Exception as error:
+        raise PluginError.wrapping(error, f"Scheduler {name} failed to start") from error
+    if to_cloud is not None:
+        scheduler.low_queue_to_cloud = to_cloud
+    return scheduler

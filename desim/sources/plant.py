@@ -1,0 +1,137 @@
+"""The plant of one run: its layout, with all of its hardware drawn."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError, PluginError
+from ..scenario import Scenario
+from ..scenario.distributions import Distribution
+from ..scenario.topology import Graph
+from .layout import Attributes, Layout, read_layout
+from .streams import Streams
+
+CLOUD_NAME = "cloud"
+
+
+class Cable(NamedTuple):
+    """A full-duplex link between two nodes: each direction has the whole rate."""
+
+    a: int
+    b: int
+    rate_bps: float
+    latency_s: float
+
+
+class Plant:
+    """Nodes are numbered: servers first, then the cloud if any, then switches, then devices."""
+
+    def __init__(self, scenario: Scenario, seed: int, graph: Graph | None = None) -> None:
+        pinned = scenario.topology.seed
+        self.streams = Streams(seed if pinned is None else pinned)
+        layout = self._layout = _lay_out(scenario, graph, self.streams.rng("layout"))
+        self.notes = layout.notes
+
+        self.server_names = tuple(layout.servers)
+        self.device_names = tuple(layout.devices)
+        self.servers = len(self.server_names)
+        self.cloud = self.servers if scenario.cloud else None
+        cloud = (CLOUD_NAME,) if scenario.cloud else ()
+        self.relay_names = (*self.server_names, *cloud, *layout.switches)
+        self.node_names = (*self.relay_names, *self.device_names)
+        self.first_device = len(self.relay_names)
+        self.index = {name: node for node, name in enumerate(self.node_names)}
+        if len(self.index) < len(self.node_names):
+            raise scenario.error("topology", f"With a cloud, no node can be named {CLOUD_NAME!r}.")
+
+        servers, devices = layout.servers.values(), layout.devices.values()
+        self.cpu_hz = self._fill("servers.cpu", scenario.servers.cpu, servers, "cpu_hz")
+        self.cpu_per_task_hz = np.minimum(
+            self.cpu_hz, self._draw("servers.cpu_per_task", scenario.servers.cpu_per_task)
+        )
+        self.bandwidth_hz = self._draw("radio.bandwidth", scenario.radio.bandwidth)
+        self.home = np.array([self.index[device["home"]] for device in devices], dtype=np.int64)
+        self.distance_m = np.array([device["distance_m"] for device in devices])
+        self.device_cpu_hz = self._fill("devices.cpu", scenario.devices.cpu, devices, "cpu_hz")
+        self.kappa = self._fill("devices.kappa", scenario.devices.kappa, devices, "kappa")
+        self.power_w = self._fill("radio.power", scenario.radio.power, devices, "power_w")
+        self.cables = self._lay_cables(scenario)
+
+        self.cloud_cpu_hz = self.cloud_cpu_per_task_hz = 0.0
+        self.cloud_bps = self.cloud_latency_s = np.zeros(self.servers)
+        if scenario.cloud:
+            self.cloud_cpu_hz = self._draw("cloud.cpu", scenario.cloud.cpu).item(0)
+            cap = self._draw("cloud.cpu_per_task", scenario.cloud.cpu_per_task).item(0)
+            self.cloud_cpu_per_task_hz = min(cap, self.cloud_cpu_hz)
+            self.cloud_bps = self._draw("cloud.rate", scenario.cloud.rate)
+            self.cloud_latency_s = self._draw("cloud.latency", scenario.cloud.latency)
+        if scenario.radio.path_loss:
+            scattered = sum("scattered" in device for device in devices)
+            layout.note(scattered, "Devices placed at random within topology.cell_radius")
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Servers, switches and devices, with their hardware. Edges are the wired links."""
+        graph: Graph = nx.Graph()
+        layout = self._layout
+        kinds = {"server": layout.servers, "switch": layout.switches, "device": layout.devices}
+        for kind, nodes in kinds.items():
+            graph.add_nodes_from((name, node | {"kind": kind}) for name, node in nodes.items())
+        for a, b, rate_bps, latency_s in self.cables:
+            names = self.node_names[a], self.node_names[b]
+            graph.add_edge(*names, rate_bps=rate_bps, latency_s=latency_s)
+        nx.freeze(graph)
+        return graph
+
+    def _draw(self, key: str, distribution: Distribution | None) -> Floats:
+        """One value for each server, infinite where the scenario sets no limit."""
+        if distribution is None:
+            return np.full(self.servers, np.inf)
+        return self.streams.draw(key, distribution, self.servers)
+
+    def _fill(
+        self, key: str, distribution: Distribution, owners: Iterable[Attributes], attribute: str
+    ) -> Floats:
+        """Each owner's own value from the graph, or else one drawn from the scenario's `key`."""
+        owners = list(owners)
+        missing = sum(attribute not in owner for owner in owners)
+        if missing < len(owners):
+            self._layout.note(missing, f"Missing {attribute}, taken from {key}")
+        draws = self.streams.draw(key, distribution, len(owners)).tolist()
+        pairs = zip(owners, draws, strict=True)
+        return np.array([owner.setdefault(attribute, draw) for owner, draw in pairs], dtype=float)
+
+    def _lay_cables(self, scenario: Scenario) -> list[Cable]:
+        # Sorted, so that the order in which a file lists its links doesn't change the draws.
+        ends = ((self.index[a], self.index[b], own) for a, b, own in self._layout.links)
+        links = [(min(a, b), max(a, b), own) for a, b, own in ends]
+        links.sort(key=lambda link: link[:2])
+        owners = [attributes for _, _, attributes in links]
+        rates = self._fill("links.rate", scenario.links.rate, owners, "rate_bps")
+        latencies = self._fill("links.latency", scenario.links.latency, owners, "latency_s")
+        cables: dict[tuple[int, int], Cable] = {}
+        for (a, b, _), rate, latency in zip(links, rates.tolist(), latencies.tolist(), strict=True):
+            if twin := cables.get((a, b)):
+                rate, latency = rate + twin.rate_bps, max(latency, twin.latency_s)
+            cables[a, b] = Cable(a, b, rate, latency)
+        self._layout.note(len(links) - len(cables), "Parallel links, whose rates were added")
+        return list(cables.values())
+
+
+def _lay_out(scenario: Scenario, graph: Graph | None, rng: np.random.Generator) -> Layout:
+    topology = scenario.topology_plugin()
+    try:
+        if graph is None:
+            graph = topology.build(rng)
+    except InputError as error:
+        raise scenario.error("topology", str(error)) from None
+    except Exception as error:
+        raise PluginError.wrapping(error, f"Topology {scenario.topology.kind} failed") from error
+    try:
+        return read_layout(graph, topology, rng)
+    except InputError as error:
+        raise scenario.error("topology", str(error)) from None

@@ -1,0 +1,113 @@
+"""The events table. The engine logs packed records, which become columns in bulk."""
+
+import struct
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Array
+from ..sources.plant import Plant
+from ..tasks import Finished
+from . import codes
+from .arrow import Categories, numbers
+from .codes import NONE
+
+# `tag` is a part's tier or an outage's cause, and `value` is bits, a load or a priority.
+_RECORD = np.dtype(
+    [("time_s", "f8"), ("value", "f8")]
+    + [(name, "i4") for name in ("task", "node", "to_node")]
+    + [("kind", "i2"), ("tag", "i2")]
+)
+_OPAQUE = np.dtype(f"V{_RECORD.itemsize}")  # NumPy copies these far faster than records
+_pack = struct.Struct("=ddiiihh").pack
+
+
+def _kinds(*chosen: int) -> Array:
+    return np.isin(np.arange(len(codes.KINDS)), chosen)
+
+
+_HAS_BITS = _kinds(codes.ARRIVAL, codes.DECISION, codes.UPLINK, codes.HOP)
+_HAS_LOAD = _kinds(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
+_HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
+_HAS_CAUSE = _kinds(codes.INTERRUPTION, codes.LINK_DOWN)
+
+
+class _Link(Protocol):
+    start: int
+    end: int
+    seconds_per_bit: float
+    latency_s: float
+
+
+class EventLog:
+    def __init__(self, plant: Plant) -> None:
+        self._first_device = plant.first_device
+        self._nodes = Categories(plant.node_names)
+        self._kinds, self._tiers = Categories(codes.KINDS), Categories(codes.TIERS)
+        self._causes = Categories(codes.CAUSES)
+        self._new = bytearray()
+        self._arrivals: list[Array] = []
+        self._held = np.empty(0, _RECORD)
+
+    def add(
+        self, time_s: float, kind: int, task: int, tag: int, node: int, to_node: int, value: float
+    ) -> None:
+        self._new += _pack(time_s, value, task, node, to_node, kind, tag)
+
+    def add_hops(
+        self,
+        time_s: float,
+        task: int,
+        tier: int,
+        links: Sequence[_Link],
+        first: int,
+        count: int,
+        bits: float,
+    ) -> None:
+        """Log hops that are over. Until then, an outage might still have changed them."""
+        for link in links[first : first + count]:
+            self._new += _pack(time_s, bits, task, link.start, link.end, codes.HOP, tier)
+            time_s = time_s + bits * link.seconds_per_bit + link.latency_s
+
+    def note_arrivals(self, tasks: Finished) -> None:
+        arrivals = np.empty(len(tasks), _RECORD)
+        arrivals["time_s"], arrivals["value"] = tasks.arrival_s, tasks.size_bits
+        arrivals["task"], arrivals["node"] = tasks.task, tasks.device + self._first_device
+        arrivals["to_node"], arrivals["kind"], arrivals["tag"] = tasks.home, codes.ARRIVAL, NONE
+        self._arrivals.append(arrivals)
+
+    @property
+    def worth_sorting(self) -> bool:
+        """While a long task holds many events back, sorting less often keeps the cost linear."""
+        return 2 * len(self._new) >= self._held.nbytes
+
+    def take(self, known_s: float) -> pa.RecordBatch:
+        """The events before `known_s`, in order of time."""
+        # Arrivals go first, so that each comes before the decision at the same instant.
+        pieces = [*self._arrivals, self._held, np.frombuffer(self._new, _RECORD)]
+        self._arrivals, self._new = [], bytearray()
+        records = np.concatenate([piece.view(_OPAQUE) for piece in pieces])
+        order = np.argsort(records.view(_RECORD)["time_s"], kind="stable")
+        records = records.take(order).view(_RECORD)
+        due = np.searchsorted(records["time_s"], known_s)
+        self._held = records[due:].copy()
+        return self._batch(records[:due])
+
+    def _batch(self, records: Array) -> pa.RecordBatch:
+        kind, tag, task = (np.ascontiguousarray(records[name]) for name in ("kind", "tag", "task"))
+        value, has_cause = np.ascontiguousarray(records["value"]), _HAS_CAUSE[kind]
+        columns = {
+            "time_s": numbers(records["time_s"]),
+            "kind": self._kinds(kind),
+            "task": numbers(task.astype(np.int64), task >= 0),
+            "part": self._tiers(np.where(has_cause, NONE, tag)),
+            "node": self._nodes(records["node"]),
+            "to_node": self._nodes(records["to_node"]),
+            "bits": numbers(value, _HAS_BITS[kind]),
+            "load": numbers(value, _HAS_LOAD[kind]),
+            "priority": numbers(value, _HAS_PRIORITY[kind]),
+            "cause": self._causes(np.where(has_cause, tag, NONE)),
+        }
+        return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -1,0 +1,107 @@
+"""A run's folder. `run.json` is written last, so a folder without it is no finished run."""
+
+import contextlib
+import json
+import math
+import os
+from pathlib import Path
+from types import TracebackType
+from typing import Any, BinaryIO, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import InputError
+from .recorder import TABLES, Sink, Trace
+
+RECORD = "run.json"
+LAYOUT = "layout.json"
+_FILES = (*(f"{table}.parquet" for table in TABLES["events"]), LAYOUT, RECORD)
+_ROWS_IN_A_GROUP = 1 << 16
+
+
+class RunFolder(Sink):
+    """Streams tables to files with `.partial` names, and removes them unless it is committed."""
+
+    def __init__(self, path: Path, trace: Trace) -> None:
+        super().__init__(trace)
+        self.path = path
+        self._files: dict[str, BinaryIO] = {}
+        self._writers: dict[str, pq.ParquetWriter] = {}
+        self._created = not path.exists()
+
+    def __enter__(self) -> Self:
+        self.path.mkdir(parents=True, exist_ok=True)
+        for name in _FILES:
+            if (self.path / name).exists():
+                raise InputError(
+                    f"{self.path} already holds a run's {name}. Choose another folder."
+                )
+        try:
+            self._open(RECORD)
+        except FileExistsError:
+            raise InputError(
+                f"{self.path} holds a run that is still going or was cut short. "
+                "Choose another folder, or delete the .partial files in this one."
+            ) from None
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if kind is None:
+            return
+        for closable in (*self._writers.values(), *self._files.values()):
+            with contextlib.suppress(OSError):
+                closable.close()
+        for name in self._files:
+            self._partial(name).unlink(missing_ok=True)
+            (self.path / name).unlink(missing_ok=True)
+        if self._created:
+            with contextlib.suppress(OSError):
+                self.path.rmdir()
+
+    def write(self, table: str, batch: pa.RecordBatch) -> None:
+        super().write(table, batch)
+        if sum(map(len, self.batches[table])) >= _ROWS_IN_A_GROUP:
+            self._flush(table)
+
+    def commit(self, record: dict[str, Any], layout: dict[str, Any]) -> None:
+        for table in self.batches:
+            self._flush(table)
+            self._writers[table].close()
+        self._open(LAYOUT).write(to_json(layout, indent=None).encode())
+        self._files[RECORD].write(to_json(record).encode())
+        for name in sorted(self._files, key=_FILES.index):
+            with self._files[name] as file:
+                file.flush()
+                os.fsync(file.fileno())
+            self._partial(name).rename(self.path / name)
+
+    def _flush(self, table: str) -> None:
+        if batches := self.batches[table]:
+            rows = pa.Table.from_batches(batches)
+            if table not in self._writers:
+                named = [field.name for field in rows.schema if pa.types.is_dictionary(field.type)]
+                file = self._open(f"{table}.parquet")
+                self._writers[table] = pq.ParquetWriter(file, rows.schema, use_dictionary=named)
+            self._writers[table].write_table(rows)
+            batches.clear()
+
+    def _open(self, name: str) -> BinaryIO:
+        file = self._files[name] = self._partial(name).open("xb")
+        return file
+
+    def _partial(self, name: str) -> Path:
+        return self.path / f"{name}.partial"
+
+
+def to_json(value: object, indent: int | None = 2) -> str:
+    """Strict JSON, in which a figure that is not a number is null."""
+    return json.dumps(_without_nan(value), indent=indent, allow_nan=False)
+
+
+def _without_nan(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,208 @@
+"""A finished run, in memory or in its folder."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ..errors import InputError, suggestion
+from ..scenario import Scenario
+from ..scenario.topology import Graph
+from .recorder import TABLES, Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+_TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
+_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "home", "group")
+
+
+class Run:
+    """`summary` is a dict. `tasks`, `events` and `servers` are DataFrames, read on first use."""
+
+    def __init__(
+        self,
+        record: dict[str, Any],
+        source: Path | dict[str, list[pa.RecordBatch]],
+        graph: Callable[[], Graph],
+    ) -> None:
+        self.record = record
+        self.summary: dict[str, Any] = record["summary"]
+        self.scheduler: str = record["scheduler"]
+        self.seed: int = record["seed"]
+        self.trace: Trace = record["trace"]
+        self.path = source if isinstance(source, Path) else None
+        self._source = source
+        self._graph = graph
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return Scenario.recorded(self.record["scenario"], Path(f"{self.record['name']}.toml"))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The plant that was simulated, with its positions and hardware."""
+        return self._graph()
+
+    @cached_property
+    def tasks(self) -> pd.DataFrame:
+        return self.read("tasks")
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self.read("events")
+
+    @cached_property
+    def servers(self) -> pd.DataFrame:
+        return self.read("servers")
+
+    def has(self, table: str) -> bool:
+        return table in TABLES[self.trace]
+
+    def read(
+        self,
+        table: str,
+        columns: Sequence[str] | None = None,
+        *,
+        start_s: float = -math.inf,
+        end_s: float = math.inf,
+        **equal_to: object,
+    ) -> pd.DataFrame:
+        """Part of a table, without loading the rest: some columns, a time window, or some rows.
+
+        The window includes `start_s` but not `end_s`, and holds the tasks that arrived in it.
+        A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values.
+        """
+        import pyarrow.compute as pc
+        import pyarrow.dataset as ds
+
+        if self.path:
+            dataset = ds.dataset(self._file(table))
+        else:
+            dataset = ds.dataset(pa.Table.from_batches(list(self._batches(table))))
+        for name in (*(columns or ()), *equal_to):
+            if name not in dataset.schema.names:
+                remedy = suggestion(name, dataset.schema.names)
+                raise InputError(f"The {table} table has no column {name!r}. {remedy}")
+        time = pc.field(_TIME_COLUMN[table])
+        wanted = (time >= start_s) & (time < end_s)
+        for name, value in equal_to.items():
+            wanted &= pc.field(name).isin(value if isinstance(value, list | tuple) else [value])
+        everything = (start_s, end_s) == (-math.inf, math.inf) and not equal_to
+        rows = dataset.to_table(columns and list(columns), None if everything else wanted)
+        frame: pd.DataFrame = rows.to_pandas()
+        return frame
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the run to a folder that doesn't hold one yet."""
+        from .folder import RunFolder
+
+        with RunFolder(Path(folder), self.trace) as sink:
+            for table in TABLES[self.trace]:
+                for batch in self._batches(table):
+                    sink.write(table, batch)
+            sink.commit(self.record, layout_of(self.graph))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run of {self.record['name']} under {self.scheduler}, seed {self.seed}: "
+            f"{self.summary['tasks']:,} tasks, mean delay {self.summary['mean_delay_s']:.4g} s>"
+        )
+
+    def _batches(self, table: str) -> Iterator[pa.RecordBatch]:
+        if isinstance(self._source, dict):
+            self._require(table)
+            yield from self._source[table]
+        else:
+            import pyarrow.parquet as pq
+
+            with pq.ParquetFile(self._file(table)) as file:
+                yield pa.RecordBatch.from_pylist([], file.schema_arrow)
+                for group in range(file.num_row_groups):
+                    yield from file.read_row_group(group).to_batches()
+
+    def _file(self, table: str) -> Path:
+        import pyarrow.parquet as pq
+
+        self._require(table)
+        assert self.path
+        path = self.path / f"{table}.parquet"
+        try:
+            pq.read_metadata(path)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise InputError(f"{path} is missing or damaged ({error}). Run it again.") from None
+        return path
+
+    def _require(self, table: str) -> None:
+        if table not in _TIME_COLUMN:
+            raise InputError(f"There is no table {table!r}. {suggestion(table, _TIME_COLUMN)}")
+        if not self.has(table):
+            raise InputError(
+                f"This run has no {table} table, because its trace is {self.trace!r}. "
+                "Run it again with the trace 'events'."
+            )
+
+
+def load(folder: str | os.PathLike[str]) -> Run:
+    """Open a saved run. Its tables are read when they are first used."""
+    from .folder import LAYOUT, RECORD
+
+    path = Path(folder).absolute()
+    if not (path / RECORD).is_file():
+        cut_short = any(path.glob("*.partial"))
+        why = "holds a run that is still going or was cut short" if cut_short else "holds no run"
+        raise InputError(f"{folder} {why}: it has no {RECORD}.")
+    record = read_record(path / RECORD, FORMAT_VERSION)
+    record["summary"] = with_nan(record["summary"])
+    return Run(record, path, lambda: _graph_of(json.loads((path / LAYOUT).read_bytes())))
+
+
+def read_record(path: Path, newest_version: int) -> dict[str, Any]:
+    """A JSON file that carries a `format_version`."""
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        too_new = record["format_version"] > newest_version
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Restore it, or make it again.") from None
+    if too_new:
+        raise InputError(
+            f"{path} has format version {record['format_version']}, and this desim reads up to "
+            f"{newest_version}. Upgrade desim."
+        )
+    return record
+
+
+def with_nan(figures: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: with_nan(value) if isinstance(value, dict) else math.nan if value is None else value
+        for name, value in figures.items()
+    }
+
+
+def layout_of(graph: Graph) -> dict[str, Any]:
+    nodes = {
+        name: {
+            key: str(node[key]) if key == "label" else node[key]
+            for key in _LAYOUT_KEYS
+            if key in node
+        }
+        for name, node in graph.nodes(data=True)
+    }
+    return {"nodes": nodes, "links": list(graph.edges(data=True))}
+
+
+def _graph_of(layout: dict[str, Any]) -> Graph:
+    import networkx as nx
+
+    graph: Graph = nx.Graph()
+    graph.add_nodes_from(layout["nodes"].items())
+    graph.add_edges_from(layout["links"])
+    return graph

@@ -1,0 +1,104 @@
+"""The summary, kept up as tasks end. Slots of warm-up are left out of it."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Bools
+from ..scenario import Scenario
+from ..tasks import Finished
+from . import codes
+from .quantiles import Quantiles
+
+_CHECKPOINTS = 8
+
+
+class Tally:
+    """Figures for one set of tasks."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = defaultdict(int)
+        self._delays = Quantiles()
+
+    def add(self, tasks: Finished, chosen: Bools | slice) -> None:
+        outcome, delay_s = tasks.outcome[chosen], tasks.delay_s[chosen]
+        delay_s = delay_s[outcome != codes.DROPPED]
+        self._delays.add(delay_s)
+        sums = self._sums
+        sums["tasks"] += len(outcome)
+        sums["finished"] += len(delay_s)
+        sums["delay_s"] += delay_s.sum().item()
+        sums["unreachable"] += int(np.count_nonzero(outcome == codes.UNREACHABLE))
+        for name in ("on_time", "energy_j", "cost", "fallbacks", "reroutes"):
+            sums[name] += tasks[name][chosen].sum().item()
+
+    def figures(self) -> dict[str, Any]:
+        sums = self._sums
+        p50, p95, p99 = self._delays.at((0.5, 0.95, 0.99))
+        return {
+            "tasks": sums["tasks"],
+            "dropped": sums["tasks"] - sums["finished"],
+            "mean_delay_s": _ratio(sums["delay_s"], sums["finished"]),
+            "p50_delay_s": p50,
+            "p95_delay_s": p95,
+            "p99_delay_s": p99,
+            "on_time_ratio": _ratio(sums["on_time"], sums["tasks"]),
+            "mean_energy_j": _ratio(sums["energy_j"], sums["tasks"]),
+            "mean_cost": _ratio(sums["cost"], sums["tasks"]),
+            "fallbacks": sums["fallbacks"],
+            "reroutes": sums["reroutes"],
+            "unreachable": sums["unreachable"],
+        }
+
+
+class Summary:
+    def __init__(
+        self, scenario: Scenario, servers: int, slots: int, class_names: tuple[str, ...]
+    ) -> None:
+        self._warmup_slots = scenario.time.warmup_slots
+        self._server_slots = servers * (slots - self._warmup_slots)
+        self.down_slots = 0
+        self.interruptions = 0
+        self._all = Tally()
+        self._by_class = {name: Tally() for name in class_names if len(class_names) > 1}
+        self._by_queue = np.zeros((len(codes.QUEUES), 2)) if scenario.priorities else None
+        self._checkpoints_s = np.linspace(0, scenario.time.start_of(slots), _CHECKPOINTS + 1)[1:]
+        self._unfinished = np.zeros(_CHECKPOINTS) if scenario.time.carry_over else None
+
+    def add(self, tasks: Finished) -> None:
+        if self._unfinished is not None:
+            for index, time_s in enumerate(self._checkpoints_s):
+                inside = (tasks.arrival_s < time_s) & (time_s < tasks.finish_s)
+                self._unfinished[index] += np.count_nonzero(inside)
+        measured = tasks.slot >= self._warmup_slots
+        self._all.add(tasks, measured if self._warmup_slots else slice(None))
+        for index, tally in enumerate(self._by_class.values()):
+            tally.add(tasks, measured & (tasks.task_class == index))
+        if self._by_queue is not None:
+            np.add.at(self._by_queue, (tasks.queue[measured], 1 * tasks.on_time[measured]), 1)
+
+    def figures(self) -> dict[str, Any]:
+        figures = self._all.figures()
+        figures["availability"] = 1 - self.down_slots / self._server_slots
+        figures["interruptions"] = self.interruptions
+        if self._by_queue is not None:
+            for name, (late, on_time) in zip(codes.QUEUES, self._by_queue.tolist(), strict=True):
+                figures[f"{name}_on_time_ratio"] = _ratio(on_time, late + on_time)
+        figures["overloaded"] = self._overloaded(figures["tasks"])
+        if self._by_class:
+            figures["classes"] = {name: tally.figures() for name, tally in self._by_class.items()}
+        return figures
+
+    def _overloaded(self, tasks: int) -> bool:
+        """Whether the number of unfinished tasks kept climbing, by more than chance explains."""
+        if self._unfinished is None:
+            return False
+        quarters = self._unfinished.reshape(4, -1).mean(axis=1)
+        climbs = (np.diff(quarters) > quarters[-1] / 10).all()
+        return bool(climbs and quarters[-1] > max(10, math.sqrt(tasks)))
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan

@@ -1,0 +1,65 @@
+"""The columns of the tasks table, each worked out in bulk from what the engine recorded."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .. import model
+from ..arrays import Array
+from ..placement import CLOUD, ON_DEVICE
+from ..scenario import Scenario
+from ..sources.plant import Plant
+from ..tasks import Finished
+from .codes import DROPPED, NONE
+
+Formulas = dict[str, Callable[[Finished], Array]]
+
+
+def formulas(scenario: Scenario, plant: Plant) -> Formulas:
+    prices = scenario.objective.prices
+
+    def recorded(*names: str) -> Formulas:
+        return {name: partial(_recorded, name) for name in names}
+
+    def on_time(tasks: Finished) -> Array:
+        in_time: Array = tasks.finish_s <= model.latest_finish_s(tasks.arrival_s, tasks.deadline_s)
+        return in_time
+
+    def energy_j(tasks: Finished) -> Array:
+        device, cycles = tasks.device, tasks.raw("device_cycles")
+        computing = model.compute_energy_j(plant.kappa[device], plant.device_cpu_hz[device], cycles)
+        energy: Array = computing + model.transmit_energy_j(
+            plant.power_w[device], tasks.raw("air_s")
+        )
+        return energy
+
+    def cost(tasks: Finished) -> Array:
+        delay_s = np.where(tasks.outcome == DROPPED, tasks.deadline_s, tasks.delay_s)
+        late = ~tasks.on_time
+        costs: Array = model.task_cost(late, tasks.final_priority, delay_s, tasks.energy_j, prices)
+        return costs
+
+    return {
+        **recorded("task", "slot", "task_class", "device", "home", "server"),
+        **recorded("on_device", "in_cloud", "size_bits", "cycles", "deadline_s"),
+        **recorded("priority", "final_priority", "queue", "final_queue", "arrival_s", "finish_s"),
+        "on_device": lambda tasks: _fraction(tasks, "on_device", ON_DEVICE),
+        "in_cloud": lambda tasks: _fraction(tasks, "in_cloud", CLOUD),
+        "server": lambda tasks: np.maximum(tasks.raw("server"), NONE),
+        "delay_s": lambda tasks: tasks.finish_s - tasks.arrival_s,
+        "on_time": on_time,
+        **recorded("outcome", "hops", "reroutes", "fallbacks"),
+        "energy_j": energy_j,
+        "cost": cost,
+        **recorded("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
+    }
+
+
+def _recorded(name: str, tasks: Finished) -> Array:
+    return tasks.raw(name)
+
+
+def _fraction(tasks: Finished, name: str, whole: int) -> Array:
+    """Only a split records its fractions. A whole task has its target."""
+    return np.where(tasks.raw("server") == whole, 1.0, tasks.raw(name))

@@ -1,0 +1,1 @@
+"""The built-in schedulers and allocators. They use only the public interface."""
