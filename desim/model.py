@@ -39,6 +39,11 @@ def equal_share(capacity: Value, cap: Value, users: Value) -> Value:
     return np.minimum(cap, capacity / np.maximum(users, 1))
 
 
+def utilisation(capacity: Value, cap: Value, users: Value) -> Value:
+    """The fraction of a resource that `users` hold."""
+    return users * equal_share(capacity, cap, users) / capacity
+
+
 def kkt_weight(work: Value, priority: Value = 1.0) -> Value:
     """Shares in proportion to this minimise the sum of priority x time (P Eq. 43)."""
     return (work * priority) ** 0.5
@@ -84,6 +89,11 @@ def compute_energy_j(kappa: Value, cpu_hz: Value, cycles: Value) -> Value:
 def transmit_energy_j(power_w: Value, air_s: Value) -> Value:
     """P Eq. 8."""
     return power_w * air_s
+
+
+def split_delay_s(device_s: Value, uplink_s: Value, server_s: Value, cloud_s: Value) -> Value:
+    """P Eq. 11. The server's part and the cloud's part each follow their common uplink."""
+    return np.maximum(device_s, uplink_s + np.maximum(server_s, cloud_s))
 
 
 def latest_finish_s(arrival_s: Value, deadline_s: Value) -> Value:

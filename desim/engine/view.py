@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,12 @@ class Moment:
 
     def __init__(self) -> None:
         self.now_s, self.slot = 0.0, 0
+
+
+class Path(NamedTuple):
+    nodes: tuple[int, ...]  # ends included. An index past the servers is a switch
+    rates_bps: tuple[float, ...]
+    latency_s: float
 
 
 class RouteTable:
@@ -164,16 +170,19 @@ class SystemView:
     def latency_s(self) -> RouteTable:
         return self._sum_along_routes("latency_s")
 
-    def path(self, home: int, server: int) -> tuple[int, ...]:
-        """The nodes on the way, ends included, or () if cut off. Switches follow the servers."""
-        route = self._network.live.route(home, server)
-        return route.nodes if route else ()
+    def path(self, home: int, server: int) -> Path | None:
+        """The way that a task would take now, or None if the server is down or cut off."""
+        if (route := self._network.live.route(home, server)) is None:
+            return None
+        rates = tuple(1 / link.seconds_per_bit for link in route.links)
+        return Path(route.nodes, rates, route.latency_s)
 
     # Devices and the cloud
 
-    @property
-    def device_active_tasks(self) -> Ints:
-        return np.array([host.placed for host in self._hardware.devices])
+    def device_load(self, devices: Ints) -> tuple[Ints, Floats]:
+        """The unfinished parts on some devices, and their cycles, without a look at the others."""
+        hosts = [self._hardware.devices[device] for device in devices.tolist()]
+        return np.array([h.placed for h in hosts]), np.array([h.backlog_cycles for h in hosts])
 
     @property
     def device_backlog_cycles(self) -> Floats:
