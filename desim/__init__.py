@@ -16,12 +16,14 @@ _EXPORTS = {
     "engine.view": ["SystemView"],
     "errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
+    "rl.envs": ["gym_env", "parallel_env"],
     "runner": ["simulate"],
     "scenario": ["Scenario"],
     "scheduler": ["Scheduler"],
     "scenario.topology": ["Topology"],
     "tasks": ["HIGH_QUEUE", "LOW_QUEUE", "Finished", "Tasks"],
     "trace.run": ["Run", "load"],
+    "training": ["train"],
 }
 _MODULES = ["model"]
 
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
     from .placement import ON_DEVICE as ON_DEVICE
     from .placement import REJECT as REJECT
     from .placement import Placement as Placement
+    from .rl.envs import gym_env as gym_env
+    from .rl.envs import parallel_env as parallel_env
     from .runner import simulate as simulate
     from .scenario import Scenario as Scenario
     from .scenario.topology import Topology as Topology
@@ -49,6 +53,7 @@ if TYPE_CHECKING:
     from .tasks import Tasks as Tasks
     from .trace.run import Run as Run
     from .trace.run import load as load
+    from .training import train as train
 else:
     __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 

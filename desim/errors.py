@@ -1,6 +1,7 @@
 """The errors that desim raises on purpose. The command line shows them without a traceback."""
 
 import difflib
+import importlib.util
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,8 +28,22 @@ class PluginError(DesimError):
         return cls(f"{what}:\n{''.join(report.format()).rstrip()}")
 
 
+class PolicyWarning(UserWarning):
+    """A learned policy runs on a scenario that it wasn't trained for."""
+
+
 class OverloadWarning(UserWarning):
     """Work arrived faster than it was done, so delays depend on the length of the run."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say how to install an optional library, before its import fails with less help."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise InputError(
+                f"This needs {module}, which is not installed. "
+                f'Install it from the desim checkout: pip install ".[{extra}]"'
+            )
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -39,11 +39,6 @@ def equal_share(capacity: Value, cap: Value, users: Value) -> Value:
     return np.minimum(cap, capacity / np.maximum(users, 1))
 
 
-def utilisation(capacity: Value, cap: Value, users: Value) -> Value:
-    """The fraction of a resource that `users` hold."""
-    return users * equal_share(capacity, cap, users) / capacity
-
-
 def kkt_weight(work: Value, priority: Value = 1.0) -> Value:
     """Shares in proportion to this minimise the sum of priority x time (P Eq. 43)."""
     return (work * priority) ** 0.5
@@ -66,6 +61,13 @@ def weighted_shares(weights: Sequence[float], capacity: float, cap: float = math
 
 
 # Interruptions
+
+
+def server_load(measure: str, cpu_hz: Value, cap_hz: Value, tasks: Value, cycles: Value) -> Value:
+    """L with `tasks` present: the backlog of I Eq. 6, or the fraction of the CPU that they hold."""
+    if measure == "backlog":
+        return cycles / cpu_hz
+    return tasks * equal_share(cpu_hz, cap_hz, tasks) / cpu_hz
 
 
 def interruption_probability(load: Value, sensitivity: float) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from . import plugins
 from .errors import DesimError, InputError, PluginError, suggestion
@@ -63,11 +63,7 @@ def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> 
     plugin, name = class_of(spec), name_of(spec)
     if isinstance(spec, Scheduler):
         return spec
-    options: dict[str, Any] = {}
-    for owner, table in scenario.scheduler_options.items():
-        if owner.casefold() == name.casefold():
-            options |= table
-    options |= extra_options
+    options = scenario.options_of(name) | extra_options
     where = f"scheduler_options.{name}"
     to_cloud = options.pop("low_queue_to_cloud", None)
     if to_cloud not in (None, True, False):

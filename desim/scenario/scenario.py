@@ -102,6 +102,13 @@ class Scenario(Section):
     def splittable(self) -> bool:
         return self.tasks.splittable
 
+    def options_of(self, scheduler: str) -> dict[str, Any]:
+        tables = {name.casefold(): table for name, table in self.scheduler_options.items()}
+        options = dict(tables.get(scheduler.casefold(), {}))
+        if isinstance(options.get("policy"), str):
+            options["policy"] = self._path.parent / options["policy"]
+        return options
+
     def topology_plugin(self) -> Topology:
         kind = self.topology.kind
         plugin = self._find("topology.kind", "topology", kind, Topology) if kind else Topology

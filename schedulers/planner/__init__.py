@@ -7,7 +7,7 @@ import desim
 from .candidates import Candidates
 from .risk import Risk
 from .servers import ServerSearch
-from .splits import SplitSearch
+from .splits import split
 
 
 class Planner(desim.Scheduler):
@@ -32,6 +32,5 @@ class Planner(desim.Scheduler):
         targets = self._servers.search(tasks, system, in_cloud.tolist())
         if not system.scenario.splittable:
             return desim.Placement(targets)
-        whole = np.array(targets)
-        splits = SplitSearch(tasks, system, self._risk, np.where(whole >= 0, whole, tasks.home))
-        return splits.search(whole, free=system.up[tasks.home] & ~in_cloud)
+        free = system.up[tasks.home] & tasks.splittable & ~in_cloud
+        return split(tasks, system, np.array(targets), free, self._risk.outage_cost)

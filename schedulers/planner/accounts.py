@@ -62,5 +62,5 @@ class ServerAccount(Account):
     def _extend_tables(self, size: int) -> None:
         super()._extend_tables(size)
         if not self._risk.depends_on_backlog:
-            users = np.arange(size, dtype=float)
-            self._chances = self._risk.of_work(self.capacity, self.cap, users, 0 * users).tolist()
+            load = model.server_load("utilisation", self.capacity, self.cap, np.arange(size), 0)
+            self._chances = self._risk.of(load).tolist()

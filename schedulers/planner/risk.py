@@ -4,7 +4,6 @@ import numpy as np
 
 import desim
 from desim import model
-from desim.arrays import Floats
 
 _STEPS = 4096
 
@@ -33,11 +32,6 @@ class Risk:
 
     def of(self, load: model.Value) -> model.Value:
         return model.interruption_probability(load, self._sensitivity)
-
-    def of_work(self, cpu_hz: float, cap_hz: float, users: Floats, cycles: Floats) -> model.Value:
-        if self.depends_on_backlog:
-            return self.of(cycles / cpu_hz)
-        return self.of(model.utilisation(cpu_hz, cap_hz, users))
 
     def at(self, load: float) -> float:
         """`of` for one number, from a table, because the search asks very often."""

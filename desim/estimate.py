@@ -1,0 +1,188 @@
+"""What a plan for one batch would cost, estimated from the public view without simulating it.
+
+Parts that share a resource are taken to overlap for as long as they last, which is exact for
+reserved shares without caps on unequal weights. Arrays have a row for each kind of resource and a
+column for each task, and fractions a row for each of device, server and cloud.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import model
+from .arrays import Floats, Ints
+from .engine.view import SystemView
+from .tasks import Tasks
+
+DEVICE, CELL, WIRE, SERVER, LINE, CLOUD = range(6)
+_CARRIES = np.array([[1, 0, 0], [0, 1, 1], [0, 1, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]], dtype=float)
+
+
+class Use(NamedTuple):
+    """A part takes the longer of `pace` x the total weight on its resource, and `least_s`."""
+
+    weight: Floats
+    pace: Floats
+    least_s: Floats
+
+
+class Estimate:
+    """A plan in which task i puts `fractions[:, i]` on its device, `servers[i]` and the cloud."""
+
+    def __init__(self, tasks: Tasks, system: SystemView, servers: Ints, fractions: Floats) -> None:
+        scenario = system.scenario
+        self.servers, self.fractions = servers, fractions
+        self._interruptions, self._prices = scenario.interruptions, scenario.objective.prices
+        self._priority = tasks.priority
+        self._left_s = tasks.arrival_s + tasks.deadline_s - system.now_s
+        allocators = scenario.sharing.allocator, scenario.servers.allocator
+        shared, own = (name in ("kkt", "priority") for name in allocators)
+        on_servers = own if scenario.servers.allocator else shared
+        self._by_work = np.array([False, shared, False, on_servers, False, shared])[:, None]
+        self._describe_resources(tasks, system)
+
+        device_hz = self._capacity[DEVICE]
+        self._heat_j = model.compute_energy_j(system.kappa[tasks.device], device_hz, tasks.cycles)
+        self._power_w = system.power_w[tasks.device]
+        self.restart = model.task_cost(0, 0, tasks.cycles / device_hz, self._heat_j, self._prices)
+        self._enter_earlier_work(tasks, system)
+        self._use = self._use_of(slice(None), fractions)
+        np.add.at(self._weights, self._resource, self._use.weight)
+        np.add.at(self._paces, self._resource, self._use.pace)
+        np.add.at(self._exposure.T, servers, self._exposed(slice(None), fractions).T)
+
+    def price(self, task: int, options: Floats, group: Ints, outage_cost: float) -> Floats:
+        """The batch's cost, up to a constant, if `task` took each column of `options`.
+
+        Its effect on the tasks of `group` is exact, and that on all other work is plain delay.
+        """
+        one = slice(task, task + 1)
+        weight, pace, least_s = self._use_of(one, options)
+        resource, added = self._resource[:, task], weight - self._use.weight[:, one]
+        own_s = np.maximum(least_s, pace * (self._weights[resource, None] + added))
+        cost: Floats = self._cost(one, own_s[:, None], options[:, None])[0]
+        cost += self._cost_to_others(one, added, group[group != task])
+        if self._interruptions.sensitivity:
+            exposure = self._exposure[:, self.servers[one]] + self._exposed(one, options)
+            exposure -= self._exposed(one, self.fractions[:, one])
+            cost += self._chance(one, exposure) * (outage_cost + exposure[2])
+        return cost
+
+    def move(self, task: int, fractions: Floats) -> None:
+        one = slice(task, task + 1)
+        use = self._use_of(one, fractions[:, None])
+        self._weights[self._resource[:, one]] += use.weight - self._use.weight[:, one]
+        self._paces[self._resource[:, one]] += use.pace - self._use.pace[:, one]
+        change = fractions[:, None], self.fractions[:, one]
+        exposed, before = (self._exposed(one, plan) for plan in change)
+        self._exposure[:, self.servers[one]] += exposed - before
+        self.fractions[:, task] = fractions
+        for column, new in zip(self._use, use, strict=True):
+            column[:, one] = new
+
+    def harm(self, group: Ints, outage_cost: Floats) -> Floats:
+        """For each task of `group`, how much less all other work would cost without it."""
+        absent = np.zeros((len(_CARRIES), 1))
+        removed = np.concatenate([-self._use.weight[:, group], absent], axis=1)
+        costs = self._cost_to_others(np.append(group, 0), removed, group)
+        harm: Floats = costs[-1] - costs[:-1]
+        if self._interruptions.sensitivity:
+            exposure = self._exposure[:, self.servers[group]]
+            without = exposure - self._exposed(group, self.fractions[:, group])
+            added_chance = self._chance(group, exposure) - self._chance(group, without)
+            harm += added_chance * (outage_cost[self.servers[group]] + without[2])
+        return harm
+
+    def _cost_to_others(self, movers: Ints | slice, added: Floats, others: Ints) -> Floats:
+        """The cost of `others` and of all further work, if `movers` added each column of weights."""
+        theirs, resource = self._resource[:, others], self._resource[:, movers]
+        pace = self._use.pace[:, others, None]
+        affected = pace * (theirs[..., None] == resource[:, None])
+        further = self._paces[resource] - affected.sum(axis=1)
+        is_other = others[:, None] != np.arange(len(self.servers))[movers]
+        further -= self._use.pace[:, movers] * is_other.all(axis=0)
+        seconds = pace * self._weights[theirs, None] + affected * is_other * added[:, None]
+        np.maximum(seconds, self._use.least_s[:, others, None], out=seconds)
+        costs = self._cost(others, seconds, self.fractions[:, others, None])
+        total: Floats = costs.sum(axis=0) + self._prices[1] * (further * added).sum(axis=0)
+        return total
+
+    def _cost(self, tasks: Ints | slice, seconds: Floats, fractions: Floats) -> Floats:
+        """Each task's cost under each option, from its seconds on each resource."""
+        latency_s = self._latency_s[:, tasks, None] * (fractions[1:] > 0)
+        delay_s = model.split_delay_s(
+            seconds[DEVICE],
+            seconds[CELL],
+            seconds[WIRE] + seconds[SERVER] + latency_s[0],
+            seconds[LINE] + seconds[CLOUD] + latency_s[1],
+        )
+        on_air_j = model.transmit_energy_j(self._power_w[tasks, None], seconds[CELL])
+        energy_j = self._heat_j[tasks, None] * fractions[0] + on_air_j
+        late, priority = delay_s > self._left_s[tasks, None], self._priority[tasks, None]
+        cost: Floats = model.task_cost(late, priority, delay_s, energy_j, self._prices)
+        return cost
+
+    def _chance(self, tasks: Ints | slice, exposure: Floats) -> Floats:
+        cpu = self._capacity[SERVER, tasks], self._cap[SERVER, tasks]
+        load = model.server_load(self._interruptions.load, *cpu, exposure[0], exposure[1])
+        chance: Floats = model.interruption_probability(load, self._interruptions.sensitivity)
+        return chance
+
+    def _exposed(self, tasks: Ints | slice, fractions: Floats) -> Floats:
+        """What tasks add to their server: a user, its cycles, and the cost of starting again."""
+        share = fractions[1]
+        return np.array([share > 0, share * self._work[SERVER, tasks], share * self.restart[tasks]])
+
+    def _use_of(self, tasks: slice, fractions: Floats) -> Use:
+        return self._use_for(tasks, self._work[:, tasks] * (_CARRIES @ fractions))
+
+    def _use_for(self, tasks: slice, work: Floats) -> Use:
+        weight = np.where(self._by_work, model.kkt_weight(work), work > 0)
+        pace = work / (np.maximum(weight, 1e-100) * self._capacity[:, tasks])
+        return Use(weight, pace, work / self._cap[:, tasks])
+
+    def _describe_resources(self, tasks: Tasks, system: SystemView) -> None:
+        home, servers, bits, cycles = tasks.home, self.servers, tasks.size_bits, tasks.cycles
+        route = np.array([system.seconds_per_bit[home, servers], system.latency_s[home, servers]])
+        route[route == np.inf] = 0  # no plan sends work where there is no way
+        self._latency_s = np.array([route[1], system.cloud_latency_s[home]])
+        device_hz, channel_hz = system.device_cpu_hz[tasks.device], system.channel_hz[home]
+        cloud_bps = system.cloud_bps[home] if system.cloud_cpu_hz else 1
+        lanes = 1.0 if system.scenario.links.contention else np.inf
+        resources = [  # which one, all of the task's work on it, its capacity and its cap
+            (tasks.device, cycles, device_hz, device_hz),
+            (home, bits / tasks.uplink_bps * channel_hz, system.bandwidth_hz[home], channel_hz),
+            (home * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
+            (servers, cycles, system.cpu_hz[servers], system.cpu_per_task_hz[servers]),
+            (home, bits, lanes * cloud_bps, cloud_bps),
+            (0, cycles, system.cloud_cpu_hz or 1, system.cloud_cpu_per_task_hz or 1),
+        ]
+        table = np.empty((4, len(resources), len(home)))
+        for row, resource in enumerate(resources):
+            table[0, row], table[1, row], table[2, row], table[3, row] = resource
+        which, self._work, self._capacity, self._cap = table
+        keys = which * len(resources) + np.arange(len(resources))[:, None]
+        self._resource = np.unique(keys).searchsorted(keys)
+
+    def _enter_earlier_work(self, tasks: Tasks, system: SystemView) -> None:
+        # By resource: the weights that divide it, and the seconds that one more unit of weight adds.
+        self._weights, self._paces = np.zeros((2, self._resource.max() + 1))
+        placed, backlog = system.active_tasks, system.backlog_cycles
+        self._exposure = np.array(
+            [placed, backlog, backlog * self.restart.sum() / max(tasks.cycles.sum(), 1)]
+        )
+        if not system.scenario.time.carry_over:
+            return
+        users, work = np.zeros((2, *self._work.shape))
+        users[DEVICE], work[DEVICE] = system.device_load(tasks.device)
+        users[CELL] = system.active_uplinks[tasks.home]
+        work[CELL] = users[CELL] * self._work[CELL] / 2
+        users[SERVER], work[SERVER] = placed[self.servers], backlog[self.servers]
+        users[CLOUD], work[CLOUD] = system.cloud_active_tasks, system.cloud_backlog_cycles
+        weight, pace, _ = self._use_for(slice(None), work / np.maximum(users, 1))
+        self._weights[self._resource], self._paces[self._resource] = users * weight, users * pace
+
+
+def groups_by_home(tasks: Tasks, size: int) -> list[Ints]:
+    """The batch in groups of at most `size` neighbours, so that exact pricing stays linear."""
+    return np.array_split(np.argsort(tasks.home, kind="stable"), -(-len(tasks) // size))

@@ -1,0 +1,67 @@
+"""The discrete actions that a scenario offers for one task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..engine.view import SystemView
+from ..placement import CLOUD, ON_DEVICE, Placement
+from ..tasks import Tasks
+
+_HOME = -1
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Action 0 is always the device.
+
+    Whole tasks: then each server, then the cloud. Splittable tasks: then, for each server, 10
+    device fractions (0.9 down to 0) by 5 ways to divide the rest (0, 1/4 ... all to the cloud).
+    """
+
+    servers: int  # to choose from. With 0, a task's server is its home
+    cloud: bool
+    splits: bool
+
+    @cached_property
+    def table(self) -> tuple[Ints, Floats]:
+        """Each action's server, and its fractions on the device, the server and the cloud."""
+        servers = list(range(self.servers)) or [_HOME]
+        kept = [tenths / 10 for tenths in range(9, -1, -1)] if self.splits else [0.0]
+        ways = [0, 0.25, 0.5, 0.75, 1] if self.splits and self.cloud else [0]
+        rows = [(_HOME, 1.0, 0.0, 0.0)]
+        rows += [
+            (server, device, (1 - device) * (1 - way), (1 - device) * way)
+            for server in servers
+            for device in kept
+            for way in ways
+        ]
+        if self.cloud and not self.splits:
+            rows.append((_HOME, 0.0, 0.0, 1.0))
+        columns = np.array(rows).T
+        return columns[0].astype(np.int64), columns[1:]
+
+    def __len__(self) -> int:
+        return len(self.table[0])
+
+    def masks(self, tasks: Tasks, system: SystemView) -> Bools:
+        """For each task, the actions that can be carried out now."""
+        server, fractions = self.table
+        home = tasks.home[:, None]
+        allowed: Bools = system.reachable[home, np.where(server == _HOME, home, server)]
+        if self.splits and not tasks.splittable.all():
+            allowed &= tasks.splittable[:, None] | (fractions.max(axis=0) == 1)
+        allowed[:, 0] = True
+        return allowed
+
+    def plan(self, tasks: Tasks, chosen: Ints) -> tuple[Ints, Floats]:
+        server, fractions = self.table
+        return np.where(server[chosen] == _HOME, tasks.home, server[chosen]), fractions[:, chosen]
+
+
+def placement_of(servers: Ints, fractions: Floats, *, splits: bool) -> Placement:
+    if splits:
+        return Placement(servers, fractions[0], fractions[2])
+    return Placement(np.where(fractions[1], servers, np.where(fractions[0], ON_DEVICE, CLOUD)))

@@ -1,0 +1,108 @@
+"""One run of the engine, stepped turn by turn with arrays. Environments and training share it."""
+
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..engine.simulation import Simulation
+from ..errors import InputError, suggestion
+from ..placement import PlacementChecker
+from ..runner import finished_run
+from ..scenario import Scenario
+from ..tasks import LOW_QUEUE, Finished
+from ..trace import codes
+from ..trace.recorder import Sink, Trace
+from ..trace.run import Run
+from .actions import placement_of
+from .interface import Interface, Turn
+from .marginal import Harm
+
+Reward = Literal["team", "penalised", "marginal"]
+REWARDS = get_args(Reward)
+
+# I Eq. 31. The paper gives no size for the deadline's penalty.
+_DELAY_SCALE, _INTERRUPTION_PENALTY, _DEADLINE_PENALTY = 100, 50, 1
+
+
+class Feedback(NamedTuple):
+    """Rewards for the tasks that ended since the last step: one for all, and one for each task."""
+
+    team: float
+    tasks: Ints
+    owners: Ints
+    own: Floats
+    costs: Floats
+
+
+_NOTHING = Feedback(0.0, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
+class Episode:
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int,
+        interface: Interface,
+        reward: Reward,
+        trace: Trace = "none",
+        low_queue_to_cloud: bool = False,
+    ) -> None:
+        if reward not in REWARDS:
+            raise InputError(f"There is no reward {reward!r}. {suggestion(str(reward), REWARDS)}")
+        self._interface, self._reward, self._sink = interface, reward, Sink(trace)
+        self._simulation = Simulation(scenario, seed, self._sink, observed=True)
+        self.system = self._simulation.system
+        servers, has_cloud = len(self.system.cpu_hz), bool(scenario.cloud)
+        self._checker = PlacementChecker("The policy", servers, has_cloud, low_queue_to_cloud)
+        self._low_queue_to_cloud = low_queue_to_cloud and has_cloud
+        self._harm = Harm()
+        self._harm_by_task: dict[int, float] = {}
+        self.turn: Turn | None = None
+        self._next_batch()
+
+    def step(self, actions: Ints) -> Feedback:
+        """Take an action for each seat. Afterwards `turn` is the next one, or None at the end."""
+        turn, tasks = self.turn, self.tasks
+        assert turn is not None and tasks is not None
+        self._chosen[turn.tasks] = actions[turn.seats]
+        if self._turns:
+            self.turn = self._turns.pop(0)
+            return _NOTHING
+        servers, fractions = self._interface.plan(tasks, self.system, self._chosen)
+        if self._reward == "marginal":
+            if self._low_queue_to_cloud:
+                fractions[:, tasks.queue == LOW_QUEUE] = [[0], [0], [1]]
+            harm = self._harm.of(tasks, self.system, servers, fractions)
+            self._harm_by_task.update(zip(tasks.id.tolist(), harm.tolist(), strict=True))
+        placement = placement_of(servers, fractions, splits=self._interface.splits)
+        self._simulation.place(self._checker.orders(placement, tasks))
+        self._next_batch()
+        finished = self._simulation.take_finished()
+        return _NOTHING if finished is None else self._feedback(finished)
+
+    def run(self) -> Run:
+        if self.turn is not None:
+            raise InputError("The episode isn't over yet. Step it until it is truncated.")
+        return finished_run(self._simulation, self._sink, "environment")
+
+    def _next_batch(self) -> None:
+        self.tasks = tasks = self._simulation.next_batch()
+        self.turn = None
+        if tasks is not None:
+            self.turn, *self._turns = self._interface.turns(tasks, self.system)
+            self._chosen = np.zeros(len(tasks), dtype=np.int64)
+
+    def _feedback(self, finished: Finished) -> Feedback:
+        ids, cost = finished.task, finished.cost
+        owners = finished.device if self._interface.agents == "device" else finished.home
+        if self._reward == "team":
+            return Feedback(-cost.sum() / len(cost), ids, owners, np.zeros(len(ids)), cost)
+        if self._reward == "marginal":
+            self._harm.observe(finished)
+            harm = [self._harm_by_task.pop(task, 0.0) for task in ids.tolist()]
+            return Feedback(0.0, ids, owners, -(cost + harm), cost)
+        delay_s = np.where(finished.outcome == codes.DROPPED, finished.deadline_s, finished.delay_s)
+        interrupted = finished.outcome == codes.FELL_BACK
+        penalty = _INTERRUPTION_PENALTY * interrupted + _DEADLINE_PENALTY * ~finished.on_time
+        return Feedback(-_DELAY_SCALE * delay_s.mean(), ids, owners, -penalty.astype(float), cost)

@@ -1,0 +1,74 @@
+"""`train`: the way into any scheduler that learns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .runner import checked_seed
+from .scenario import Scenario, as_scenario
+from .scheduler import Scheduler, SchedulerSpec, class_of, create, name_of
+from .trace.run import read_record
+
+POLICY_RECORD = "policy.json"
+POLICY_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Training:
+    """One request to train. A step is one decision of all agents, which is usually one slot."""
+
+    scenario: Scenario
+    algorithm: str
+    out: Path
+    steps: int | None = None
+    preset: str = "tuned"
+    seed: int = 0
+    device: str = "cpu"
+    resume: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
+    command: str = "desim.train"
+    progress: Callable[[int, int], None] | None = None
+
+
+class Trainable(Scheduler):
+    """A scheduler that takes the option `policy`: a folder that its `train` has written."""
+
+    @classmethod
+    def train(cls, training: Training) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def bundled_policy(cls, scenario: Scenario) -> Path | None:
+        """A policy that comes with the scheduler and was trained for `scenario`, if there is one."""
+        return None
+
+
+def train(
+    scenario: Scenario | str | os.PathLike[str],
+    algorithm: SchedulerSpec,
+    out: str | os.PathLike[str],
+    **options: Any,
+) -> Scheduler:
+    """Train a policy into the folder `out` and return its scheduler. Options are `Training`'s."""
+    plugin = class_of(algorithm)
+    if not issubclass(plugin, Trainable):
+        raise InputError(f"{name_of(algorithm)} doesn't learn. `desim list` shows those that do.")
+    name = algorithm if isinstance(algorithm, str) and ":" in algorithm else name_of(algorithm)
+    training = Training(as_scenario(scenario), name, Path(out), **options)
+    checked_seed(training.seed)
+    plugin.train(training)
+    return create(algorithm, training.scenario, policy=training.out)
+
+
+def policy_record(folder: Path) -> dict[str, Any]:
+    if not (folder / POLICY_RECORD).is_file():
+        raise InputError(
+            f"{folder} holds no policy: it has no {POLICY_RECORD}. Make one with `desim train`, "
+            "or finish a training that was cut short with `desim train --resume`."
+        )
+    return read_record(folder / POLICY_RECORD, POLICY_FORMAT_VERSION)

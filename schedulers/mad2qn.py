@@ -1,0 +1,48 @@
+"""MAD2QN, the interruption paper's value-based baseline: double Q-learning for each agent."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from desim.rl import Interface
+
+from .learning.learner import OffPolicy, chosen
+from .learning.networks import Actor, Seen
+from .learning.rollouts import Batch
+from .learning.scheduler import Learned
+from .learning.settings import INTERRUPTION_PAPER, Settings
+
+
+class DoubleQ(OffPolicy):
+    """The actor's scores are the values of its actions."""
+
+    def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
+        super().__init__(actor, interface, settings)
+        self.add_optimiser("actor", actor, settings.critic_lr)
+
+    def explore(self, seen: Seen) -> Tensor:
+        at_random = (torch.rand_like(seen.masks, dtype=torch.float) + seen.masks).argmax(-1)
+        explores = (
+            torch.rand_like(seen.taken, dtype=torch.float) < self.settings.exploration * self.left
+        )
+        return at_random.where(explores, self.actor(seen).argmax(-1))
+
+    def learn(self, batch: Batch) -> None:
+        def following_values(seen: Seen) -> Tensor:
+            # The online network picks among the next step's allowed actions, and the target values it.
+            return chosen(self.target_actor(seen), self.actor(seen).argmax(-1))
+
+        targets = self.targets(batch, following_values)
+        errors = chosen(self.actor(batch.seen), batch.actions) - targets
+        self.descend("actor", errors.square(), batch.seen.taken)
+
+
+class Mad2qn(Learned):
+    """Learned: double deep Q-learning, with an agent for each device."""
+
+    learner = DoubleQ
+    presets: ClassVar = {
+        "tuned": {},
+        "paper": INTERRUPTION_PAPER | {"separate_actors": True, "exploration": 0.1},
+    }
