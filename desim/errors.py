@@ -28,11 +28,15 @@ class PluginError(DesimError):
         return cls(f"{what}:\n{''.join(report.format()).rstrip()}")
 
 
-class PolicyWarning(UserWarning):
+class DesimWarning(UserWarning):
+    """The run goes on, but may not be the one that the user has in mind."""
+
+
+class PolicyWarning(DesimWarning):
     """A learned policy runs on a scenario that it wasn't trained for."""
 
 
-class OverloadWarning(UserWarning):
+class OverloadWarning(DesimWarning):
     """Work arrived faster than it was done, so delays depend on the length of the run."""
 
 

@@ -22,6 +22,31 @@ def macro_path_loss_db(distance_m: Value) -> Value:
     return 128.1 + 37.6 * np.log10(np.maximum(distance_m, 1.0) / 1000)
 
 
+# Indoor Factory in 3GPP TR 38.901: dB at 1 m and 1 GHz, and dB for each decade of both.
+_LINE_OF_SIGHT, _SPARSE_LOW = (31.84, 21.5, 19), (33, 25.5, 20)
+_FACTORY_CURVES = {
+    "factory_los": [_LINE_OF_SIGHT],
+    "factory_sl": [_LINE_OF_SIGHT, _SPARSE_LOW],
+    "factory_dl": [_LINE_OF_SIGHT, _SPARSE_LOW, (18.6, 35.7, 20)],
+    "factory_sh": [_LINE_OF_SIGHT, (32.4, 23, 20)],
+    "factory_dh": [_LINE_OF_SIGHT, (33.63, 21.9, 20)],
+}
+SHADOWING_DB = dict(zip(_FACTORY_CURVES, (4.3, 5.7, 7.2, 5.9, 4.0), strict=True))
+
+
+def path_loss_db(kind: str, distance_m: Value, frequency_hz: float) -> Value:
+    """The macro path loss, or one of the five factory ones: the highest of its curves."""
+    if kind == "macro":
+        return macro_path_loss_db(distance_m)
+    distance, frequency = np.log10(np.maximum(distance_m, 1.0)), math.log10(frequency_hz / 1e9)
+    return np.max([a + b * distance + c * frequency for a, b, c in _FACTORY_CURVES[kind]], axis=0)
+
+
+def fading_gain(normal_x: Value, normal_y: Value, k_factor: float) -> Value:
+    """A Rician power gain of mean 1, from two standard normal draws. With K = 0 it is Rayleigh."""
+    return ((normal_x + math.sqrt(2 * k_factor)) ** 2 + normal_y**2) / (2 * (k_factor + 1))
+
+
 def gain_from_loss(loss_db: Value) -> Value:
     return 10 ** (-loss_db / 10)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 
 from .scenario import Scenario
@@ -9,7 +10,7 @@ from .sources import failures
 from .sources.plant import Plant
 from .sources.radio import Radio
 from .sources.streams import Streams
-from .sources.workload import Workload
+from .sources.workload import create_workload
 
 _TASKS_IN_A_SAMPLE = 200_000
 
@@ -19,6 +20,7 @@ class Outlook:
     """Each load is work offered over capacity. At 1 or more, a queue grows without bound."""
 
     plant: Plant
+    notes: list[str]
     slots: int
     tasks: float
     loads: dict[str, float]
@@ -28,8 +30,8 @@ class Outlook:
 def outlook(scenario: Scenario) -> Outlook:
     streams = Streams(scenario.seed)
     plant = Plant(scenario, scenario.seed)
-    failures.changes(scenario, plant)
-    workload, radio = Workload(scenario, plant, streams), Radio(scenario, plant, streams)
+    failures.changes(scenario, plant, streams)
+    workload, radio = create_workload(scenario, plant, streams), Radio(scenario, plant, streams)
     by_device, by_home, spectrum = np.zeros(len(plant.home)), *np.zeros((2, plant.servers))
     sampled, slots = 0, workload.slots
     for block in workload.blocks():
@@ -55,4 +57,14 @@ def outlook(scenario: Scenario) -> Outlook:
         loads["The busiest cell, if all tasks are sent"] = busiest_cell
     carries_over = scenario.time.carry_over and not scenario.tasks.drop_late
     overloaded = carries_over and cycles_per_s >= everything
-    return Outlook(plant, workload.slots, workload.expected_tasks, loads, bool(overloaded))
+    wired = plant.graph.subgraph(set(plant.relay_names) & plant.graph.nodes.keys())
+    if plant.cables and (islands := nx.number_connected_components(wired)) > 1:
+        plant.notes.append(f"Separate components, between which no task can travel: {islands}")
+    return Outlook(
+        plant,
+        plant.notes + workload.notes,
+        workload.slots,
+        workload.expected_tasks,
+        loads,
+        bool(overloaded),
+    )

@@ -70,11 +70,11 @@ def simulate(
             plant = simulation.plant
             run = Run(run.record, folder.path.absolute(), lambda: plant.graph)
     if run.summary["overloaded"]:
-        warnings.warn(OVERLOADED, OverloadWarning, stacklevel=2)
+        warnings.warn(_OVERLOADED, OverloadWarning, stacklevel=2)
     return run
 
 
-OVERLOADED = (
+_OVERLOADED = (
     "Queues grew throughout this run: work arrives faster than it is done, so delays depend on "
     "time.slots. Add capacity, lower the load, or set tasks.drop_late = true."
 )

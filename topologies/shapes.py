@@ -1,9 +1,14 @@
-"""Regular shapes. Devices are dealt out evenly over their servers."""
+"""Regular shapes, from networkx's generators."""
+
+import cmath
+import math
 
 import networkx as nx
 import numpy as np
 
 import desim
+from desim import limits
+from desim.scenario.fields import Count, Length, Whole, default
 from desim.scenario.topology import Graph, ServerCount
 
 
@@ -14,6 +19,65 @@ class Star(desim.Topology):
 
     def build(self, rng: np.random.Generator) -> Graph:
         return _named(nx.empty_graph(self.servers))
+
+
+class Ring(desim.Topology):
+    """Servers on a circle, each linked to the two beside it."""
+
+    servers: ServerCount
+    spacing: Length = default("100 m")
+
+    def build(self, rng: np.random.Generator) -> Graph:
+        graph: Graph = nx.cycle_graph(self.servers) if self.servers > 1 else nx.empty_graph(1)
+        radius = self.spacing / (2 * math.sin(math.pi / max(self.servers, 2)))
+        for node in graph:
+            point = cmath.rect(radius, 2 * math.pi * node / self.servers)
+            graph.nodes[node]["pos"] = (point.real, point.imag)
+        return _named(graph)
+
+
+class Tree(desim.Topology):
+    """A balanced tree. With `switches`, only its leaves are servers."""
+
+    branching: Count = 2
+    depth: Whole
+    switches: bool = False
+
+    def build(self, rng: np.random.Generator) -> Graph:
+        nodes = sum(self.branching**level for level in range(min(self.depth, 64) + 1))
+        remedy = "Lower depth or branching."
+        limits.require_at_most(limits.SERVERS, max(min(nodes, 10**18), self.depth), "nodes", remedy)
+        graph: Graph = nx.balanced_tree(self.branching, self.depth)
+        if self.switches:
+            inner = list(graph)[: -(self.branching**self.depth)]
+            nx.set_node_attributes(graph, dict.fromkeys(inner, "switch"), "kind")
+        return _named(graph)
+
+
+class Grid(desim.Topology):
+    """Servers in rows over a rectangular hall. Devices stand anywhere, and use the nearest."""
+
+    servers: ServerCount
+    columns: Count | None = None
+    width: Length = default("100 m")
+    length: Length = default("100 m")
+
+    def build(self, rng: np.random.Generator) -> Graph:
+        rows = max(1, round(math.sqrt(self.servers * self.length / self.width)))
+        columns = min(self.columns or math.ceil(self.servers / rows), self.servers)
+        rows = math.ceil(self.servers / columns)
+        graph: Graph = nx.grid_2d_graph(rows, columns)
+        graph.remove_nodes_from(list(graph)[self.servers :])
+        for row, column in graph:
+            across = min(columns, self.servers - row * columns)  # the last row may have fewer
+            pos = (column + 0.5) * self.width / across, (row + 0.5) * self.length / rows
+            graph.nodes[row, column]["pos"] = pos
+        graph = _named(graph)
+        if isinstance(self.devices, int):
+            points = rng.random((self.devices, 2)) * (self.width, self.length)
+            for index, point in enumerate(points.tolist()):
+                graph.add_node(f"d{index}", kind="device", pos=point)
+        return graph
 
 
 def _named(graph: Graph) -> Graph:

@@ -1,6 +1,7 @@
 """The `desim` command. Commands import what they need when they run, so `--help` is quick."""
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -38,6 +39,7 @@ def _options(
 
 def main() -> None:
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
     try:
         app(prog_name="desim")
     except DesimError as error:

@@ -1,14 +1,13 @@
 """`desim run`, `check` and `list`."""
 
 import enum
-import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import InputError, OverloadWarning
+from ..errors import InputError
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
 
 
@@ -36,16 +35,18 @@ def run(
 ) -> None:
     """Simulate a scenario, print its summary and save its trace."""
     from .. import wording
-    from ..runner import OVERLOADED, simulate
-    from ..scheduler import name_of
+    from ..runner import simulate
+    from ..scheduler import SchedulerSpec, create, name_of
     from ..trace.folder import to_json
+    from ..training import policy_record
     from . import display
 
     loaded = load_scenario(scenario, settings)
-    spec = scheduler or loaded.scheduler
+    spec: SchedulerSpec = scheduler or loaded.scheduler
     if policy:
-        raise InputError("POLICY")
-    with ExitStack() as stack, warnings.catch_warnings(action="ignore", category=OverloadWarning):
+        spec = scheduler or policy_record(policy)["algorithm"]
+        spec = create(spec, loaded, policy=policy)
+    with ExitStack() as stack:
         if out is None and trace != "none":
             out = stack.enter_context(new_folder("runs", loaded.name, name_of(spec)))
         progress = stack.enter_context(display.progress_bar("slots"))
@@ -62,8 +63,6 @@ def run(
             display.show_table(rows, ["Class", *(wording.LABELS[name] for name in names)])
         if out:
             print(f"\nSaved in {out}")
-    if result.summary["overloaded"]:
-        display.warn(OVERLOADED)
 
 
 def check(scenario: ScenarioName, settings: Settings = None) -> None:
@@ -83,7 +82,7 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
     lines = [
         f"Servers: {plant.servers:,}. Switches: {switches:,}. Links: {len(plant.cables):,}. "
         f"Devices: {len(plant.home):,}. Slots: {ahead.slots:,}. Tasks: about {ahead.tasks:,.0f}.",
-        *plant.notes,
+        *ahead.notes,
         "",
         "Work offered over capacity:",
         *(f"{load:8.1%}  {what}" for what, load in ahead.loads.items()),

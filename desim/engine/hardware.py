@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+import simpy
+from simpy.events import ProcessGenerator
 
 from .. import plugins
 from ..allocator import Allocator, Claim
 from ..arrays import Floats
 from ..errors import InputError, PluginError
 from ..scenario import Scenario
+from ..scenario.hardware import Cloud
 from ..sources.plant import Plant
-from .agenda import Agenda
+from .agenda import OUTAGES, Agenda, Wake
 from .allocated import AllocatedResource, Rule
 from .hosts import Host
 from .ledger import Ledger
@@ -24,7 +30,7 @@ class Hardware:
     def __init__(
         self, scenario: Scenario, plant: Plant, channel_hz: Floats, agenda: Agenda, ledger: Ledger
     ) -> None:
-        self._agenda = agenda
+        self._agenda, self._cloud_bps = agenda, plant.cloud_bps
         self.reserved = scenario.sharing.mode == "reserved"
         self._by_backlog = scenario.interruptions.load == "backlog"
         shared = _rule(scenario.sharing.allocator, None, ledger)
@@ -60,6 +66,18 @@ class Hardware:
             for server, (rate, latency) in enumerate(lines):
                 self.links.append(Link(server, plant.cloud, rate, latency, self._line(rate)))
                 self.cloud_routes.append(Route.along(server, self.links[-1:]))
+
+    def vary_cloud_rate(
+        self, env: simpy.Environment, cloud: Cloud, rng: np.random.Generator
+    ) -> ProcessGenerator:
+        """The SimPy process that draws each server's rate to the cloud again and again."""
+        for change in count(1):
+            yield Wake(env, now := change * (cloud.rate_changes_every or math.inf), OUTAGES)
+            self._cloud_bps[:] = cloud.rate.draw(rng, len(self._cloud_bps))
+            for route, rate in zip(self.cloud_routes, self._cloud_bps.tolist(), strict=True):
+                line = route.links[0].resource
+                assert line
+                line.resize(rate if self.contended else math.inf, rate, now)
 
     def _host(self, node: int, cpu_hz: float, cap_hz: float, rule: Rule | None) -> Host:
         cpu = self._resource(self._agenda.cpu_tickets, cpu_hz, cap_hz, rule)

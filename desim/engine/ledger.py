@@ -11,7 +11,7 @@ from ..trace.task_columns import Formulas
 
 _FLOATS = (
     *("arrival_s", "size_bits", "cycles", "deadline_s", "efficiency", "uplink_bps"),
-    *("priority", "final_priority", "on_device", "in_cloud"),
+    *("priority", "final_priority", "on_device", "in_cloud", "x_m", "y_m", "fade"),
 )
 _INTEGERS = ("task", "slot", "device", "home", "task_class", "queue", "final_queue")
 _TIMES = ("finish_s", "wait_s", "uplink_s", "wired_s", "compute_s", "lost_s")

@@ -18,7 +18,7 @@ from ..sources import failures
 from ..sources.plant import Plant
 from ..sources.radio import Radio
 from ..sources.streams import Streams
-from ..sources.workload import Workload
+from ..sources.workload import create_workload
 from ..tasks import Finished, Tasks
 from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
@@ -52,7 +52,7 @@ class Simulation:
         self.scenario, self._time = scenario, scenario.time
         self.streams = streams = Streams(seed)
         self.plant = plant = Plant(scenario, seed, graph)
-        self.workload = Workload(scenario, plant, streams)
+        self.workload = create_workload(scenario, plant, streams)
         self._radio = Radio(scenario, plant, streams)
         self.recorder = Recorder(scenario, plant, self.workload, sink)
         log = self.recorder.log
@@ -86,7 +86,9 @@ class Simulation:
         self._batch: Tasks | None = None
         self._over = False
         self.on_progress: Callable[[int, int], None] | None = None
-        env.process(self._outages.follow(env, failures.changes(scenario, plant)))
+        env.process(self._outages.follow(env, failures.changes(scenario, plant, streams)))
+        if scenario.cloud and scenario.cloud.rate_changes_every:
+            env.process(hardware.vary_cloud_rate(env, scenario.cloud, streams.rng("cloud.rate")))
         env.process(self._timeline())
 
     def next_batch(self) -> Tasks | None:
@@ -244,6 +246,9 @@ class Simulation:
         self._arrived, self._moment.now_s = end, now
         if not self._time.carry_over:
             self._ledger.columns["arrival_s"][self._ledger.rows_of(new)] = now
+        if self._outages.down and self.scenario.radio.reattach_range:
+            rows = np.array([*self._deferred, *new], dtype=np.int64) - self._ledger.base
+            self._radio.reattach(self._ledger.columns, rows, self._outages.down)
         if self._queues and new:
             self._queues.admit(new, now)
         ids: range | list[int] = new

@@ -199,7 +199,7 @@ class SystemView:
     @property
     def cloud_bps(self) -> Floats:
         """The rate of each server's link to the cloud. Zero if there is no cloud."""
-        return read_only(self._plant.cloud_bps)
+        return self._plant.cloud_bps.copy()
 
     @property
     def _island(self) -> Ints:

@@ -4,37 +4,53 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from .columns import Column
 from .fields import (
     AnyCase,
     Count,
     DrawnCycles,
+    DrawnDelay,
     DrawnDuration,
     DrawnEventRate,
     DrawnNumber,
     DrawnSize,
     Duration,
     Energy,
+    File,
     Fraction,
+    Instant,
+    Name,
     Section,
     Weight,
     default,
     key_error,
 )
 
-_ARRIVAL_KEYS = {"slotted": ["per_device"], "poisson": ["rate"]}
+_REQUIRED = {
+    "slotted": ["per_device"],
+    "poisson": ["rate"],
+    "periodic": ["period"],
+    "bursts": ["rate", "on", "off"],
+}
+_OPTIONAL = {"periodic": ["jitter", "phase"]}
 
 
 class Arrivals(Section):
-    kind: Annotated[Literal["slotted", "poisson"], AnyCase]
+    kind: Annotated[Literal["slotted", "poisson", "periodic", "bursts"], AnyCase]
     per_device: DrawnNumber | None = None
     rate: DrawnEventRate | None = None
+    period: DrawnDuration | None = None
+    jitter: Instant | None = None
+    phase: DrawnDelay | None = None
+    on: Duration | None = None
+    off: Duration | None = None
 
     @model_validator(mode="after")
     def _require_keys_of_kind(self) -> Self:
-        keys = _ARRIVAL_KEYS[self.kind]
+        keys = _REQUIRED[self.kind] + _OPTIONAL.get(self.kind, [])
         for key in sorted(self.model_fields_set - {"kind", *keys}):
             raise key_error(key, f"{self.kind} arrivals take only {', '.join(keys)}.")
-        for key in keys:
+        for key in _REQUIRED[self.kind]:
             if getattr(self, key) is None:
                 raise key_error(key, f"It is missing, and {self.kind} arrivals need it.")
         counts = self.per_device
@@ -43,20 +59,55 @@ class Arrivals(Section):
         return self
 
 
-class Tasks(Section):
-    arrivals: Arrivals
-    size: DrawnSize
+class Needs(Section):
+    """When tasks come and what they need."""
+
+    arrivals: Arrivals | None = None
+    size: DrawnSize | None = None
     cycles: DrawnCycles | None = None
     cycles_per_bit: DrawnNumber | None = None
-    deadline: DrawnDuration
-    splittable: bool = False
-    drop_late: bool = False
+    deadline: DrawnDuration | None = None
 
     @model_validator(mode="after")
-    def _require_work(self) -> Self:
-        if (self.cycles is None) == (self.cycles_per_bit is None):
-            raise key_error("cycles", "Give exactly one of cycles and cycles_per_bit.")
+    def _require_one_measure_of_work(self) -> Self:
+        if self.cycles and self.cycles_per_bit:
+            message = "Give cycles or cycles_per_bit, not both. --set KEY=none removes a key."
+            raise key_error("cycles", message)
         return self
+
+
+class TaskClass(Needs):
+    """Tasks of one kind. What it leaves out comes from `[tasks]`."""
+
+    group: Name | None = None
+    splittable: bool | None = None
+
+    def completed_from(self, tasks: "Tasks", group: str | None) -> "TaskClass":
+        has_work = self.cycles or self.cycles_per_bit
+        keys = ["arrivals", "size", "deadline", "splittable"] + ["cycles", "cycles_per_bit"] * (
+            not has_work
+        )
+        missing = {key: getattr(tasks, key) for key in keys if getattr(self, key) is None}
+        return self.model_copy(update=missing | {"group": self.group or group})
+
+
+class LogColumns(Section):
+    """`false` ignores a column that the file has."""
+
+    arrival: Column | None = None
+    device: Literal[False] | Column | None = None
+    task_class: Literal[False] | Column | None = None
+    size: Literal[False] | Column | None = None
+    cycles: Literal[False] | Column | None = None
+    cycles_per_bit: Literal[False] | Column | None = None
+    deadline: Literal[False] | Column | None = None
+
+
+class Tasks(Needs):
+    splittable: bool = False
+    drop_late: bool = False
+    file: File | None = None
+    columns: LogColumns | None = None
 
 
 class Priorities(Section):

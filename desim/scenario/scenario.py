@@ -13,11 +13,11 @@ from .. import plugins
 from ..allocator import Allocator
 from ..errors import InputError, suggestion
 from . import documents
-from .demand import DELAY_ALONE, Objective, Priorities, Tasks
+from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .fields import PluginName, Section, Whole, default, key_error
-from .hardware import Cloud, Devices, Links, Radio, Servers, Sharing
+from .hardware import Cloud, Devices, Group, Links, Radio, Servers, Sharing
 from .overrides import apply
-from .timing import Interruptions, Outage, Time
+from .timing import Failures, Interruptions, Outage, Time
 from .topology import Topology
 
 
@@ -35,7 +35,7 @@ class Scenario(Section):
 
     scheduler: PluginName = "greedy"
     seed: Whole = 0
-    time: Time
+    time: Time = default({})
     topology: TopologyChoice = default({})
     devices: Devices
     servers: Servers
@@ -43,10 +43,13 @@ class Scenario(Section):
     radio: Radio
     links: Links = default({})
     sharing: Sharing = default({})
-    tasks: Tasks
+    tasks: Tasks = default({})
+    groups: dict[str, Group] = default({})
+    classes: dict[str, TaskClass] = default({})
     priorities: Priorities | None = None
     objective: Objective = default({})
     interruptions: Interruptions = default({})
+    failures: Failures | None = None
     outages: tuple[Outage, ...] = ()
     scheduler_options: dict[str, dict[str, Any]] = default({})
 
@@ -59,7 +62,8 @@ class Scenario(Section):
     ) -> "Scenario":
         """Read a TOML file, or the bundled scenario of that name. Overrides take dotted keys."""
         path = locate(source)
-        return cls.from_dict(apply(documents.read_toml(path), overrides or {}), path)
+        changes = {key: _located(value, path) for key, value in (overrides or {}).items()}
+        return cls.from_dict(apply(documents.read_toml(path), changes), path)
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":
@@ -85,7 +89,8 @@ class Scenario(Section):
         return scenario
 
     def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
-        return self.from_dict(apply(self._document, overrides), self._path)
+        changes = {key: _located(value, self._path) for key, value in overrides.items()}
+        return self.from_dict(apply(self._document, changes), self._path)
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario with its defaults filled in, as a file would hold it."""
@@ -100,7 +105,23 @@ class Scenario(Section):
 
     @property
     def splittable(self) -> bool:
-        return self.tasks.splittable
+        """Whether any task is."""
+        if not self.classes:
+            return self.tasks.splittable
+        return any(settings.splittable for settings in self.task_classes().values())
+
+    def task_classes(self) -> dict[str, TaskClass]:
+        """Each class with its gaps filled. By default it comes from the group of its own name."""
+        classes = self.classes or {"task": TaskClass()}
+        return {
+            name: settings.completed_from(self.tasks, name if name in self.groups else None)
+            for name, settings in classes.items()
+        }
+
+    def data_files(self) -> list[Path]:
+        """The files that it reads, apart from plugins."""
+        sections = [self.tasks, self.devices, self.topology_plugin(), *self.groups.values()]
+        return [value for section in sections for _, value in section if isinstance(value, Path)]
 
     def options_of(self, scheduler: str) -> dict[str, Any]:
         tables = {name.casefold(): table for name, table in self.scheduler_options.items()}
@@ -112,7 +133,9 @@ class Scenario(Section):
     def topology_plugin(self) -> Topology:
         kind = self.topology.kind
         plugin = self._find("topology.kind", "topology", kind, Topology) if kind else Topology
-        options = self.topology.model_extra or {}
+        options = dict(self.topology.model_extra or {})
+        if counted := sum(group.count or 0 for group in self.groups.values()):
+            options.setdefault("devices", counted)
         return documents.validate(plugin, options, self._origin, self._path.parent, "topology.")
 
     def error(self, key: str, message: str) -> InputError:
@@ -135,12 +158,29 @@ class Scenario(Section):
             raise self.error(key, str(error)) from None
 
     @model_validator(mode="after")
-    def _require_consistent_time(self) -> Self:
-        if not self.time.carry_over and self.tasks.arrivals.kind != "slotted":
-            raise key_error(
-                "time.carry_over", "This needs slotted arrivals. Set it to true for other kinds."
-            )
-        if self.time.warmup_slots >= self.time.slots:
+    def _require_complete_tasks(self) -> Self:
+        for name, settings in self.task_classes().items():
+            where = f"classes.{name}" if self.classes else "tasks"
+            if settings.group is not None and settings.group not in self.groups:
+                remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."
+                raise key_error(f"{where}.group", f"There is no such group. {remedy}")
+            if self.tasks.file:
+                continue
+            work = settings.cycles or settings.cycles_per_bit
+            needs = dict(settings) | {"cycles": work}
+            for key in ("arrivals", "size", "cycles", "deadline"):
+                if needs[key] is None:
+                    raise key_error(f"{where}.{key}", "It is missing. Add it.")
+            if not self.time.carry_over and needs["arrivals"].kind != "slotted":
+                message = "This needs slotted arrivals. Set it to true for other kinds."
+                raise key_error("time.carry_over", message)
+        return self
+
+    @model_validator(mode="after")
+    def _require_slots_to_measure(self) -> Self:
+        if self.time.slots is None and not self.tasks.file:
+            raise key_error("time.slots", "It is missing. Add it.")
+        if self.time.slots and self.time.warmup_slots >= self.time.slots:
             raise key_error("time.warmup_slots", "It leaves no slot to measure. Lower it.")
         return self
 
@@ -162,6 +202,17 @@ def locate(source: str | os.PathLike[str]) -> Path:
         f"There is no file {path}, and no bundled scenario of that name. "
         + suggestion(path.stem, bundled())
     )
+
+
+def _located(value: object, scenario: Path) -> object:
+    """In an override, a file that isn't beside the scenario may be in the working folder."""
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(value)
+    if isinstance(value, str):
+        file = plugins.source_file(value) or Path(value)
+        if file.suffix and os.path.isfile(file) and not (scenario.parent / file).exists():
+            return os.path.abspath(value)
+    return value
 
 
 def as_scenario(source: "Scenario | str | os.PathLike[str]") -> Scenario:

@@ -2,19 +2,30 @@
 
 import fractions
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .. import limits
 from ..model import Value
-from .fields import AnyCase, Count, Duration, Instant, Name, Section, Weight, Whole, default
+from .fields import (
+    AnyCase,
+    Count,
+    Duration,
+    Instant,
+    Name,
+    Section,
+    Weight,
+    Whole,
+    default,
+    key_error,
+)
 
 
 class Time(Section):
     slot: Duration = default("1 s")
-    slots: Annotated[Count, Field(le=limits.SLOTS)]
+    slots: Annotated[Count, Field(le=limits.SLOTS)] | None = None
     warmup_slots: Whole = 0
     carry_over: bool = True
     decide: Annotated[Literal["on_arrival", "per_slot"], AnyCase] = "on_arrival"
@@ -41,6 +52,25 @@ class Interruptions(Section):
 
 
 class Outage(Section):
-    server: Name
+    server: Name | None = None
+    link: tuple[Name, Name] | None = None
     start: Instant
     duration: Duration
+
+    @model_validator(mode="after")
+    def _require_one_subject(self) -> Self:
+        if (self.server is None) == (self.link is None):
+            raise key_error("server", 'Give exactly one of server = "a" and link = ["a", "b"].')
+        return self
+
+
+class Reliability(Section):
+    """The means of the exponential times that a thing stays up, and down."""
+
+    mtbf: Duration
+    mttr: Duration
+
+
+class Failures(Section):
+    servers: Reliability | None = None
+    links: Reliability | None = None

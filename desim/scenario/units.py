@@ -34,7 +34,11 @@ class Dimension:
         if not unit:
             return amount
         short = Quantity(amount, unit).render(prec=12)
-        return short if unit != "/s" and self.parse(short) == amount else f"{amount!r} {unit}"
+        return (
+            short
+            if unit not in ("/s", "dB") and self.parse(short) == amount
+            else f"{amount!r} {unit}"
+        )
 
     def _parse_text(self, text: str) -> float:
         if "," in text:
@@ -90,5 +94,6 @@ EVENT_RATE = Dimension(
 POWER = Dimension("a power", {"W": 1}, '"0.5 W" or "30 dBm"')
 POWER_DENSITY = Dimension("a power density", {"W/Hz": 1}, '"-174 dBm/Hz"')
 ENERGY = Dimension("an energy", {"J": 1}, '"1500 J"')
+DECIBELS = Dimension("a level", {"dB": 1}, '"6 dB"')
 CYCLES = Dimension("a number of cycles", {"": 1, "cycle": 1, "cycles": 1}, "1e9")
 NUMBER = Dimension("a number", {"": 1}, "2.5")

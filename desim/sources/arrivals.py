@@ -1,54 +1,116 @@
 """Arrival processes. Each gives the times and devices of the arrivals in consecutive windows."""
 
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..scenario.demand import Arrivals
-from ..scenario.distributions import Distribution
 from ..scenario.timing import Time
 
 
-class ArrivalProcess(Protocol):
+class ArrivalProcess:
     per_second: float
 
-    def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]: ...
+    def __init__(self, settings: Any, devices: Ints, time: Time, rng: np.random.Generator) -> None:
+        self._settings, self._devices, self._time, self._rng = settings, devices, time, rng
+        self._prepare()
+
+    def _prepare(self) -> None:
+        raise NotImplementedError
+
+    def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
+        raise NotImplementedError
 
 
-class Slotted:
-    def __init__(
-        self, counts: Distribution, devices: Ints, time: Time, rng: np.random.Generator
-    ) -> None:
-        self._counts, self._devices, self._time, self._rng = counts, devices, time, rng
-        self.per_second = counts.mean * len(devices) / time.slot
+class Slotted(ArrivalProcess):
+    """`per_device` tasks at the start of each slot."""
+
+    def _prepare(self) -> None:
+        self.per_second = self._settings.per_device.mean * len(self._devices) / self._time.slot
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
         starts = self._time.start_of(np.arange(first_slot, end_slot))
-        draws = self._counts.draw(self._rng, len(starts) * len(self._devices))
+        draws = self._settings.per_device.draw(self._rng, len(starts) * len(self._devices))
         counts = np.rint(draws).astype(np.int64)
         times = starts.repeat(len(self._devices)).repeat(counts)
         return times, np.tile(self._devices, len(starts)).repeat(counts)
 
 
-class Poisson:
-    def __init__(
-        self, rate: Distribution, devices: Ints, time: Time, rng: np.random.Generator
-    ) -> None:
-        self._devices, self._time, self._rng = devices, time, rng
-        self._rates = rate.draw(rng, len(devices))
+class Poisson(ArrivalProcess):
+    """At each device's own `rate`."""
+
+    def _prepare(self) -> None:
+        self._rates = self._settings.rate.draw(self._rng, len(self._devices))
         self.per_second = float(self._rates.sum())
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
-        start_s, end_s = self._time.start_of(first_slot), self._time.start_of(end_slot)
-        counts = self._rng.poisson(self._rates * (end_s - start_s))
-        return self._rng.uniform(start_s, end_s, counts.sum()), self._devices.repeat(counts)
+        start_s, end_s = self._time.start_of(np.array([[first_slot], [end_slot]]))
+        return self._scatter(np.arange(len(self._devices)), start_s, end_s)
+
+    def _scatter(self, senders: Ints, start_s: Floats, end_s: Floats) -> tuple[Floats, Ints]:
+        counts = self._rng.poisson(self._rates[senders] * (end_s - start_s))
+        start_s, end_s = (np.broadcast_to(s, counts.shape).repeat(counts) for s in (start_s, end_s))
+        return self._rng.uniform(start_s, end_s), self._devices[senders].repeat(counts)
+
+
+class Bursts(Poisson):
+    """Poisson while a device is on. It is `on` and `off` for exponential times with those means."""
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._means_s = np.array([self._settings.off, self._settings.on])
+        duty = self._settings.on / self._means_s.sum()
+        self.per_second *= duty
+        self._on = self._rng.random(len(self._devices)) < duty
+        self._until_s = self._rng.exponential(self._means_s[1 * self._on])
+
+    def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
+        end_s = self._time.start_of(end_slot)
+        behind = np.arange(len(self._devices))
+        since_s = np.full(len(behind), self._time.start_of(first_slot))
+        spells = []
+        while len(behind):
+            on, until_s = self._on[behind], self._until_s[behind]
+            spells.append((behind[on], since_s[on], np.minimum(until_s[on], end_s)))
+            behind, since_s = behind[until_s < end_s], until_s[until_s < end_s]
+            self._on[behind] ^= True
+            self._until_s[behind] += self._rng.exponential(self._means_s[1 * self._on[behind]])
+        return self._scatter(*map(np.concatenate, zip(*spells, strict=True)))
+
+
+class Periodic(ArrivalProcess):
+    """One task in each `period`, from the device's `phase` on, each late by up to `jitter`."""
+
+    def _prepare(self) -> None:
+        count, settings = len(self._devices), self._settings
+        self._period_s = settings.period.draw(self._rng, count)
+        at_random = self._rng.random(count) * self._period_s
+        self._phase_s = settings.phase.draw(self._rng, count) if settings.phase else at_random
+        self.per_second = float((1 / self._period_s).sum())
+        self._sent = np.zeros(count, dtype=np.int64)
+        self._held: tuple[Floats, Ints] = np.empty(0), self._devices[:0]
+
+    def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
+        end_s = self._time.start_of(end_slot)
+        due = np.maximum((end_s - self._phase_s) // self._period_s + 2, 0).astype(np.int64)
+        counts = due - self._sent
+        sender = np.arange(len(counts)).repeat(counts)
+        number = np.arange(len(sender)) + (due - counts.cumsum())[sender]
+        times = self._phase_s[sender] + number * self._period_s[sender]
+        times = times + self._rng.uniform(0, self._settings.jitter or 0, len(times))
+        times, devices = (
+            np.append(self._held[0], times),
+            np.append(self._held[1], self._devices[sender]),
+        )
+        self._sent, self._held = due, (times[times >= end_s], devices[times >= end_s])
+        return times[times < end_s], devices[times < end_s]
+
+
+_PROCESSES = {"slotted": Slotted, "poisson": Poisson, "periodic": Periodic, "bursts": Bursts}
 
 
 def arrival_process(
     arrivals: Arrivals, devices: Ints, time: Time, rng: np.random.Generator
 ) -> ArrivalProcess:
-    if arrivals.per_device:
-        return Slotted(arrivals.per_device, devices, time, rng)
-    assert arrivals.rate
-    return Poisson(arrivals.rate, devices, time, rng)
+    return _PROCESSES[arrivals.kind](arrivals, devices, time, rng)

@@ -1,14 +1,16 @@
 """What takes servers down: each slot's draws of U, and the outages that go by the clock."""
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import model
+from .. import limits, model
 from ..errors import suggestion
 from ..scenario import Scenario
+from ..scenario.timing import Outage, Reliability
 from .plant import Plant
 from .streams import Streams
 
@@ -28,18 +30,50 @@ class Change(NamedTuple):
     cause: Cause
 
 
-def changes(scenario: Scenario, plant: Plant) -> Iterator[Change]:
+def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Change]:
     """The starts and ends of all outages that go by the clock, in order of time."""
     scripted = []
     for number, outage in enumerate(scenario.outages):
-        if outage.server not in plant.server_names:
-            remedy = suggestion(outage.server, plant.server_names)
-            message = f"There is no server {outage.server!r}. {remedy}"
-            raise scenario.error(f"outages.{number}.server", message)
-        nodes = (plant.index[outage.server],)
+        nodes = _subject(scenario, plant, outage, f"outages.{number}")
         scripted.append(Change(outage.start, False, nodes, Cause.SCRIPTED))
         scripted.append(Change(outage.start + outage.duration, True, nodes, Cause.SCRIPTED))
-    return iter(sorted(scripted))
+    sources: list[Iterable[Change]] = [sorted(scripted)]
+    subjects: dict[str, list[tuple[int, ...]]] = {
+        "servers": [(server,) for server in range(plant.servers)],
+        "links": [cable[:2] for cable in plant.cables],
+    }
+    for kind, reliability in scenario.failures or ():
+        if reliability:
+            per_slot = (
+                len(subjects[kind]) * scenario.time.slot / (reliability.mtbf + reliability.mttr)
+            )
+            count, remedy = per_slot * (scenario.time.slots or 1), f"Raise failures.{kind}.mtbf."
+            limits.require_at_most(limits.FAILURES, count, "failures", remedy)
+            for nodes in subjects[kind]:
+                sources.append(_at_random(nodes, reliability, streams.rng("failures", *nodes)))
+    return iter(heapq.merge(*sources))
+
+
+def _subject(scenario: Scenario, plant: Plant, outage: Outage, key: str) -> tuple[int, ...]:
+    if outage.link:
+        nodes = tuple(sorted(plant.index.get(name, -1) for name in outage.link))
+        if nodes not in (cable[:2] for cable in plant.cables):
+            raise scenario.error(f"{key}.link", f"There is no link {list(outage.link)}.")
+        return nodes
+    if outage.server not in plant.server_names:
+        remedy = suggestion(str(outage.server), plant.server_names)
+        raise scenario.error(f"{key}.server", f"There is no server {outage.server!r}. {remedy}")
+    return (plant.index[outage.server],)
+
+
+def _at_random(
+    nodes: tuple[int, ...], reliability: Reliability, rng: np.random.Generator
+) -> Iterator[Change]:
+    time_s = 0.0
+    while True:
+        for ends, mean_s in ((False, reliability.mtbf), (True, reliability.mttr)):
+            time_s += rng.exponential(mean_s)
+            yield Change(time_s, ends, nodes, Cause.RANDOM)
 
 
 class Tolerances:

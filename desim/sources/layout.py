@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any
 
 import networkx as nx
@@ -12,6 +13,7 @@ from .. import limits
 from ..errors import InputError, suggestion
 from ..scenario import units
 from ..scenario.topology import Graph, Topology
+from .positions import Nearest, Origin
 
 Attributes = dict[str, Any]
 _KINDS = ("server", "switch", "device")
@@ -32,21 +34,26 @@ class Layout:
     devices: dict[str, Attributes] = field(default_factory=dict)
     links: list[tuple[str, str, Attributes]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    origin: Origin | None = None  # if positions came in degrees
 
     def note(self, count: int, what: str) -> None:
         if count:
             self.notes.append(f"{what}: {count:,}")
 
 
-def read_layout(graph: Graph, topology: Topology, rng: np.random.Generator) -> Layout:
+def read_layout(
+    graph: Graph, topology: Topology, logged: list[str], rng: np.random.Generator
+) -> Layout:
+    """`logged` names the devices, if neither the graph nor the topology has any."""
     if not isinstance(graph, nx.Graph):
         raise InputError(f"Expected a networkx graph, not {type(graph).__name__}.")
-    layout = Layout(notes=list(graph.graph.get("notes", ())))
+    layout = Layout(notes=list(graph.graph.get("notes", ())), origin=graph.graph.get("origin"))
     _read_nodes(graph, layout)
     _read_links(graph, layout)
     if not layout.devices:
-        _add_devices(layout, topology.devices)
+        _add_devices(layout, topology.devices or logged)
     limits.require_at_most(limits.DEVICES, len(layout.devices), "devices", "Use fewer.")
+    _attach_to_nearest(layout)
     for name, device in layout.devices.items():
         if "home" not in device:
             raise InputError(f"Device {name!r} has no home. Link it to a server, or set `home`.")
@@ -75,7 +82,7 @@ def _read_nodes(graph: Graph, layout: Layout) -> None:
 
 
 def _read_links(graph: Graph, layout: Layout) -> None:
-    loops = one_way = 0
+    loops = one_way = two_way = 0
     for start, end, attributes in graph.edges(data=True):
         a, b = sorted((str(start), str(end)), key=lambda name: name not in layout.devices)
         if a == b:
@@ -84,10 +91,11 @@ def _read_links(graph: Graph, layout: Layout) -> None:
             if str(layout.devices[a].setdefault("home", b)) != b:
                 raise InputError(f"Device {a!r} has two homes. Link it to one server.")
         elif graph.is_directed() and graph.has_edge(end, start) and a > b:
-            continue  # drawn both ways: one link, as the other direction describes it
+            two_way += 1
         else:
             one_way += graph.is_directed() and not graph.has_edge(end, start)
             layout.links.append((a, b, _in_si_units(attributes, (start, end))))
+    layout.note(two_way, "Links drawn both ways, each read as one")
     layout.note(loops, "Self-loops, ignored")
     layout.note(one_way, "Links drawn one way, which carry both ways")
 
@@ -119,15 +127,26 @@ def _in_si_units(attributes: Mapping[str, Any], owner: Hashable) -> Attributes:
     return converted
 
 
-def _add_devices(layout: Layout, devices: dict[str, str] | int | None) -> None:
+def _add_devices(layout: Layout, devices: dict[str, str] | list[str] | int) -> None:
     if not devices:
         raise InputError("The topology has no device. Set topology.devices to their number.")
     if isinstance(devices, int):
-        servers = list(layout.servers)
-        devices = {f"d{index}": servers[index % len(servers)] for index in range(devices)}
+        devices = [f"d{index}" for index in range(devices)]
+    if isinstance(devices, list):
+        devices = dict(zip(devices, cycle(layout.servers)))
     for name in devices.keys() & (layout.servers.keys() | layout.switches.keys()):
         raise InputError(f"A device and a server are both named {name!r}. Rename one.")
     layout.devices = {name: {"home": home} for name, home in devices.items()}
+
+
+def _attach_to_nearest(layout: Layout) -> None:
+    homeless = [d for d in layout.devices.values() if "home" not in d and "pos" in d]
+    sites = {name: complex(*s["pos"]) for name, s in layout.servers.items() if "pos" in s}
+    if homeless and sites:
+        points, names = np.array([complex(*device["pos"]) for device in homeless]), list(sites)
+        _, nearest = Nearest(np.array(list(sites.values())))(points)
+        for device, (index,) in zip(homeless, nearest.tolist(), strict=True):
+            device["home"] = names[index]
 
 
 def _scatter_devices(layout: Layout, radius_m: float, rng: np.random.Generator) -> None:

@@ -1,19 +1,25 @@
 """The plant of one run: its layout, with all of its hardware drawn."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats, Ints
 from ..errors import InputError, PluginError
 from ..scenario import Scenario
+from ..scenario.demand import LogColumns
 from ..scenario.distributions import Distribution
 from ..scenario.topology import Graph
+from .fleet import assign_groups, name_devices
 from .layout import Attributes, Layout, read_layout
 from .streams import Streams
+
+if TYPE_CHECKING:
+    from .replay import Log
 
 CLOUD_NAME = "cloud"
 
@@ -33,8 +39,13 @@ class Plant:
     def __init__(self, scenario: Scenario, seed: int, graph: Graph | None = None) -> None:
         pinned = scenario.topology.seed
         self.streams = Streams(seed if pinned is None else pinned)
-        layout = self._layout = _lay_out(scenario, graph, self.streams.rng("layout"))
-        self.notes = layout.notes
+        self._scenario = scenario
+        self.log = _log_of(scenario)
+        logged = self.log.devices.names if self.log and self.log.devices else []
+        layout = self._layout = _lay_out(scenario, graph, logged, self.streams.rng("layout"))
+        name_devices(layout, scenario, logged)
+        assign_groups(layout, scenario)
+        self.notes, self.origin = layout.notes, layout.origin
 
         self.server_names = tuple(layout.servers)
         self.device_names = tuple(layout.devices)
@@ -46,7 +57,8 @@ class Plant:
         self.first_device = len(self.relay_names)
         self.index = {name: node for node, name in enumerate(self.node_names)}
         if len(self.index) < len(self.node_names):
-            raise scenario.error("topology", f"With a cloud, no node can be named {CLOUD_NAME!r}.")
+            twice = Counter(self.node_names).most_common(1)[0][0]
+            raise scenario.error("topology", f"Two nodes are named {twice!r}. Rename one.")
 
         servers, devices = layout.servers.values(), layout.devices.values()
         self.cpu_hz = self._fill("servers.cpu", scenario.servers.cpu, servers, "cpu_hz")
@@ -56,6 +68,11 @@ class Plant:
         self.bandwidth_hz = self._draw("radio.bandwidth", scenario.radio.bandwidth)
         self.home = np.array([self.index[device["home"]] for device in devices], dtype=np.int64)
         self.distance_m = np.array([device["distance_m"] for device in devices])
+        for name, group in scenario.groups.items():
+            members = [device for device in devices if device.get("group") == name]
+            for key, attribute in (("cpu", "cpu_hz"), ("kappa", "kappa"), ("power", "power_w")):
+                if distribution := getattr(group, key):
+                    self._fill(f"groups.{name}.{key}", distribution, members, attribute)
         self.device_cpu_hz = self._fill("devices.cpu", scenario.devices.cpu, devices, "cpu_hz")
         self.kappa = self._fill("devices.kappa", scenario.devices.kappa, devices, "kappa")
         self.power_w = self._fill("radio.power", scenario.radio.power, devices, "power_w")
@@ -72,6 +89,23 @@ class Plant:
         if scenario.radio.path_loss:
             scattered = sum("scattered" in device for device in devices)
             layout.note(scattered, "Devices placed at random within topology.cell_radius")
+
+    def members(self, group: str | None) -> Ints:
+        """The devices of a group, or all of them."""
+        devices = self._layout.devices.values()
+        return np.flatnonzero([group in (None, device.get("group")) for device in devices])
+
+    def positions(self, needed_by: str) -> tuple[Array, Array]:
+        """Where the servers and the devices are, in metres, as x + iy."""
+        if np.isnan(self._points).any():
+            name = (*self.server_names, *self.device_names)[np.isnan(self._points).argmax()]
+            raise self._scenario.error(needed_by, f"This needs positions, and {name!r} has none.")
+        return self._points[: self.servers], self._points[self.servers :]
+
+    @cached_property
+    def _points(self) -> Array:
+        nodes = (*self._layout.servers.values(), *self._layout.devices.values())
+        return np.array([complex(*node.get("pos", (np.nan, 0))) for node in nodes])
 
     @cached_property
     def graph(self) -> Graph:
@@ -99,7 +133,9 @@ class Plant:
         """Each owner's own value from the graph, or else one drawn from the scenario's `key`."""
         owners = list(owners)
         missing = sum(attribute not in owner for owner in owners)
-        if missing < len(owners):
+        if missing < len(owners) or (
+            key == "links.rate" and "rate" not in self._scenario.links.model_fields_set
+        ):
             self._layout.note(missing, f"Missing {attribute}, taken from {key}")
         draws = self.streams.draw(key, distribution, len(owners)).tolist()
         pairs = zip(owners, draws, strict=True)
@@ -122,7 +158,17 @@ class Plant:
         return list(cables.values())
 
 
-def _lay_out(scenario: Scenario, graph: Graph | None, rng: np.random.Generator) -> Layout:
+def _log_of(scenario: Scenario) -> "Log | None":
+    if scenario.tasks.file is None:
+        return None
+    from .replay import read_log  # it imports pandas, which other runs do without
+
+    return read_log(scenario.tasks.file, scenario.tasks.columns or LogColumns())
+
+
+def _lay_out(
+    scenario: Scenario, graph: Graph | None, logged: list[str], rng: np.random.Generator
+) -> Layout:
     topology = scenario.topology_plugin()
     try:
         if graph is None:
@@ -132,6 +178,6 @@ def _lay_out(scenario: Scenario, graph: Graph | None, rng: np.random.Generator) 
     except Exception as error:
         raise PluginError.wrapping(error, f"Topology {scenario.topology.kind} failed") from error
     try:
-        return read_layout(graph, topology, rng)
+        return read_layout(graph, topology, logged, rng)
     except InputError as error:
         raise scenario.error("topology", str(error)) from None

@@ -1,11 +1,16 @@
 """The radio: which cell each task is in, and how good its channel is."""
 
+from collections.abc import Collection
+from functools import cached_property
+
 import numpy as np
 
 from .. import model
-from ..arrays import Columns, Floats, Ints
+from ..arrays import Array, Columns, Floats, Ints
 from ..scenario import Scenario
+from .mobility import Mobility
 from .plant import Plant
+from .positions import Nearest
 from .streams import Streams
 
 
@@ -16,30 +21,91 @@ class Radio:
         self._settings = settings = scenario.radio
         self._plant = plant
         self._rng = streams.rng("channel")
+        self._mobility = Mobility(scenario, plant, streams)
         channel_hz = 1.0 if settings.rate else settings.channel or np.inf
         self.channel_hz: Floats = np.minimum(plant.bandwidth_hz, channel_hz)
         width_hz = self.channel_hz if settings.noise.is_density else np.ones(plant.servers)
         self._noise_w = settings.noise.amount * width_hz
-        devices = len(plant.home)
-        rate = settings.rate
+        rate, devices = settings.rate, len(plant.home)
         self._fixed_bps = plant.streams.draw("radio.rate", rate, devices) if rate else None
+        self._shadows: dict[int, Floats] = {}
+        if settings.reattach_range:
+            plant.positions("radio.reattach_range")
 
     def attach(self, tasks: Columns) -> None:
-        """Add the columns `home`, `efficiency` and `uplink_bps` to whole slots of tasks."""
-        device = tasks["device"]
-        home = tasks["home"] = self._plant.home[device]
-        tasks["efficiency"] = self._efficiency(tasks["slot"], device, home)
-        tasks["uplink_bps"] = tasks["efficiency"] * self.channel_hz[home]
+        """Add each task's `home` and channel to whole slots of tasks."""
+        device, plant = tasks["device"], self._plant
+        home, distance_m = plant.home[device], plant.distance_m[device]
+        if self._mobility or self._settings.reattach_range:
+            position = plant.positions("")[1][device]
+            if self._mobility:
+                rows, moved = self._mobility.locate(device, tasks["arrival_s"])
+                position[rows] = moved
+                distance_m[rows, None], home[rows, None] = self._nearest(moved)
+            tasks["x_m"], tasks["y_m"] = position.real, position.imag
+        tasks["fade"] = self._fades(tasks["slot"], device)
+        tasks |= self._channel(device, home, distance_m, tasks["fade"])
 
-    def _efficiency(self, slot: Ints, device: Ints, home: Ints) -> Floats:
+    def reattach(self, tasks: Columns, rows: Ints, down: Collection[int]) -> None:
+        """Move the tasks in `rows` whose home is down to the nearest live server in range."""
+        rows = rows[np.isin(tasks["home"][rows], list(down))]
+        if not len(rows):
+            return
+        position = tasks["x_m"][rows] + 1j * tasks["y_m"][rows]
+        distances_m, servers = self._nearest(position, len(down) + 1)
+        distances_m[np.isin(servers, list(down))] = np.inf
+        best = np.arange(len(rows)), distances_m.argmin(axis=1)
+        near = distances_m[best] <= (self._settings.reattach_range or 0)
+        rows, home, distance_m = rows[near], servers[best][near], distances_m[best][near]
+        channel = self._channel(tasks["device"][rows], home, distance_m, tasks["fade"][rows])
+        for name, column in channel.items():
+            tasks[name][rows] = column
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self._plant.positions("")[0])
+
+    def _fades(self, slot: Ints, device: Ints) -> Floats:
+        """The part of the gain that is drawn again for each device in each slot."""
+        settings = self._settings
+        if not (settings.gain or settings.fading):
+            return np.ones(len(slot))
+        pairs, pair = np.unique(slot * len(self._plant.home) + device, return_inverse=True)
+        fades = settings.gain.draw(self._rng, len(pairs)) if settings.gain else np.ones(len(pairs))
+        if settings.fading:
+            k_factor = settings.rician_k if settings.fading == "rician" else 0.0
+            fades *= model.fading_gain(*self._rng.standard_normal((len(pairs), 2)).T, k_factor)
+        return fades[pair]
+
+    def _channel(self, device: Ints, home: Ints, distance_m: Floats, fade: Floats) -> Columns:
+        settings = self._settings
         if self._fixed_bps is not None:
-            return self._fixed_bps[device]
-        if self._settings.gain:
-            pairs, pair = np.unique(slot * len(self._plant.home) + device, return_inverse=True)
-            gain = self._settings.gain.draw(self._rng, len(pairs))[pair]
+            efficiency: Array = self._fixed_bps[device]
         else:
-            gain = model.gain_from_loss(model.macro_path_loss_db(self._plant.distance_m))[device]
-        efficiency: Floats = model.spectral_efficiency(
-            self._plant.power_w[device], gain, self._noise_w[home]
-        )
-        return efficiency
+            gain = fade
+            if settings.path_loss:
+                loss_db = model.path_loss_db(settings.path_loss, distance_m, settings.frequency)
+                gain = fade * model.gain_from_loss(loss_db + self._shadowing_db(device, home))
+            efficiency = model.spectral_efficiency(
+                self._plant.power_w[device], gain, self._noise_w[home]
+            )
+        return {
+            "home": home,
+            "efficiency": efficiency,
+            "uplink_bps": efficiency * self.channel_hz[home],
+        }
+
+    def _shadowing_db(self, device: Ints, home: Ints) -> Floats | float:
+        """Drawn once for each pair of a device and a server, as part of the layout."""
+        deviation_db = self._settings.shadowing
+        if deviation_db is None:
+            deviation_db = model.SHADOWING_DB.get(self._settings.path_loss or "", 0.0)
+        if not deviation_db:
+            return 0.0
+        plant, shadows = self._plant, np.empty(len(device))
+        for server in np.unique(home).tolist():
+            if server not in self._shadows:
+                rng = plant.streams.rng("shadowing", server)
+                self._shadows[server] = rng.standard_normal(len(plant.home))
+            shadows[home == server] = self._shadows[server][device[home == server]]
+        return deviation_db * shadows

@@ -1,72 +1,197 @@
-"""The tasks of a run, drawn in blocks of whole slots. No scheduler can change them."""
+"""The tasks of a run, drawn or replayed, in blocks of whole slots. No scheduler can change them."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import limits
-from ..arrays import Columns, Floats
+from ..arrays import Array, Columns, Floats, Ints
+from ..errors import DesimWarning, suggestion
 from ..scenario import Scenario
-from ..scenario.distributions import Distribution
+from ..scenario.demand import TaskClass
 from .arrivals import arrival_process
 from .plant import Plant
 from .streams import Streams
+
+if TYPE_CHECKING:
+    from .replay import Labels, Log
 
 TASKS_IN_A_BLOCK = 4096
 
 
 class Workload:
+    class_names: tuple[str, ...]
+    slots: int
+    expected_tasks: float
+
+    def __init__(self, scenario: Scenario, streams: Streams) -> None:
+        self._scenario, self._time, self._streams = scenario, scenario.time, streams
+        self._rngs: dict[tuple[str, str], np.random.Generator] = {}
+        self.notes: list[str] = []
+
+    def blocks(self) -> Iterator[Columns]:
+        """Tasks in order of arrival."""
+        raise NotImplementedError
+
+    def _fields(self, name: str, settings: TaskClass, count: int, given: Columns) -> Columns:
+        """The needs of `count` tasks of one class: as `given`, or else from its distributions."""
+
+        def field(key: str) -> Floats:
+            if key in given:
+                return given[key]
+            if (distribution := getattr(settings, key)) is None:
+                where = f"classes.{name}" if name in self._scenario.classes else "tasks"
+                message = f"It is missing, and tasks.file has no such column. Add one of the two, or map tasks.columns.{key}."
+                raise self._scenario.error(f"{where}.{key}", message)
+            if (name, key) not in self._rngs:
+                self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
+            return distribution.draw(self._rngs[name, key], count)  # type: ignore[no-any-return]
+
+        size_bits = field("size")
+        per_bit = "cycles" not in given and ("cycles_per_bit" in given or settings.cycles_per_bit)
+        return {
+            "size_bits": size_bits,
+            "cycles": size_bits * field("cycles_per_bit") if per_bit else field("cycles"),
+            "deadline_s": field("deadline"),
+            "splittable": np.full(count, bool(settings.splittable)),
+            "task_class": np.full(count, self.class_names.index(name)),
+        }
+
+
+class Generated(Workload):
+    """A shorter run has the first tasks of a longer one."""
+
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
-        self._settings, self._time = scenario.tasks, scenario.time
-        self._streams = streams
-        self._rngs: dict[str, np.random.Generator] = {}
-        self.class_names = ("task",)
+        super().__init__(scenario, streams)
+        self._classes = scenario.task_classes()
+        self.class_names = tuple(self._classes)
+        assert scenario.time.slots
         self.slots = scenario.time.slots
-        devices = np.arange(len(plant.home))
-        self._arrivals = arrival_process(
-            scenario.tasks.arrivals, devices, scenario.time, streams.rng("arrivals")
-        )
-        self._per_slot = self._arrivals.per_second * scenario.time.slot
+        self._processes = {}
+        for name, settings in self._classes.items():
+            assert settings.arrivals
+            devices, rng = plant.members(settings.group), streams.rng(f"{name}.arrivals")
+            self._processes[name] = arrival_process(settings.arrivals, devices, self._time, rng)
+        self._per_slot = sum(p.per_second for p in self._processes.values()) * self._time.slot
         self.expected_tasks = self._per_slot * self.slots
-        limits.require_at_most(
-            limits.UNFINISHED_TASKS,
-            self._per_slot,
-            "tasks in a slot",
-            "Lower tasks.arrivals or time.slot.",
-        )
+        remedy = "Lower tasks.arrivals or time.slot."
+        limits.require_at_most(limits.UNFINISHED_TASKS, self._per_slot, "tasks in a slot", remedy)
         limits.require_at_most(limits.TASKS, self.expected_tasks, "tasks", "Lower time.slots.")
 
     def blocks(self) -> Iterator[Columns]:
-        """Tasks in order of arrival. A shorter run has the first tasks of a longer one."""
         if not self._per_slot:
             return
         span = int(np.clip(TASKS_IN_A_BLOCK / self._per_slot, 1, limits.SLOTS))
         for first_slot in range(0, self.slots, span):
-            arrival_s, device = self._arrivals.between(first_slot, first_slot + span)
-            order = np.argsort(arrival_s, kind="stable")
-            block = {"arrival_s": arrival_s[order], "device": device[order]}
-            block |= self._draw_fields(len(order))
+            parts = []
+            for name, process in self._processes.items():
+                arrival_s, device = process.between(first_slot, first_slot + span)
+                fields = self._fields(name, self._classes[name], len(device), {})
+                parts.append({"arrival_s": arrival_s, "device": device} | fields)
+            block = _in_order(parts)
             block["slot"] = self._time.slot_at(block["arrival_s"])
             if count := np.searchsorted(block["slot"], self.slots):
                 yield {name: column[:count] for name, column in block.items()}
 
-    def _draw_fields(self, count: int) -> Columns:
-        tasks = self._settings
-        size_bits = self._draw("size", tasks.size, count)
-        if tasks.cycles_per_bit:
-            cycles = size_bits * self._draw("cycles", tasks.cycles_per_bit, count)
-        else:
-            assert tasks.cycles
-            cycles = self._draw("cycles", tasks.cycles, count)
-        return {
-            "size_bits": size_bits,
-            "cycles": cycles,
-            "deadline_s": self._draw("deadline", tasks.deadline, count),
-            "splittable": np.full(count, tasks.splittable),
-            "task_class": np.zeros(count, dtype=np.int64),
-        }
 
-    def _draw(self, field: str, distribution: Distribution, count: int) -> Floats:
-        if field not in self._rngs:
-            self._rngs[field] = self._streams.rng(f"tasks.{field}")
-        return distribution.draw(self._rngs[field], count)
+class Replayed(Workload):
+    def __init__(self, scenario: Scenario, plant: Plant, streams: Streams, log: Log) -> None:
+        super().__init__(scenario, streams)
+        count = len(log.arrival_s)
+        classes = scenario.task_classes()
+        if log.classes is None:
+            if len(classes) > 1:
+                raise scenario.error(
+                    "classes", "tasks.file has no column task_class. Add or map one."
+                )
+            task_class = np.zeros(count, dtype=np.int64)
+        else:
+            if not scenario.classes:
+                classes = dict.fromkeys(log.classes.names, classes["task"])
+            task_class = _indices(log, log.classes, list(classes), "class")
+        self.class_names = tuple(classes)
+        if log.devices is None:
+            device = streams.rng("devices").integers(len(plant.home), size=count)
+        else:
+            device = _indices(log, log.devices, plant.device_names, "device")
+        self._note_defaults(log)
+
+        # Sorted before anything is drawn, so that the order of the rows doesn't matter.
+        order = np.argsort(log.arrival_s, kind="stable")
+        device, slot = device[order] if log.devices else device, self._slots_of(log)[order]
+        parts = []
+        for index, (name, settings) in enumerate(classes.items()):
+            ranks = np.flatnonzero(task_class[order] == index)
+            given = {key: column[order[ranks]] for key, column in log.fields.items()}
+            origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
+            parts.append(origin | self._fields(name, settings, len(ranks), given))
+        self._tasks = _in_order(parts)
+        self._tasks["arrival_s"] = (
+            log.arrival_s[order] if self._time.carry_over else self._time.start_of(slot)
+        )
+
+        self.slots = self._time.slots or int(slot[-1]) + 1
+        limits.require_at_most(limits.SLOTS, self.slots, "slots in tasks.file", "Raise time.slot.")
+        if self._time.warmup_slots >= self.slots:
+            raise scenario.error("time.warmup_slots", "It covers all of tasks.file. Lower it.")
+        self.expected_tasks = self._count = int(np.searchsorted(slot, self.slots))
+        if self._count < count:
+            message = f"time.slots ends before the last {count - self._count:,} tasks of {log.table.path.name}."
+            warnings.warn(f"{message} Remove it to replay them all.", DesimWarning, stacklevel=2)
+
+    def blocks(self) -> Iterator[Columns]:
+        slot, first = self._tasks["slot"][: self._count], 0
+        while first < self._count:
+            last_slot = slot[min(first + TASKS_IN_A_BLOCK, self._count) - 1]
+            end = int(np.searchsorted(slot, last_slot, side="right"))
+            yield {name: column[first:end] for name, column in self._tasks.items()}
+            first = end
+
+    def _slots_of(self, log: Log) -> Ints:
+        slot: Ints = self._time.slot_at(log.arrival_s)
+        if self._time.carry_over:
+            return slot
+        # Slots that last until they drain don't go by the clock, so a saved run's own are needed.
+        if column := log.table.find("slot"):
+            slot = log.table.numbers(column).astype(np.int64)
+            order = np.argsort(log.arrival_s, kind="stable")
+            if (np.diff(slot[order], prepend=0) >= 0).all() and len(np.unique(slot)) == len(
+                np.unique(log.arrival_s)
+            ):
+                return slot
+        elif (self._time.start_of(slot) == log.arrival_s).all():
+            return slot
+        message = "This needs slotted arrivals, and those of tasks.file are not. Set it to true."
+        raise self._scenario.error("time.carry_over", message)
+
+    def _note_defaults(self, log: Log) -> None:
+        if log.devices is None:
+            self.notes.append("tasks.file has no device: each task gets one at random")
+        for key in ("size", "cycles", "deadline"):
+            if key not in log.fields and f"{key}_per_bit" not in log.fields:
+                self.notes.append(f"tasks.file has no {key}: it is drawn as the scenario says")
+
+
+def create_workload(scenario: Scenario, plant: Plant, streams: Streams) -> Workload:
+    if plant.log:
+        return Replayed(scenario, plant, streams, plant.log)
+    return Generated(scenario, plant, streams)
+
+
+def _in_order(parts: list[Columns]) -> Columns:
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = np.argsort(columns["arrival_s"], kind="stable")
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _indices(log: Log, labels: Labels, known: Sequence[str], what: str) -> Array:
+    index = {name.casefold(): position for position, name in enumerate(known)}
+    indices = np.array([index.get(name.casefold(), -1) for name in labels.names])[labels.codes]
+    if (unknown := indices < 0).any():
+        remedy = suggestion(labels.names[labels.codes[unknown.argmax()]], known)
+        log.table.refuse(unknown, labels.column, f"The scenario has no such {what}. {remedy}")
+    return indices

@@ -94,7 +94,7 @@ class Learned(Trainable):
 
     @classmethod
     def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
-        return _essence(record["scenario"]) == _essence(scenario.to_dict())
+        return _essence(desim.Scenario.recorded(record["scenario"], Path())) == _essence(scenario)
 
     @classmethod
     def _fit(
@@ -125,10 +125,12 @@ class Learned(Trainable):
         return here, "; ".join(differences)
 
 
-def _essence(scenario: dict[str, Any]) -> dict[str, Any]:
+def _essence(scenario: desim.Scenario) -> dict[str, Any]:
     """A scenario without what doesn't matter to a policy."""
     essence = {
-        k: v for k, v in scenario.items() if k not in ("scheduler", "seed", "scheduler_options")
+        k: v
+        for k, v in scenario.to_dict().items()
+        if k not in ("scheduler", "seed", "scheduler_options")
     }
     for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():
         essence[table] = {k: v for k, v in essence[table].items() if k not in keys}

@@ -27,11 +27,17 @@ class Candidates:
         self._nearest = nearest
         self._contended = system.scenario.links.contention
         self._price = system.scenario.objective.prices[1]
+        cloud = system.scenario.cloud
+        self._cloud_varies = bool(cloud and cloud.rate_changes_every)
+        self._cloud_bps: list[float] = []
         self._links: dict[tuple[int, int], Account] = {}
         # The view keeps one `hops` table for each state of the network.
         self._known: WeakKeyDictionary[object, dict[int, Ways]] = WeakKeyDictionary()
 
     def ways(self, homes: list[int], system: desim.SystemView) -> dict[int, Ways]:
+        if self._cloud_varies and (rates := system.cloud_bps.tolist()) != self._cloud_bps:
+            self._cloud_bps, self._links = rates, {}
+            self._known.clear()
         known = self._known.setdefault(system.hops, {})
         if missing := sorted(set(homes) - known.keys()):
             hops = system.hops[missing]

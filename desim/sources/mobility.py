@@ -1,0 +1,130 @@
+"""Where moving devices are at any time. A track is a line through timed points."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..errors import InputError
+from ..scenario import Scenario
+from ..scenario.hardware import Movement
+from .plant import Plant
+from .positions import POSITION_COLUMNS, read_positions_near
+from .streams import Streams
+
+Track = Callable[[Floats], Array]
+_TIME_COLUMNS = ("time_s", "timestamp", "time")
+_LEGS_AT_A_TIME = 64
+
+
+class RandomWaypoints:
+    """Straight legs to uniformly random points of the floor. Times must be asked for in order."""
+
+    def __init__(
+        self, start: complex, floor: Array, speed: float, pause_s: float, rng: np.random.Generator
+    ) -> None:
+        self._floor, self._speed, self._pause_s, self._rng = floor, speed, pause_s, rng
+        self._times, self._points = np.zeros(1), np.array([start])
+
+    def __call__(self, times: Floats) -> Array:
+        positions = np.empty(len(times), dtype=complex)
+        done = 0
+        while done < len(times):
+            if self._times[-1] <= times[done]:
+                self._extend()
+            end = int(np.searchsorted(times, self._times[-1]))
+            positions[done:end] = np.interp(times[done:end], self._times, self._points)
+            done = end
+        return positions
+
+    def _extend(self) -> None:
+        low, high = self._floor
+        x, y = self._rng.uniform(
+            [low.real, low.imag], [high.real, high.imag], (_LEGS_AT_A_TIME, 2)
+        ).T
+        times, self._points = _timed(
+            np.append(self._points[-1], x + 1j * y), self._speed, self._pause_s
+        )
+        self._times = self._times[-1] + times
+
+
+def _timed(points: Array, speed: float, pause_s: float) -> tuple[Floats, Array]:
+    """The times at which a device reaches each point, and leaves it again."""
+    legs_s = np.abs(np.diff(points)) / speed
+    steps_s = np.column_stack([legs_s, np.full(len(legs_s), pause_s)]).ravel()
+    return np.append(0, steps_s.cumsum()), points.repeat(2)[1:]
+
+
+def _patrol(points: Array, speed: float, pause_s: float, phase: float) -> Track:
+    """Round and round a closed path, or to and fro along an open one."""
+    if points[0] != points[-1]:
+        points = np.concatenate([points, points[-2::-1]])
+    times, stops = _timed(points, speed, pause_s)
+    lap_s = times[-1] or 1.0
+    return lambda at: np.interp((at + phase * lap_s) % lap_s, times, stops)
+
+
+class Mobility:
+    def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
+        self._plant, self._streams = plant, streams
+        self._tracks: dict[int, Track] = {}
+        moving = {name: group for name, group in scenario.groups.items() if group.moves}
+        others = np.arange(len(plant.home))
+        for name, group in moving.items():
+            self._add(scenario, f"groups.{name}", group, plant.members(name))
+            others = np.setdiff1d(others, plant.members(name))
+        if scenario.devices.moves:
+            self._add(scenario, "devices", scenario.devices, others)
+
+    def __bool__(self) -> bool:
+        return bool(self._tracks)
+
+    def locate(self, device: Ints, time_s: Floats) -> tuple[Ints, Array]:
+        """Among tasks in order of time, those of moving devices, and where each comes from."""
+        rows = np.flatnonzero(np.isin(device, list(self._tracks)))
+        rows = rows[np.argsort(device[rows], kind="stable")]
+        own_rows = np.split(rows, np.flatnonzero(np.diff(device[rows])) + 1) if len(rows) else []
+        found = [self._tracks[device[own[0]]](time_s[own]) for own in own_rows]
+        return rows, np.concatenate([np.empty(0, dtype=complex), *found])
+
+    def _add(self, scenario: Scenario, key: str, movement: Movement, devices: Ints) -> None:
+        plant = self._plant
+        everything = np.concatenate(plant.positions(key))
+        points, times = np.array([complex(*point) for point in movement.waypoints or ()]), None
+        if movement.path:
+            points, times = self._read_path(movement)
+        if times is not None:
+            track: Track = lambda at: np.interp(at, times, points)  # noqa: E731
+            self._tracks |= dict.fromkeys(devices.tolist(), track)
+            return
+        if movement.speed is None:
+            raise scenario.error(
+                f"{key}.speed", "It is missing, and the path has no times. Add it."
+            )
+        speeds = plant.streams.draw(f"{key}.speed", movement.speed, len(devices)).tolist()
+        pause_s = movement.pause or 0.0
+        low = complex(everything.real.min(), everything.imag.min())
+        floor = np.array([low, complex(everything.real.max(), everything.imag.max()) + 1e-3])
+        for turn, (device, speed) in enumerate(zip(devices.tolist(), speeds, strict=True)):
+            if len(points):
+                self._tracks[device] = _patrol(points, speed, pause_s, turn / len(devices))
+            else:
+                start, rng = everything[plant.servers + device], self._streams.rng("moves", device)
+                self._tracks[device] = RandomWaypoints(start, floor, speed, pause_s, rng)
+
+    def _read_path(self, movement: Movement) -> tuple[Array, Floats | None]:
+        from ..tables import read_table
+
+        assert movement.path
+        table = read_table(movement.path, (*POSITION_COLUMNS, *_TIME_COLUMNS))
+        if not len(table):
+            raise InputError(f"{movement.path} has a header but no points.")
+        points = read_positions_near(table, self._plant.origin)
+        if (column := table.find(*_TIME_COLUMNS)) is None:
+            return points, None
+        if table.holds_timestamps(column):
+            times = table.seconds_since_first(column)
+        else:
+            times = table.numbers(table.require("time_s"))
+        order = np.argsort(times, kind="stable")
+        return points[order], times[order]
