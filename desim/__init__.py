@@ -15,6 +15,7 @@ _EXPORTS = {
     "allocator": ["Allocator", "Claim"],
     "engine.view": ["SystemView"],
     "errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
+    "experiments": ["compare", "load_results", "summarise", "sweep"],
     "placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
     "rl.envs": ["gym_env", "parallel_env"],
     "runner": ["simulate"],
@@ -25,10 +26,12 @@ _EXPORTS = {
     "trace.run": ["Run", "load"],
     "training": ["train"],
 }
-_MODULES = ["model"]
+_MODULES = ["model", "plots", "views"]
 
 if TYPE_CHECKING:
     from . import model as model
+    from . import plots as plots
+    from . import views as views
     from .allocator import Allocator as Allocator
     from .allocator import Claim as Claim
     from .engine.view import SystemView as SystemView
@@ -36,6 +39,10 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .errors import OverloadWarning as OverloadWarning
     from .errors import PluginError as PluginError
+    from .experiments import compare as compare
+    from .experiments import load_results as load_results
+    from .experiments import summarise as summarise
+    from .experiments import sweep as sweep
     from .placement import CLOUD as CLOUD
     from .placement import DEFER as DEFER
     from .placement import ON_DEVICE as ON_DEVICE

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from . import plugins
 from .errors import DesimError, InputError, PluginError, suggestion
+from .records import policy_record
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,8 +40,21 @@ class Scheduler:
 SchedulerSpec: TypeAlias = str | type[Scheduler] | Scheduler
 
 
+def policy_folder(spec: object) -> Path | None:
+    """The folder that `spec` names, if it is that of a policy and no registered name."""
+    if (
+        isinstance(spec, str)
+        and spec.casefold() not in plugins.registered("scheduler")
+        and os.path.isdir(spec)
+    ):
+        return Path(spec)
+    return None
+
+
 def name_of(spec: SchedulerSpec) -> str:
     """The name that a scheduler has in results and under `[scheduler_options]`."""
+    if folder := policy_folder(spec):
+        return folder.absolute().name
     if isinstance(spec, str):
         return spec.rpartition(":")[2] if ":" in spec else spec.strip().casefold()
     plugin = spec if isinstance(spec, type) else type(spec)
@@ -50,6 +66,8 @@ def name_of(spec: SchedulerSpec) -> str:
 
 
 def class_of(spec: SchedulerSpec) -> type[Scheduler]:
+    if folder := policy_folder(spec):
+        spec = policy_record(folder)["algorithm"]
     if isinstance(spec, str):
         return plugins.find("scheduler", spec, Scheduler)
     plugin = spec if isinstance(spec, type) else type(spec)
@@ -60,6 +78,8 @@ def class_of(spec: SchedulerSpec) -> type[Scheduler]:
 
 def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> Scheduler:
     """The scheduler that `spec` stands for, with its options from the scenario."""
+    if folder := policy_folder(spec):
+        return create(policy_record(folder)["algorithm"], scenario, policy=folder)
     plugin, name = class_of(spec), name_of(spec)
     if isinstance(spec, Scheduler):
         return spec

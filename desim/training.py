@@ -12,10 +12,6 @@ from .errors import InputError
 from .runner import checked_seed
 from .scenario import Scenario, as_scenario
 from .scheduler import Scheduler, SchedulerSpec, class_of, create, name_of
-from .trace.run import read_record
-
-POLICY_RECORD = "policy.json"
-POLICY_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,8 @@ class Training:
 
 class Trainable(Scheduler):
     """A scheduler that takes the option `policy`: a folder that its `train` has written."""
+
+    policy: Path | None = None
 
     @classmethod
     def train(cls, training: Training) -> None:
@@ -63,12 +61,3 @@ def train(
     checked_seed(training.seed)
     plugin.train(training)
     return create(algorithm, training.scenario, policy=training.out)
-
-
-def policy_record(folder: Path) -> dict[str, Any]:
-    if not (folder / POLICY_RECORD).is_file():
-        raise InputError(
-            f"{folder} holds no policy: it has no {POLICY_RECORD}. Make one with `desim train`, "
-            "or finish a training that was cut short with `desim train --resume`."
-        )
-    return read_record(folder / POLICY_RECORD, POLICY_FORMAT_VERSION)

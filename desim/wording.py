@@ -1,7 +1,9 @@
 """How the summary's figures are named and written for people."""
 
+import html
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 LABELS = {
@@ -30,8 +32,19 @@ def unit_of(name: str) -> str:
     return {"_s": "s", "_j": "J"}.get(name[-2:], "")
 
 
-def seconds(value: float) -> str:
-    return f"{value * 1000:.4g} ms" if abs(value) < 1 else f"{value:,.3f} s"
+def scale_of(name: str, largest: float) -> tuple[float, str]:
+    """The factor and the unit that suit a figure whose values go up to `largest`."""
+    unit = unit_of(name)
+    if unit == "%":
+        return 100, unit
+    return (1000, f"m{unit}") if unit and largest < (2 if unit == "s" else 0.1) else (1, unit)
+
+
+def heading(name: str, unit: str = "") -> str:
+    """A figure's label. That of a class of tasks is named `CLASS.FIGURE`."""
+    owner, _, figure = name.rpartition(".")
+    label = LABELS.get(figure, figure) + (f", {owner}" if owner else "")
+    return f"{label} ({unit})" if unit else label
 
 
 def written(name: str, value: float) -> str:
@@ -39,12 +52,50 @@ def written(name: str, value: float) -> str:
         return f"{value:,}"
     if math.isnan(value):
         return "-"
-    if unit_of(name) == "%":
+    factor, unit = scale_of(name, value)
+    if unit == "%":
         return f"{value:.2%}"
-    return seconds(value) if unit_of(name) == "s" else f"{value:.4g} {unit_of(name)}".strip()
+    digits = f"{value * factor:,.0f}" if value * factor >= 1000 else f"{value * factor:.4g}"
+    return f"{digits} {unit}".strip()
+
+
+def seconds(value: float) -> str:
+    return written("_s", float(value))
+
+
+def value_with_unit(value: object, unit: str) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if unit in ("", "s", "/s", "dB") and not (unit == "s" and 0 < value < 0.1):
+        return f"{value:g} {unit}".strip()
+    from quantiphy import Quantity
+
+    return Quantity(value, unit).render(prec=3)
 
 
 def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
         (label, written(name, summary[name])) for name, label in LABELS.items() if name in summary
     ]
+
+
+def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    """A header, and a row for each class of tasks. Nothing if there is only one."""
+    names = ("tasks", "dropped", "mean_delay_s", "p99_delay_s", "on_time_ratio")
+    classes = summary.get("classes", {})
+    rows = [[name, *(written(n, own[n]) for n in names)] for name, own in classes.items()]
+    return rows and [["Class", *map(heading, names)], *rows]
+
+
+def html_table(caption: str, rows: Sequence[Sequence[str]]) -> str:
+    """For a notebook. Its classes keep MathJax from reading a name with $ in it as mathematics."""
+    lines = (
+        "<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows
+    )
+    inside = f"<caption>{html.escape(caption)}</caption>{''.join(lines)}"
+    return f'<table class="tex2jax_ignore mathjax_ignore">{inside}</table>' if rows else ""
+
+
+def slug(*words: object) -> str:
+    """Words as part of a file's name."""
+    return re.sub(r"[^\w.-]+", "_", "-".join(map(str, words)))

@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import DesimError
-from . import running
+from . import experiments, learning, running
 
 app = typer.Typer(
     add_completion=False,
@@ -18,6 +18,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(running.run)
+app.command()(experiments.compare)
+app.command()(experiments.sweep)
+app.command()(learning.train)
 app.command()(running.check)
 app.command("list")(running.list_plugins)
 

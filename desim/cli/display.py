@@ -29,17 +29,18 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with the work done and the work in all."""
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function to call with what is counted, the number done and the number in all."""
     started = time.monotonic()
-    updates: list[Callable[[int, int], None]] = []
+    updates: dict[str, Callable[[int, int], None]] = {}
     with ExitStack() as stack:
 
-        def report(done: int, total: int) -> None:
-            if not updates and time.monotonic() - started > _QUIET_S:
-                updates.append(_start_bar(stack, unit) if sys.stderr.isatty() else _lines(unit))
-            for update in updates:
-                update(done, total)
+        def report(unit: str, done: int, total: int) -> None:
+            if unit not in updates and time.monotonic() - started > _QUIET_S:
+                stack.close()
+                updates[unit] = _start_bar(stack, unit) if sys.stderr.isatty() else _lines(unit)
+            if unit in updates:
+                updates[unit](done, total)
 
         yield report
 

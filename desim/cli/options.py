@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from ..wording import slug
 
 if TYPE_CHECKING:
     from ..scenario import Scenario
@@ -24,17 +25,13 @@ Settings = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Default: the scenario's.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder in runs/.")]
-SCHEDULER_HELP = "A registered name, path/to/file.py:Class or module:Class."
+SCHEDULER_HELP = "A registered name, path/to/file.py:Class or module:Class, or a policy's folder."
 
 
 def load_scenario(source: str, settings: list[str] | None) -> Scenario:
     from ..scenario import Scenario, overrides
 
     return Scenario.load(source, overrides.parse_settings(settings or ()))
-
-
-def slug(*words: object) -> str:
-    return re.sub(r"[^\w.-]+", "_", "-".join(map(str, words)))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import enum
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -35,10 +36,9 @@ def run(
 ) -> None:
     """Simulate a scenario, print its summary and save its trace."""
     from .. import wording
+    from ..records import policy_record, to_json
     from ..runner import simulate
     from ..scheduler import SchedulerSpec, create, name_of
-    from ..trace.folder import to_json
-    from ..training import policy_record
     from . import display
 
     loaded = load_scenario(scenario, settings)
@@ -49,18 +49,18 @@ def run(
     with ExitStack() as stack:
         if out is None and trace != "none":
             out = stack.enter_context(new_folder("runs", loaded.name, name_of(spec)))
-        progress = stack.enter_context(display.progress_bar("slots"))
-        result = simulate(loaded, spec, seed=seed, trace=trace.value, out=out, progress=progress)
+        progress = stack.enter_context(display.progress_bars())
+        result = simulate(
+            loaded, spec, seed=seed, trace=trace.value, out=out, progress=partial(progress, "slots")
+        )
     if as_json:
         print(to_json(result.summary))
     else:
         print(f"{loaded.name} under {result.scheduler}, seed {result.seed}\n")
         display.show_table(wording.summary_rows(result.summary))
-        if classes := result.summary.get("classes"):
-            names = ("tasks", "dropped", "mean_delay_s", "p99_delay_s", "on_time_ratio")
-            rows = [[c, *(wording.written(n, own[n]) for n in names)] for c, own in classes.items()]
+        if classes := wording.class_rows(result.summary):
             print()
-            display.show_table(rows, ["Class", *(wording.LABELS[name] for name in names)])
+            display.show_table(classes[1:], classes[0])
         if out:
             print(f"\nSaved in {out}")
 

@@ -50,7 +50,7 @@ class Rich:
     So the numbers mean the same on any hardware. "Crowded" assumes that the whole cell offloads.
     """
 
-    TASK_FEATURES = 21
+    TASK_FEATURES = 25
     HOST_FEATURES = 10
 
     def __init__(self, tasks: Tasks, system: SystemView) -> None:
@@ -70,13 +70,11 @@ class Rich:
         device, device_s, scenario = tasks.device, self._device_s, system.scenario
         count, cpu_hz = len(home), system.cpu_hz[home]
 
-        order = np.lexsort((-device_s, home))
-        first = (self._in_cell.cumsum() - self._in_cell)[home[order]]
-        totals = np.append(0, cycles[order].cumsum())
-        rank, ahead = np.empty((2, count))
-        rank[order], ahead[order] = np.arange(count) - first, totals[1:] - totals[first]
-
         air_s = tasks.size_bits / tasks.uplink_bps
+        rank, ahead = _queue_up(home, -device_s, cycles)
+        # Of a device's tasks, the one that is dearest to send has the best claim to its CPU.
+        dearness = air_s / device_s + _TINY
+        rank_on_device, ahead_on_device = _queue_up(device, -dearness, device_s)
         air_root, root = np.sqrt(air_s), np.sqrt(cycles)
         channels = system.bandwidth_hz[home] / system.channel_hz[home]
         device_users, device_backlog = system.device_load(device)
@@ -105,7 +103,16 @@ class Rich:
         rows[18] = (root * root.sum() + system.cloud_backlog_cycles) / cloud_hz
         rows[19] = tasks.size_bits / system.cloud_bps[home] if system.cloud_cpu_hz else 0
         rows[20] = air_s * system.active_uplinks[home] / channels
-        rows[10:] /= device_s
+        rows[21] = ahead_on_device
+        rows[10:22] /= device_s
+        rows[22] = rank_on_device + 1
+        rows[23] = dearness * np.bincount(device)[device] / np.bincount(device, dearness)[device]
+        rows[24] = (
+            np.bincount(home, (rank_on_device > 0) * air_root)[home]
+            * air_root
+            / channels
+            / device_s
+        )
         rows[5:] = _squash(rows[5:])
         return rows.T
 
@@ -143,6 +150,16 @@ class Rich:
         load = model.server_load(settings.load, *cpu, users, cycles)
         chance: Floats = np.sqrt(model.interruption_probability(load, settings.sensitivity))
         return chance
+
+
+def _queue_up(group: Ints, key: Floats, amount: Floats) -> tuple[Floats, Floats]:
+    """Each task's place in its group by `key`, and the group's `amount` up to and with it."""
+    order = np.lexsort((key, group))
+    first = group[order].searchsorted(group[order])
+    totals = np.append(0, amount[order].cumsum())
+    place, ahead = np.empty((2, len(group)))
+    place[order], ahead[order] = np.arange(len(group)) - first, totals[1:] - totals[first]
+    return place, ahead
 
 
 def _squash(ratios: Floats) -> Floats:

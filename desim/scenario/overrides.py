@@ -1,12 +1,14 @@
 """Changes to a scenario, addressed by dotted keys such as `servers.cpu`."""
 
 import copy
+import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import InputError
+from .units import split_quantity
 
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|([^\s\[\]{},="'][^\[\]{},="']*)(?=[\]},]|$)""")
 
@@ -21,6 +23,28 @@ def parse_value(text: str) -> object:
         except tomllib.TOMLDecodeError:
             continue
     return text.strip()
+
+
+def parse_values(text: str) -> object:
+    """Values between commas, or a range written LOW..HIGH."""
+    low, dots, high = text.partition("..")
+    if dots and split_quantity(low) and split_quantity(high):
+        return {"range": [parse_value(low), parse_value(high)]}
+    values = parse_value(f"[{text}]")
+    if not isinstance(values, list):
+        raise InputError(f"{text!r} is not a list of values. Write it like 10GHz,25GHz.")
+    return [None if value == "none" else value for value in values]
+
+
+def format_value(value: object) -> str:
+    """What `parse_value` reads back as `value`."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{json.dumps(k)} = {format_value(v)}" for k, v in value.items()) + "}"
+        )
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(format_value, value))}]"
+    return "none" if value is None else json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _quote_unless_toml(token: re.Match[str]) -> str:

@@ -1,7 +1,9 @@
 """A whole scenario: loaded, checked and frozen."""
 
+import contextlib
 import os
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
@@ -12,11 +14,12 @@ from pydantic import ConfigDict, PrivateAttr, model_validator
 from .. import plugins
 from ..allocator import Allocator
 from ..errors import InputError, suggestion
-from . import documents
+from ..wording import html_table
+from . import documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .fields import PluginName, Section, Whole, default, key_error
 from .hardware import Cloud, Devices, Group, Links, Radio, Servers, Sharing
-from .overrides import apply
+from .overrides import apply, format_value
 from .timing import Failures, Interruptions, Outage, Time
 from .topology import Topology
 
@@ -55,6 +58,7 @@ class Scenario(Section):
 
     _document: dict[str, Any] = PrivateAttr()
     _path: Path = PrivateAttr()
+    _overrides: dict[str, object] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def load(
@@ -62,8 +66,7 @@ class Scenario(Section):
     ) -> "Scenario":
         """Read a TOML file, or the bundled scenario of that name. Overrides take dotted keys."""
         path = locate(source)
-        changes = {key: _located(value, path) for key, value in (overrides or {}).items()}
-        return cls.from_dict(apply(documents.read_toml(path), changes), path)
+        return cls._changed(documents.read_toml(path), path, {}, overrides or {})
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":
@@ -84,13 +87,38 @@ class Scenario(Section):
     @classmethod
     def recorded(cls, document: Mapping[str, Any], path: Path) -> "Scenario":
         """A scenario as a saved run holds it. It opens without its plugins or data files."""
-        scenario = documents.validate(cls, document, str(path), path.absolute().parent)
+        scenario = documents.validate(cls, document, _shown(path), path.absolute().parent)
         scenario._document, scenario._path = dict(document), path.absolute()
         return scenario
 
     def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
-        changes = {key: _located(value, self._path) for key, value in overrides.items()}
-        return self.from_dict(apply(self._document, changes), self._path)
+        return self._changed(self._document, self._path, self._overrides, overrides)
+
+    @classmethod
+    def _changed(
+        cls,
+        document: dict[str, Any],
+        path: Path,
+        earlier: dict[str, object],
+        new: Mapping[str, object],
+    ) -> "Scenario":
+        changes = {key: _located(value, path) for key, value in new.items()}
+        scenario = cls.from_dict(apply(document, changes), path)
+        scenario._overrides = earlier | changes
+        return scenario
+
+    def value_of(self, key: str, written: object) -> tuple[object, str]:
+        """A key's value for a table, and its unit: a number in SI units if it is one, or text."""
+        value: Any = self.to_dict()
+        for step in key.split("."):
+            table = dict(enumerate(value)) if isinstance(value, list) else value
+            value = {str(k).casefold(): v for k, v in (table or {}).items()}.get(step.casefold())
+        if isinstance(value, int | float):
+            return value, ""
+        for dimension in units.PHYSICAL:
+            with contextlib.suppress(ValueError):
+                return dimension.parse(value), next(iter(dimension.units))
+        return written if isinstance(written, str) else format_value(written), ""
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario with its defaults filled in, as a file would hold it."""
@@ -102,6 +130,15 @@ class Scenario(Section):
     @property
     def name(self) -> str:
         return self._path.stem
+
+    @property
+    def source(self) -> str:
+        """The path that it was loaded from."""
+        return _shown(self._path)
+
+    @property
+    def overrides(self) -> dict[str, object]:
+        return dict(self._overrides)
 
     @property
     def splittable(self) -> bool:
@@ -136,15 +173,27 @@ class Scenario(Section):
         options = dict(self.topology.model_extra or {})
         if counted := sum(group.count or 0 for group in self.groups.values()):
             options.setdefault("devices", counted)
-        return documents.validate(plugin, options, self._origin, self._path.parent, "topology.")
+        return documents.validate(plugin, options, self.source, self._path.parent, "topology.")
 
     def error(self, key: str, message: str) -> InputError:
         """An error about one key, for faults that show only once the plant is built."""
-        return InputError(f"{self._origin}: {key}: {message}")
+        return InputError(f"{self.source}: {key}: {message}")
 
-    @property
-    def _origin(self) -> str:
-        return str(self._path).removeprefix(os.path.join(Path.cwd(), ""))
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name}{''.join(f', {k}={v}' for k, v in self._overrides.items())}>"
+
+    def __str__(self) -> str:
+        return self.to_toml()
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (key, ", ".join(f"{k} = {format_value(v)}" for k, v in value.items()))
+            if isinstance(value, dict)
+            else (key, format_value(value))
+            for key, value in self.to_dict().items()
+            if value not in ({}, [])
+        ]
+        return html_table(f"Scenario {self.name}", rows)
 
     def _require_registered(self, name: str) -> None:
         if name not in (known := plugins.registered("scheduler")):
@@ -187,8 +236,7 @@ class Scenario(Section):
 
 def bundled() -> dict[str, Path]:
     """The scenarios that come with desim, by name."""
-    folder = Path(str(files("desim.scenarios")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(_bundled_folder().glob("*.toml"))}
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
@@ -202,6 +250,17 @@ def locate(source: str | os.PathLike[str]) -> Path:
         f"There is no file {path}, and no bundled scenario of that name. "
         + suggestion(path.stem, bundled())
     )
+
+
+def _shown(path: Path) -> str:
+    if path.parent == _bundled_folder():
+        return f"scenarios/{path.name}"
+    return str(path).removeprefix(os.path.join(Path.cwd(), ""))
+
+
+@cache
+def _bundled_folder() -> Path:
+    return Path(str(files("desim.scenarios")))
 
 
 def _located(value: object, scenario: Path) -> object:

@@ -8,6 +8,15 @@ from dataclasses import dataclass
 from quantiphy import InvalidNumber, Quantity
 
 
+def split_quantity(text: str) -> tuple[float, str] | None:
+    """A number and the unit after it, if `text` is that."""
+    match = re.fullmatch(
+        r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:1(?=/))?([^\d.].*)?",
+        text.strip(),
+    )
+    return match and (float(match[1]), (match[2] or "").replace(" ", ""))
+
+
 @dataclass(frozen=True)
 class Dimension:
     name: str
@@ -43,17 +52,16 @@ class Dimension:
     def _parse_text(self, text: str) -> float:
         if "," in text:
             raise ValueError("A comma is ambiguous. Use a decimal point and no other separator.")
-        match = re.fullmatch(r"([-+]?[\d_.]+(?:[eE][-+]?\d+)?)\s*(?:1(?=/))?(.*)", text.strip())
-        if not match:
+        if (quantity := split_quantity(text)) is None:
             raise ValueError(f"Expected {self.name}, such as {self.example}.")
-        number, unit = match[1], self._respell(match[2].replace(" ", ""))
+        number, unit = quantity[0], self._respell(quantity[1])
         if not unit:
-            return self.parse(float(number))
+            return self.parse(number)
         # The whole unit comes first: quantiphy would take the m of "250 m" for milli.
         if unit in self.units:
-            return float(number) * self.units[unit]
+            return number * self.units[unit]
         if unit in _DECIBELS and _DECIBELS[unit][0] in self.units:
-            return float(10 ** min((float(number) + _DECIBELS[unit][1]) / 10, 300))
+            return float(10 ** min((number + _DECIBELS[unit][1]) / 10, 300))
         try:
             prefixed = Quantity(f"1 {unit}", binary=True)
         except InvalidNumber:
@@ -62,7 +70,7 @@ class Dimension:
             raise ValueError(f"{unit} doesn't measure {self.name}. Write it like {self.example}.")
         # Dividing by 1000 rounds correctly, and multiplying by 0.001 doesn't.
         scale = float(prefixed) * self.units[prefixed.units]
-        return float(number) * scale if scale >= 1 else float(number) / round(1 / scale)
+        return number * scale if scale >= 1 else number / round(1 / scale)
 
     def _respell(self, unit: str) -> str:
         """Restore the letter case of a unit typed like "ghz", where only one reading is sane."""
@@ -97,3 +105,5 @@ ENERGY = Dimension("an energy", {"J": 1}, '"1500 J"')
 DECIBELS = Dimension("a level", {"dB": 1}, '"6 dB"')
 CYCLES = Dimension("a number of cycles", {"": 1, "cycle": 1, "cycles": 1}, "1e9")
 NUMBER = Dimension("a number", {"": 1}, "2.5")
+
+PHYSICAL = (TIME, LENGTH, SPEED, FREQUENCY, SIZE, BIT_RATE, EVENT_RATE, POWER, ENERGY, DECIBELS)

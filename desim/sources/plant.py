@@ -84,7 +84,7 @@ class Plant:
             self.cloud_cpu_hz = self._draw("cloud.cpu", scenario.cloud.cpu).item(0)
             cap = self._draw("cloud.cpu_per_task", scenario.cloud.cpu_per_task).item(0)
             self.cloud_cpu_per_task_hz = min(cap, self.cloud_cpu_hz)
-            self.cloud_bps = self._draw("cloud.rate", scenario.cloud.rate)
+            self.cloud_bps = self._fill("cloud.rate", scenario.cloud.rate, servers, "cloud_bps")
             self.cloud_latency_s = self._draw("cloud.latency", scenario.cloud.latency)
         if scenario.radio.path_loss:
             scattered = sum("scattered" in device for device in devices)

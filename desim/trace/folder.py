@@ -1,8 +1,6 @@
 """A run's folder. `run.json` is written last, so a folder without it is no finished run."""
 
 import contextlib
-import json
-import math
 import os
 from pathlib import Path
 from types import TracebackType
@@ -12,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError
+from ..records import to_json
 from .recorder import TABLES, Sink, Trace
 
 RECORD = "run.json"
@@ -94,14 +93,3 @@ class RunFolder(Sink):
 
     def _partial(self, name: str) -> Path:
         return self.path / f"{name}.partial"
-
-
-def to_json(value: object, indent: int | None = 2) -> str:
-    """Strict JSON, in which a figure that is not a number is null."""
-    return json.dumps(_without_nan(value), indent=indent, allow_nan=False)
-
-
-def _without_nan(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

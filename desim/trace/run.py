@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import json
 import math
+import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from ..errors import InputError, suggestion
+from ..records import read_record
 from ..scenario import Scenario
 from ..scenario.topology import Graph
+from ..wording import class_rows, html_table, summary_rows
 from .recorder import TABLES, Trace
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow.compute as pc
 
 FORMAT_VERSION = 1
+_ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
-_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "home", "group")
+_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "cloud_bps", "home", "group")
 
 
 class Run:
@@ -67,39 +72,28 @@ class Run:
     def has(self, table: str) -> bool:
         return table in TABLES[self.trace]
 
-    def read(
-        self,
-        table: str,
-        columns: Sequence[str] | None = None,
-        *,
-        start_s: float = -math.inf,
-        end_s: float = math.inf,
-        **equal_to: object,
-    ) -> pd.DataFrame:
+    def read(self, table: str, columns: Sequence[str] | None = None, **rows: Any) -> pd.DataFrame:
         """Part of a table, without loading the rest: some columns, a time window, or some rows.
 
         The window includes `start_s` but not `end_s`, and holds the tasks that arrived in it.
-        A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values.
+        A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values, and
+        `where` those for which a pyarrow expression holds.
         """
-        import pyarrow.compute as pc
-        import pyarrow.dataset as ds
-
-        if self.path:
-            dataset = ds.dataset(self._file(table))
-        else:
-            dataset = ds.dataset(pa.Table.from_batches(list(self._batches(table))))
-        for name in (*(columns or ()), *equal_to):
-            if name not in dataset.schema.names:
-                remedy = suggestion(name, dataset.schema.names)
-                raise InputError(f"The {table} table has no column {name!r}. {remedy}")
-        time = pc.field(_TIME_COLUMN[table])
-        wanted = (time >= start_s) & (time < end_s)
-        for name, value in equal_to.items():
-            wanted &= pc.field(name).isin(value if isinstance(value, list | tuple) else [value])
-        everything = (start_s, end_s) == (-math.inf, math.inf) and not equal_to
-        rows = dataset.to_table(columns and list(columns), None if everything else wanted)
-        frame: pd.DataFrame = rows.to_pandas()
+        frame: pd.DataFrame = self._scanner(table, columns, **rows).to_table().to_pandas()
         return frame
+
+    def chunks(
+        self, table: str, columns: Sequence[str] | None = None, **rows: Any
+    ) -> Iterator[pd.DataFrame]:
+        """What `read` returns, in order, about a million rows at a time."""
+        scanner = self._scanner(table, columns, **rows)
+        batches, count = [], 0
+        for batch in scanner.to_batches():
+            batches.append(batch)
+            if (count := count + len(batch)) >= _ROWS_IN_A_CHUNK:
+                yield pa.Table.from_batches(batches).to_pandas()
+                batches, count = [], 0
+        yield pa.Table.from_batches(batches, scanner.projected_schema).to_pandas()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the run to a folder that doesn't hold one yet."""
@@ -115,6 +109,41 @@ class Run:
         return (
             f"<Run of {self.record['name']} under {self.scheduler}, seed {self.seed}: "
             f"{self.summary['tasks']:,} tasks, mean delay {self.summary['mean_delay_s']:.4g} s>"
+        )
+
+    def _scanner(
+        self,
+        table: str,
+        columns: Sequence[str] | None,
+        *,
+        start_s: float = -math.inf,
+        end_s: float = math.inf,
+        where: pc.Expression | None = None,
+        **equal_to: object,
+    ) -> Any:
+        import pyarrow.compute as pc
+        import pyarrow.dataset as ds
+
+        source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
+        dataset = ds.dataset(source)
+        for name in (*(columns or ()), *equal_to):
+            if name not in dataset.schema.names:
+                remedy = suggestion(name, dataset.schema.names)
+                raise InputError(f"The {table} table has no column {name!r}. {remedy}")
+        conditions = [] if where is None else [where]
+        if (start_s, end_s) != (-math.inf, math.inf):
+            time = pc.field(_TIME_COLUMN[table])
+            conditions.append((time >= start_s) & (time < end_s))
+        for name, value in equal_to.items():
+            values = value if isinstance(value, list | tuple) else [value]
+            conditions.append(pc.field(name).isin(values) if values else pc.scalar(False))
+        wanted = reduce(operator.and_, conditions) if conditions else None
+        return dataset.scanner(None if columns is None else list(columns), wanted)
+
+    def _repr_html_(self) -> str:
+        title = f"{self.record['name']} under {self.scheduler}, seed {self.seed}"
+        return html_table(title, summary_rows(self.summary)) + html_table(
+            "", class_rows(self.summary)
         )
 
     def _batches(self, table: str) -> Iterator[pa.RecordBatch]:
@@ -159,25 +188,14 @@ def load(folder: str | os.PathLike[str]) -> Run:
     if not (path / RECORD).is_file():
         cut_short = any(path.glob("*.partial"))
         why = "holds a run that is still going or was cut short" if cut_short else "holds no run"
+        if (path / "experiment.json").is_file():
+            why = "holds an experiment, which desim.load_results opens"
         raise InputError(f"{folder} {why}: it has no {RECORD}.")
-    record = read_record(path / RECORD, FORMAT_VERSION)
+    record = read_record(
+        path / RECORD, FORMAT_VERSION, "name", "scheduler", "seed", "trace", "summary"
+    )
     record["summary"] = with_nan(record["summary"])
     return Run(record, path, lambda: _graph_of(json.loads((path / LAYOUT).read_bytes())))
-
-
-def read_record(path: Path, newest_version: int) -> dict[str, Any]:
-    """A JSON file that carries a `format_version`."""
-    try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        too_new = record["format_version"] > newest_version
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error!r}). Restore it, or make it again.") from None
-    if too_new:
-        raise InputError(
-            f"{path} has format version {record['format_version']}, and this desim reads up to "
-            f"{newest_version}. Upgrade desim."
-        )
-    return record
 
 
 def with_nan(figures: dict[str, Any]) -> dict[str, Any]:

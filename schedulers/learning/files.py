@@ -12,7 +12,7 @@ from torch import Tensor
 
 import desim
 from desim.atomic import write_atomically
-from desim.training import POLICY_FORMAT_VERSION, POLICY_RECORD
+from desim.records import POLICY_FORMAT_VERSION, POLICY_RECORD
 
 from .learner import Learner
 

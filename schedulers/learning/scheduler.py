@@ -12,10 +12,11 @@ import torch
 
 import desim
 from desim.errors import PolicyWarning
+from desim.records import policy_record
 from desim.rl import Interface
 from desim.rl.actions import placement_of
 from desim.scheduler import name_of
-from desim.training import Trainable, Training, policy_record
+from desim.training import Trainable, Training
 
 from . import files
 from .learner import Learner

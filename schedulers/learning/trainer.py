@@ -12,10 +12,11 @@ from threadpoolctl import threadpool_limits
 import desim
 from desim.atomic import write_atomically
 from desim.errors import suggestion
+from desim.records import POLICY_RECORD
 from desim.rl import Episode
 from desim.scenario import documents
 from desim.scheduler import name_of
-from desim.training import POLICY_RECORD, Training
+from desim.training import Training
 
 from . import files
 from .rollouts import Rollouts

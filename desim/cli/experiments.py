@@ -1,0 +1,131 @@
+"""`desim compare` and `sweep`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import SCHEDULER_HELP, ScenarioName, Settings
+
+if TYPE_CHECKING:
+    from ..experiments.definition import Experiment
+
+Schedulers = Annotated[
+    list[str] | None, typer.Option("--scheduler", "-s", metavar="SCHEDULER", help=SCHEDULER_HELP)
+]
+Seeds = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Seeds 0 to N - 1. Default: 10.")
+]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Processes. Default: all cores.")
+]
+Metric = Annotated[
+    str | None, typer.Option(metavar="FIGURE", help="What to rank by. Default: cost.")
+]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+Folder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Default: a folder in runs/ for this command.")
+]
+
+
+def compare(
+    scenario: ScenarioName,
+    schedulers: Schedulers = None,
+    seeds: Seeds = None,
+    settings: Settings = None,
+    metric: Metric = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    out: Folder = None,
+) -> None:
+    """Run schedulers on the same seeds, and say which differences are real."""
+    from ..experiments.api import define
+    from ..scenario.overrides import parse_settings
+
+    overrides = parse_settings(settings or ())
+    experiment = define(
+        scenario, schedulers=schedulers, seeds=seeds, metric=metric, overrides=overrides
+    )
+    _conduct(experiment, ("compare", scenario), jobs, cluster, out)
+
+
+def sweep(
+    scenario: Annotated[
+        str, typer.Argument(metavar="SCENARIO", help="A scenario, or an experiment file.")
+    ],
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=V1,V2...", help="A key's values, or a range LOW..HIGH."),
+    ] = None,
+    schedulers: Schedulers = None,
+    seeds: Seeds = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Try N random points, not the grid.")
+    ] = None,
+    settings: Settings = None,
+    metric: Metric = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="For each training that is needed.")
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="An experiment file's quick form.")
+    ] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    out: Folder = None,
+) -> None:
+    """Run schedulers over a range of scenarios. The same command resumes."""
+    from ..experiments.api import define
+    from ..scenario.overrides import parse_settings, parse_values, split_setting
+
+    experiment = define(
+        scenario,
+        vary={key: parse_values(text) for key, text in map(split_setting, vary)} if vary else None,
+        schedulers=schedulers,
+        seeds=seeds,
+        sample=sample,
+        metric=metric,
+        training={"steps": steps} if steps else None,
+        overrides=parse_settings(settings or ()),
+        quick=quick,
+    )
+    _conduct(experiment, ("sweep", scenario), jobs, cluster, out)
+
+
+def _conduct(
+    experiment: Experiment,
+    words: tuple[str, str],
+    jobs: int | None,
+    cluster: str | None,
+    out: Path | None,
+) -> None:
+    from ..experiments.api import conduct, failure_report
+    from ..experiments.fingerprints import digest
+    from ..wording import slug
+    from . import display
+
+    request = digest(experiment.model_dump(exclude={"seeds", "metric"}))[:8]
+    out = out or Path("runs", slug(words[0], Path(words[1]).stem, request))
+    with display.progress_bars() as progress:
+        results = conduct(experiment, out=out, jobs=jobs, cluster=cluster, progress=progress)
+    if not results.all_failed:
+        header, *rows = results.rows()
+        seeds = len(experiment.seeds_at(0))
+        print(
+            f"{results.record['name']}, with 95% intervals over {seeds} paired seed{'s' * (seeds > 1)}\n"
+        )
+        names = len(results.record["keys"]) + 1 if "Term" not in header else 2
+        display.show_table(rows[:_MOST_ROWS], header, left=names)
+        if len(rows) > _MOST_ROWS:
+            print(f"... and {len(rows) - _MOST_ROWS:,} more rows in table.csv")
+    reused = results.record["reused"]
+    print(f"\nSaved in {out}" + (f" ({reused:,} runs were already there)" if reused else ""))
+    if len(results.failures):
+        print(f"Error: {failure_report(results)}", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+_MOST_ROWS = 200

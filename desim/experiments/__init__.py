@@ -1,0 +1,7 @@
+"""Many runs: comparisons and sweeps, on this machine or a cluster."""
+
+from .api import compare, sweep
+from .results import Results, load_results
+from .statistics import summarise
+
+__all__ = ["Results", "compare", "load_results", "summarise", "sweep"]

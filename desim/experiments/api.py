@@ -1,0 +1,125 @@
+"""`compare` and `sweep`."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import DesimError, DesimWarning, InputError, OverloadWarning
+from ..scenario import Scenario, documents
+from ..scheduler import Scheduler
+from .definition import Experiment, read_experiment
+from .execution import Progress, execute
+from .results import Results
+
+Source = Scenario | str | os.PathLike[str]
+
+
+def compare(
+    scenario: Source,
+    schedulers: Sequence[Any] | Mapping[str, Any],
+    seeds: int | Iterable[int] = 10,
+    **options: Any,
+) -> pd.DataFrame:
+    """Run schedulers on the same seeds, and return a row for each. Options are those of `sweep`.
+
+    Each figure has its mean, and in `FIGURE_ci` the half-width of its 95% interval. `difference`,
+    `difference_ci` and `verdict` compare each scheduler with the best, seed by seed.
+    """
+    if "vary" in options or "sample" in options:
+        raise InputError("compare runs one scenario. To vary it, use desim.sweep.")
+    results = conduct(
+        define(scenario, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
+    )
+    _require_some(results)
+    return results.table.drop(columns="point").set_index("scheduler")
+
+
+def sweep(
+    scenario: Source,
+    vary: Mapping[str, Any] | None = None,
+    schedulers: Sequence[Any] | Mapping[str, Any] | None = None,
+    seeds: int | Iterable[int] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Run schedulers over a grid of values, or an experiment file, and return a row for each run.
+
+    The options are `overrides`, `sample`, `metric`, `training`, `quick`, `jobs`, `cluster` (an
+    address or a Dask client), `out` and `progress`. With `out`, the same call resumes.
+    """
+    results = conduct(
+        define(scenario, vary=vary, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
+    )
+    _require_some(results)
+    return results.runs
+
+
+def define(
+    source: Source, *, quick: bool = False, overrides: Mapping[str, Any] | None = None, **keys: Any
+) -> Experiment:
+    """An experiment from a scenario or an experiment file. Keys that are given win over the file's."""
+    written = None if isinstance(source, Scenario) else read_experiment(Path(source), quick=quick)
+    if quick and written is None:
+        raise InputError("Only an experiment file has a quick form.")
+    table = written or {"scenario": source}
+    keys = {key: value for key, value in keys.items() if value is not None}
+    if isinstance(schedulers := keys.get("schedulers"), Mapping):
+        keys["schedulers"] = [
+            {"name": name, "scheduler": spec} for name, spec in schedulers.items()
+        ]
+    elif isinstance(schedulers, str | type | Scheduler):
+        keys["schedulers"] = [schedulers]
+    keys["set"] = {**table.get("set", {}), **(overrides or {})}
+    keys["training"] = {**table.get("training", {}), **keys.get("training", {})}
+    return documents.validate(Experiment, table | keys, "The experiment", Path())
+
+
+def conduct(
+    experiment: Experiment,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    cluster: object = None,
+    progress: Progress | None = None,
+) -> Results:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is {jobs}. It must be 1 or more, or None for all cores.")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        results = execute(experiment, folder, jobs, cluster, progress)
+        if out is not None:
+            results.save()
+    if overloaded := results.runs.get("overloaded", pd.Series()).eq(True).sum():
+        message = (
+            f"In {overloaded:,} runs queues grew throughout, so their delays depend on time.slots."
+        )
+        warnings.warn(message, OverloadWarning, stacklevel=3)
+    return results
+
+
+def failure_report(results: Results, most: int = 5) -> str:
+    failures = results.failures
+    lines = [
+        f"{len(failures):,} of {len(results.runs):,} runs failed. Their rows have `error` and `command`."
+    ]
+    for run in failures.drop_duplicates(["point", "scheduler"]).head(most).itertuples():
+        lines.append(f"\n{run.error}\nTo repeat it: {run.command}")
+    return "\n".join(lines)
+
+
+def _require_some(results: Results) -> None:
+    if results.all_failed:
+        raise DesimError(failure_report(results))
+    if len(results.failures):
+        warnings.warn(failure_report(results), DesimWarning, stacklevel=3)
+
+
+def _keys(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
+    names = ("overrides", "sample", "metric", "training", "quick")
+    return {name: options.pop(name) for name in names if name in options}

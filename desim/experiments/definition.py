@@ -1,0 +1,162 @@
+"""An experiment: a scenario, the schedulers to try, and the points at which to try them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from .. import limits, plugins
+from ..errors import InputError
+from ..scenario import Scenario, documents
+from ..scenario.fields import Count, Section, Whole, default
+from ..scenario.units import split_quantity
+from ..scheduler import name_of
+
+
+def _dotted(table: object) -> object:
+    """TOML reads `a.b = 1` as nested tables. Here it means the key "a.b", quoted or not."""
+    if not isinstance(table, Mapping):
+        return table
+    flat: dict[str, object] = {}
+    for key, value in table.items():
+        is_section = isinstance(value, Mapping) and key in Scenario.model_fields
+        flat |= (
+            {f"{key}.{inner}": item for inner, item in value.items()}
+            if is_section
+            else {key: value}
+        )
+    return flat
+
+
+Overrides = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+
+
+class Budget(Section):
+    """How a learned scheduler is trained at points for which it has no policy."""
+
+    steps: Count | None = None
+    preset: str | None = None
+    seed: Whole | None = None
+
+
+class Entrant(Section):
+    """A scheduler in an experiment, perhaps under its own name and with its own changes."""
+
+    scheduler: Any
+    name: str | None = None
+    set: Overrides = default({})
+    training: Budget | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_a_bare_scheduler(cls, written: object) -> object:
+        return written if isinstance(written, dict) else {"scheduler": written}
+
+    @property
+    def label(self) -> str:
+        return self.name or name_of(self.scheduler)
+
+
+class Experiment(Section):
+    scenario: Any
+    schedulers: tuple[Entrant, ...] = ()
+    seeds: Count | tuple[Whole, ...] = 10
+    set: Overrides = default({})
+    vary: Overrides = default({})
+    sample: Count | None = None
+    metric: str | None = None
+    training: Budget = default({})
+
+    def points(self) -> Iterator[dict[str, Any]]:
+        """The values of the varied keys: their whole grid, or a random sample."""
+        rng = np.random.default_rng(0)
+        axes = {key: _Axis(key, values) for key, values in self.vary.items()}
+        if self.sample:
+            self._require_fewer_runs(self.sample)
+            for _ in range(self.sample):
+                yield {key: axis.draw(rng) for key, axis in axes.items()}
+        else:
+            grids = [axis.grid() for axis in axes.values()]
+            self._require_fewer_runs(math.prod(map(len, grids)))
+            for values in itertools.product(*grids):
+                yield dict(zip(axes, values, strict=True))
+
+    def seeds_at(self, point: int) -> list[int]:
+        """All points of a grid share their seeds. Those of a sample are independent of each other."""
+        seeds = list(
+            range(self.seeds) if isinstance(self.seeds, int) else dict.fromkeys(self.seeds)
+        )
+        return [seed + point * (max(seeds) + 1) for seed in seeds] if self.sample else seeds
+
+    def _require_fewer_runs(self, points: int) -> None:
+        seeds = self.seeds if isinstance(self.seeds, int) else len(self.seeds)
+        if not seeds:
+            raise InputError("seeds is empty. Give a number of seeds, or a list of them.")
+        runs = points * seeds * max(len(self.schedulers), 1)
+        limits.require_at_most(limits.RUNS, runs, "runs", "Use fewer points or seeds, or a sample.")
+
+
+class _Axis:
+    """A list of values, or `{ range = [low, high] }` with both ends included."""
+
+    def __init__(self, key: str, written: object) -> None:
+        self._key = key
+        self._values: list[Any] | range | None = None
+        if isinstance(written, Mapping):
+            ends = written.get("range")
+            if len(written) > 1 or not isinstance(ends, list | tuple) or len(ends) != 2:
+                raise InputError(
+                    f"vary.{key} must be a list of values, or {{ range = [low, high] }}."
+                )
+            self._low, self._high, self._unit = _ends(key, *ends)
+            if all(isinstance(end, int) for end in ends):
+                self._values = range(ends[0], ends[1] + 1)
+        elif isinstance(written, list | tuple | range | np.ndarray) and len(written):
+            self._values = [v.item() if isinstance(v, np.generic) else v for v in written]
+        else:
+            raise InputError(f"vary.{key} = {written!r} must be a list of values.")
+
+    def grid(self) -> list[Any] | range:
+        if self._values is None:
+            raise InputError(
+                f"vary.{self._key} is a continuous range. List its values, or sample it."
+            )
+        return self._values
+
+    def draw(self, rng: np.random.Generator) -> object:
+        if self._values is not None:
+            return self._values[rng.integers(len(self._values))]
+        value = float(f"{rng.uniform(self._low, self._high):.6g}")
+        return f"{value} {self._unit}" if self._unit else value
+
+
+def _ends(key: str, low: object, high: object) -> tuple[float, float, str]:
+    (first, unit), (last, other_unit) = (
+        split_quantity(str(end)) or (math.nan, "") for end in (low, high)
+    )
+    if not first <= last or unit != other_unit:
+        raise InputError(f"The range of vary.{key} needs a low and a high end, in the same unit.")
+    return first, last, unit
+
+
+def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None:
+    """The keys of an experiment file, with its paths resolved, or None if it is a scenario file."""
+    if not path.is_file() or "scenario" not in (table := documents.read_toml(path)):
+        return None
+    lighter = table.pop("quick", {})
+    if quick:
+        for key in ("set", "vary", "training"):
+            lighter[key] = _dotted(table.get(key, {})) | _dotted(lighter.get(key, {}))  # type: ignore[operator]
+        table |= lighter
+    experiment = documents.validate(Experiment, table, str(path), path.parent)
+
+    def beside(name: object) -> str:
+        exists = (path.parent / (plugins.source_file(str(name)) or str(name))).exists()
+        return str(path.parent / str(name)) if exists else str(name)
+
+    entrants = [dict(e) | {"scheduler": beside(e.scheduler)} for e in experiment.schedulers]
+    return table | {"scenario": beside(experiment.scenario), "schedulers": entrants}

@@ -1,0 +1,121 @@
+"""An experiment's results, and the folder that holds them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from .. import wording
+from ..atomic import write_atomically
+from ..errors import InputError
+from ..records import read_record, to_json
+from . import tables
+from .statistics import linear_fit, summarise
+
+if TYPE_CHECKING:
+    from ..plots.style import Chart
+
+FORMAT_VERSION = 1
+RECORD = "experiment.json"
+_POINTS_WITH_CURVES = 12
+_FIGURES = ("mean_delay_s", "on_time_ratio", "availability", "mean_energy_j")
+
+
+@dataclass(frozen=True)
+class Results:
+    """`runs` has a row for each run, and `table` one for each point and scheduler."""
+
+    record: dict[str, Any]
+    runs: pd.DataFrame
+    folder: Path
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return self.runs[self.runs["error"].notna()]
+
+    @property
+    def all_failed(self) -> bool:
+        return len(self.failures) == len(self.runs)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return summarise(self.runs, self.record["metric"])
+
+    def rows(self) -> tables.Rows:
+        """For people: the table, or for a random sample the line that fits it best."""
+        keys, metric = self.record["keys"], self.record["metric"]
+        if self.record["sampled"] and all(self.runs[key].dtype.kind in "if" for key in keys):
+            fit = linear_fit(self.runs, list(keys), metric).itertuples(index=False)
+            rows = [[name, term, tables.interval(value, width)] for name, term, value, width in fit]
+            return [["Scheduler", "Term", f"Coefficient in {metric}"], *rows]
+        return tables.readable(self.table, keys, metric)
+
+    def charts(self) -> Iterator[Chart]:
+        """The standard figures."""
+        from .. import plots
+        from ..plots.style import Chart
+
+        keys, metric = self.record["keys"], self.record["metric"]
+        figures = [
+            name
+            for name in (*_FIGURES, "high_on_time_ratio", "low_on_time_ratio")
+            if name in self.runs
+        ]
+        for name in dict.fromkeys([metric, *(f for f in figures if self.runs[f].nunique() > 1)]):
+            title = wording.heading(name)
+            if not keys:
+                yield Chart(name, title, partial(plots.comparison, self.table, name))
+            for key in keys:
+                draw = partial(plots.sweep, self.runs, key, name, unit=keys[key])
+                yield Chart(f"{name}-by-{key}", f"{title} by {key}", draw)
+        for point, trained in groupby(self.record["policies"], lambda policy: policy["point"]):
+            folders = {p["scheduler"]: self.folder / "policies" / p["folder"] for p in trained}
+            if point < _POINTS_WITH_CURVES and all(folder.is_dir() for folder in folders.values()):
+                values = self.runs.loc[self.runs["point"] == point, list(keys)].iloc[0]
+                at = "".join(
+                    f", {k} = {wording.value_with_unit(values[k], u)}" for k, u in keys.items()
+                )
+                yield Chart(
+                    f"learning-{point}", f"Learning{at}", partial(plots.learning_curves, folders)
+                )
+
+    def save(self) -> None:
+        """Write the tables and figures. The record goes last, so a folder with one is whole."""
+        (self.folder / RECORD).unlink(missing_ok=True)
+        write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
+        if not self.all_failed:
+            texts = {
+                "csv": tables.to_csv(self.table),
+                "md": tables.to_markdown(rows := self.rows()),
+            }
+            for suffix, text in (texts | {"tex": tables.to_latex(rows)}).items():
+                encoding = "utf-8-sig" if suffix == "csv" else "utf-8"  # the mark tells Excel
+                write_atomically(self.folder / f"table.{suffix}", text.encode(encoding))
+            (figures := self.folder / "figures").mkdir(exist_ok=True)
+            for chart in self.charts():
+                write_atomically(figures / f"{wording.slug(chart.name)}.png", chart.render("png"))
+        write_atomically(self.folder / RECORD, to_json(self.record).encode())
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """Open a saved comparison or sweep."""
+    path = Path(folder)
+    if not (path / RECORD).is_file():
+        raise InputError(
+            f"{path} holds no finished experiment. Its command resumes an unfinished one."
+        )
+    record = read_record(path / RECORD, FORMAT_VERSION)
+    try:
+        return Results(record, pd.read_parquet(path / "results.parquet"), path)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"{path}'s results.parquet can't be read ({error}). Repeat its command."
+        ) from None

@@ -1,0 +1,18 @@
+"""Figures for a paper. Each takes an optional `ax`, draws on it, and returns it."""
+
+from .experiments import comparison, learning_curves, sweep
+from .network import topology
+from .runs import delay_breakdown, delay_distribution, gantt, server_timeline
+from .style import colour_of
+
+__all__ = [
+    "colour_of",
+    "comparison",
+    "delay_breakdown",
+    "delay_distribution",
+    "gantt",
+    "learning_curves",
+    "server_timeline",
+    "sweep",
+    "topology",
+]

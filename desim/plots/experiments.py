@@ -1,0 +1,104 @@
+"""Figures of comparisons, sweeps and training. Bars and bands are 95% intervals."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from ..intervals import half_width
+from ..wording import heading, scale_of
+from . import style
+
+_MOST_VALUES = 25
+
+
+def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None = None) -> Axes:
+    """From `desim.compare`'s table. The figure defaults to the one that it was ranked by."""
+    figure = figure or str(table.attrs.get("metric", "mean_delay_s"))
+    factor, unit = scale_of(figure, table[figure].max())
+    ax = style.axes(ax, heading(figure, unit), "", grid="x")
+    names = table.reset_index()["scheduler"].tolist()
+    means, widths = table[figure].to_numpy() * factor, table[f"{figure}_ci"].to_numpy() * factor
+    for row, name in enumerate(names):
+        look = style.line_style(name) | {"linestyle": "", "markersize": 7}
+        ax.errorbar(means[row], row, xerr=widths[row], capsize=3, **look)
+        ax.annotate(
+            f"{means[row]:.4g}",
+            (means[row], row),
+            (0, 7),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+        )
+    ax.set_yticks(range(len(names)), map(style.text, names))
+    ax.set_ylim(len(names) - 0.5, -0.8)
+    ax.margins(x=0.08)
+    return ax
+
+
+def sweep(
+    runs: pd.DataFrame,
+    key: str,
+    figure: str = "mean_delay_s",
+    ax: Axes | None = None,
+    *,
+    unit: str | None = None,
+) -> Axes:
+    """From `desim.sweep`'s table: `figure` against `key`, averaged over any other varied keys."""
+    unit = runs.attrs.get("units", {}).get(key, "") if unit is None else unit
+    runs = runs.dropna(subset=figure)
+    factor, figure_unit = scale_of(figure, runs[figure].max())
+    ax = style.axes(ax, f"{key} ({unit})" if unit else key, heading(figure, figure_unit))
+    numeric = runs[key].dtype.kind in "if"
+    values = runs[key] if numeric else pd.Series(pd.factorize(runs[key])[0], runs.index)
+    if values.nunique() > 2 * _MOST_VALUES:  # a random sample: pool its points
+        values = values.groupby(pd.cut(values, _MOST_VALUES), observed=True).transform("mean")
+    entries: list[tuple[Artist, str]] = []
+    for name, own in runs.assign(x=values).groupby("scheduler", sort=False):
+        # Runs with one seed are paired, not independent, so each seed counts once.
+        seeds = (own.groupby(["x", "seed"])[figure].mean() * factor).groupby("x")
+        mean, width = seeds.mean(), half_width(seeds.std(), seeds.count())
+        look = style.line_style(str(name))
+        if numeric:
+            (line,) = ax.plot(mean.index, mean, **look)
+            ax.fill_between(
+                mean.index, mean - width, mean + width, color=look["color"], alpha=0.18, linewidth=0
+            )
+        else:
+            shift = 0.07 * (len(entries) - (runs["scheduler"].nunique() - 1) / 2)
+            line = ax.errorbar(
+                mean.index + shift, mean, width, capsize=2, **look | {"linestyle": ""}
+            )[0]
+        entries.append((line, str(name)))
+    if not numeric:
+        ax.set_xticks(range(runs[key].nunique()), map(style.text, runs[key].unique()))
+        ax.set_xlim(-0.5, runs[key].nunique() - 0.5)
+    elif unit and values.max() >= 1e4:
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    elif runs[key].dtype.kind == "i":
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    style.legend(ax, entries)
+    return ax
+
+
+def learning_curves(policies: Mapping[str, str | os.PathLike[str]], ax: Axes | None = None) -> Axes:
+    """From folders that `desim train` wrote, by name. The bold line is a moving mean of 5 points."""
+    ax = style.axes(ax, "Training (steps)", "Mean cost while exploring")
+    entries: list[tuple[Artist, str]] = []
+    for name, folder in policies.items():
+        curve, look = pd.read_csv(Path(folder, "curve.csv")), style.line_style(name)
+        ax.plot(curve["steps"], curve["mean_cost"], color=look["color"], alpha=0.25, linewidth=0.8)
+        smooth = curve["mean_cost"].rolling(5, center=True, min_periods=1).mean()
+        (line,) = ax.plot(
+            curve["steps"], smooth, markevery=int(np.ceil(len(curve) / 6)) or 1, **look
+        )
+        entries.append((line, name))
+    ax.set_xlim(left=0)
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    style.legend(ax, entries, columns=3)
+    return ax

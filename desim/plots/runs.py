@@ -1,0 +1,181 @@
+"""Figures of one run's delays and of its course in time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from .. import views
+from ..arrays import Array
+from ..trace.run import Run
+from ..views.delays import measured
+from ..wording import scale_of
+from . import style
+
+_MOST_ROWS = 20
+_TIMELINE_COLUMNS = 300
+_GANTT_TASKS = 60
+_STAGE_COLUMN = {"wait": "wait_s", "uplink": "uplink_s", "hop": "wired_s", "compute": "compute_s"}
+
+
+def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axes:
+    """The share of finished tasks that took at least each delay, on a log scale to show the tail."""
+    runs = [runs] if isinstance(runs, Run) else runs
+    delays = [np.sort(measured(run, ["delay_s"])["delay_s"].dropna().to_numpy()) for run in runs]
+    factor, unit = scale_of("delay_s", max((own[-1] for own in delays if len(own)), default=0))
+    ax = style.axes(ax, f"Delay ({unit})", "Tasks at least this slow (%)")
+    entries: list[tuple[Artist, str]] = []
+    for run, own in zip(runs, delays, strict=True):
+        if count := len(own):
+            spread = np.append(np.geomspace(1, count, 400), np.linspace(1, count, 200))
+            slower = np.unique(spread.round().astype(int))[::-1]
+            look = style.line_style(run.scheduler) | {"marker": "" if count > 1 else "o"}
+            (line,) = ax.plot(own[count - slower] * factor, 100 * slower / count, **look)
+            entries.append((line, run.scheduler))
+    if not entries:
+        return style.say(ax, "No task finished")
+    if len(runs) == 1 and len(delays[0]) >= 100:
+        for name, share in (("p50", 50), ("p95", 5), ("p99", 1)):
+            point = runs[0].summary[f"{name}_delay_s"] * factor, share
+            ax.plot(*point, "o", color=style.INK, markersize=3.5)
+            ax.annotate(
+                f"{name} {point[0]:.4g} {unit}",
+                point,
+                (6, 3),
+                textcoords="offset points",
+                fontsize=8,
+            )
+    ax.set_yscale("log")
+    ax.set_xlim(left=0)
+    ax.minorticks_off()
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    style.legend(ax, entries)
+    return ax
+
+
+def delay_breakdown(
+    run: Run, by: str | Sequence[str] | None = "outcome", ax: Axes | None = None
+) -> Axes:
+    """The mean time in each stage, for the 20 largest groups of tasks."""
+    table = views.delay_breakdown(run, by).dropna(subset="delay_s")
+    table = table[table["tasks"].rank(ascending=False, method="first") <= _MOST_ROWS]
+    factor, unit = scale_of("delay_s", table["delay_s"].max())
+    ax = style.axes(ax, f"Mean delay ({unit})", "", grid="x")
+    if table.empty:
+        return style.say(ax, "No task finished")
+    left, entries = np.zeros(len(table)), []
+    for column, name in views.STAGES.items():
+        if (widths := table[column].to_numpy() * factor).any():
+            bars = ax.barh(range(len(table)), widths, 0.66, left, color=style.STAGE_COLOURS[column])
+            entries.append((bars[0], name))
+            left = left + widths
+    names = [
+        ", ".join("none" if pd.isna(v) else str(v) for v in key)
+        for key in table.index.to_frame().to_numpy()
+    ]
+    labels = [
+        style.text(f"{name} ({count:,})") for name, count in zip(names, table["tasks"], strict=True)
+    ]
+    ax.set_yticks(range(len(table)), labels)
+    ax.set_ylabel(style.text(", ".join(map(str, table.index.names)).capitalize() + " (tasks)"))
+    margin = max(3 - len(table), 0) / 2
+    ax.set_ylim(len(table) - 0.4 + margin, -0.6 - margin)
+    style.legend(ax, entries, columns=3)
+    return ax
+
+
+def server_timeline(
+    run: Run, start_s: float = 0.0, end_s: float = np.inf, ax: Axes | None = None
+) -> Axes:
+    """Each server's utilisation over time, with a red band as high as its share of time down."""
+    ax = style.axes(ax, "Time (s)", "Server", grid="")
+    slot_s = run.scenario.time.slot
+    slots = max(1, round(min(run.record["slots"], (end_s - start_s) / slot_s) / _TIMELINE_COLUMNS))
+    load = views.server_load(run, slots, start_s, end_s)
+    if load.empty:
+        return style.say(ax, "No server worked in this window")
+    names = load["server"].unique().tolist()
+    busy, up = (
+        load[name].to_numpy(float).reshape(-1, len(names)).T for name in ("utilisation", "up")
+    )
+    edges = np.append(load["start_s"][:: len(names)], load["start_s"].iloc[-1] + slots * slot_s)
+    rows = np.arange(len(names) + 1) - 0.5
+    mesh = ax.pcolormesh(
+        edges,
+        rows,
+        busy,
+        cmap=style.LOAD_COLOURS,
+        vmin=0,
+        vmax=max(busy.max(), 0.01),
+        rasterized=True,
+    )
+    row, column = np.nonzero(up < 1)
+    bands = _boxes(
+        edges[column], edges[column + 1], rows[row + 1] - (1 - up[row, column]), rows[row + 1]
+    )
+    ax.add_collection(
+        PolyCollection(
+            bands, facecolors=style.ROSE, linewidths=0, antialiased=False, rasterized=True
+        )
+    )
+    if len(names) <= _MOST_ROWS:
+        ax.hlines(rows[1:-1], edges[0], edges[-1], color="white", linewidth=2)
+    ticks = range(0, len(names), -(-len(names) // _MOST_ROWS))
+    ax.set_yticks(ticks, [style.text(names[tick]) for tick in ticks])
+    ax.set_ylim(rows[-1], rows[0])
+    ax.figure.colorbar(
+        mesh, ax=ax, label="Utilisation (%)", format=PercentFormatter(1, symbol="")
+    ).outline.set_visible(False)  # type: ignore[operator]
+    if len(bands):
+        style.legend(
+            ax, [(Patch(color=style.ROSE), "Down" if slots == 1 else "Share of the time down")]
+        )
+    return ax
+
+
+def gantt(
+    run: Run, start_s: float = 0.0, end_s: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """The stages of the first 60 tasks in a window, which is two slots long by default."""
+    ax = style.axes(ax, "Time (s)", "Task", grid="x")
+    end_s = start_s + 2 * run.scenario.time.slot if end_s is None else end_s
+    tasks = run.read("tasks", ["task"], start_s=start_s, end_s=end_s)["task"].head(_GANTT_TASKS)
+    table = views.spans(run, tasks=tasks.tolist())
+    if table.empty:
+        return style.say(ax, "No task ran in this window")
+    # The parts of a split task run side by side, so they share its row.
+    lanes = table.groupby("task")["part"].transform("nunique").clip(lower=1).to_numpy()
+    lane = (
+        table.assign(code=pd.factorize(table["part"])[0])
+        .groupby("task")["code"]
+        .rank(method="dense")
+    )
+    lane -= table["part"].isna().groupby(table["task"]).transform("any") & table["part"].notna()
+    top = table["task"].to_numpy(float) - 0.42 + 0.84 * (lane.to_numpy() - 1) / lanes
+    boxes = _boxes(table["start_s"].to_numpy(), table["end_s"].to_numpy(), top, top + 0.84 / lanes)
+    column = table["stage"].map(_STAGE_COLUMN).where(~table["lost"], "lost_s")
+    ax.add_collection(
+        PolyCollection(boxes, facecolors=column.map(style.STAGE_COLOURS).tolist(), linewidths=0)
+    )
+    ax.autoscale()
+    ax.invert_yaxis()
+    ax.margins(0.02)
+    ax.ticklabel_format(useOffset=False, style="plain")
+    ax.xaxis.set_major_locator(MaxNLocator(6))
+    ax.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    names = views.STAGES | {"lost_s": "Thrown away"}
+    style.legend(
+        ax, [(Patch(color=style.STAGE_COLOURS[c]), names[c]) for c in names if c in set(column)], 3
+    )
+    return ax
+
+
+def _boxes(left: Array, right: Array, top: Array, bottom: Array) -> list[Array]:
+    return list(
+        np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1)
+    )

@@ -1,0 +1,111 @@
+"""One look for all figures. The colours are Paul Tol's muted scheme, which is colour-blind safe."""
+
+import io
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
+SAND, ROSE, WINE, PURPLE = "#DDCC77", "#CC6677", "#882255", "#AA4499"
+GREY, INK, FAINT = "#8A8F98", "#1C2230", "#E4E6EB"
+_PALETTE = (ROSE, INDIGO, SAND, GREEN, CYAN, WINE, TEAL, OLIVE, PURPLE)
+
+STAGE_COLOURS = {
+    "wait_s": SAND,
+    "uplink_s": CYAN,
+    "wired_s": TEAL,
+    "compute_s": INDIGO,
+    "lost_s": ROSE,
+}
+LOAD_COLOURS = LinearSegmentedColormap.from_list("load", ["#F4F6FA", CYAN, INDIGO])
+
+# The two papers' baselines share colours, since they seldom meet, and differ in their markers.
+_SCHEDULERS = {
+    "on_device": (GREY, "s"),
+    "local_edge": (SAND, "D"),
+    "random": (CYAN, "v"),
+    "greedy": (TEAL, "^"),
+    "planner": (INK, "o"),
+    "maa2c": (ROSE, "o"),
+    "mad2qn": (OLIVE, "P"),
+    "a2c": (PURPLE, "X"),
+    "mappo_pgam": (WINE, "s"),
+    "mappo": (INDIGO, "D"),
+    "maddpg": (OLIVE, "X"),
+    "portable": (GREEN, "*"),
+}
+_SIZE_IN = (5.2, 3.5)
+
+
+def line_style(scheduler: str) -> dict[str, Any]:
+    """A scheduler looks the same in every figure. Those that aren't built in are dashed."""
+    if scheduler in _SCHEDULERS:
+        colour, marker = _SCHEDULERS[scheduler]
+        return {"color": colour, "marker": marker, "markersize": 5}
+    turn, index = divmod(zlib.crc32(scheduler.encode()), len(_PALETTE))
+    hollow = {"markerfacecolor": "white", "linestyle": "--", "markersize": 5}
+    return {"color": _PALETTE[index], "marker": "osD^v<>p"[turn % 8], **hollow}
+
+
+def colour_of(scheduler: str) -> str:
+    return str(line_style(scheduler)["color"])
+
+
+def text(name: object) -> str:
+    """A name that matplotlib shows as it is, and doesn't read as mathematics."""
+    return str(name).replace("$", r"\$")
+
+
+def axes(ax: Axes | None, xlabel: str, ylabel: str, grid: str = "both") -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=_SIZE_IN, layout="constrained")
+    ax.set(xlabel=text(xlabel), ylabel=text(ylabel), axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(color=GREY, labelsize=9)
+    if grid:
+        ax.grid(axis=grid, color=FAINT, linewidth=0.7)  # type: ignore[arg-type]
+    return ax
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 4) -> None:
+    """Above the axes, where it hides nothing."""
+    if entries:
+        handles, labels = zip(*entries, strict=True)
+        options = {"frameon": False, "fontsize": 8.5, "columnspacing": 1.1, "handletextpad": 0.5}
+        ax.legend(
+            handles,
+            map(text, labels),
+            loc="lower left",
+            bbox_to_anchor=(-0.02, 1),
+            ncols=columns,
+            handlelength=1.6,
+            **options,
+        )
+
+
+def say(ax: Axes, message: str) -> Axes:
+    """In place of a figure that has nothing to show."""
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    return ax
+
+
+class Chart(NamedTuple):
+    name: str
+    title: str
+    draw: Callable[..., Axes]  # takes the keyword `ax`
+
+    def render(self, file_type: str) -> bytes:
+        figure = Figure(figsize=_SIZE_IN, layout="constrained")
+        self.draw(ax=figure.subplots())
+        with io.BytesIO() as file, mpl.rc_context({"svg.hashsalt": self.name}):
+            figure.savefig(file, format=file_type, dpi=200, metadata={"Date": None})
+            return file.getvalue()

@@ -1,0 +1,46 @@
+"""Where the delay went, and which tasks fared worst."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from ..trace.run import Run
+
+STAGES = {
+    "wait_s": "Waiting",
+    "uplink_s": "Uplink",
+    "wired_s": "Wired",
+    "compute_s": "Computing",
+    "lost_s": "Lost to outages",
+}
+
+
+def measured(run: Run, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    """The tasks that the summary covers, which are those after the warm-up."""
+    warmup_slots = run.scenario.time.warmup_slots
+    return run.read(
+        "tasks", columns, where=pc.field("slot") >= warmup_slots if warmup_slots else None
+    )
+
+
+def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.DataFrame:
+    """The mean time in each stage, for each group of any columns of the tasks table."""
+    keys = [by] if isinstance(by, str) else list(by or ())
+    tasks = measured(run, list(dict.fromkeys([*keys, *STAGES, "delay_s", "on_time"])))
+    grouping = [tasks[key] for key in keys] or [pd.Series("all", tasks.index, name="group")]
+    groups = tasks.groupby(grouping, observed=True, dropna=False)
+    table = (
+        groups[[*STAGES, "delay_s", "on_time"]].mean().rename(columns={"on_time": "on_time_ratio"})
+    )
+    table.insert(0, "tasks", groups.size())
+    table.insert(1, "dropped", groups.size() - groups["delay_s"].count())
+    return table
+
+
+def worst_tasks(run: Run, count: int = 10) -> pd.DataFrame:
+    """The finished tasks that were furthest past their deadline, or nearest to it."""
+    tasks = measured(run, ["task", "delay_s", "deadline_s"]).set_index("task")
+    late_s = (tasks["delay_s"] - tasks["deadline_s"]).dropna().nlargest(count).rename("late_s")
+    rows = run.read("tasks", task=late_s.index.tolist()).join(late_s, on="task")
+    return rows.sort_values("late_s", ascending=False, ignore_index=True)

@@ -1,0 +1,67 @@
+"""A time window in the Trace Event format, which Perfetto and Chrome's tracing page open."""
+
+import math
+from heapq import heappop, heappush
+from typing import Any
+
+import pandas as pd
+
+from .. import limits
+from ..trace.run import Run
+from .outages import outages
+from .spans import in_flight, spans
+
+_MICROSECONDS = 1e6
+
+
+def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dict[str, Any]:
+    """Each node is a process. Slices on one thread must not overlap, so each node has lanes."""
+    count = len(in_flight(run, start_s, end_s, ["task"]))
+    limits.require_at_most(
+        limits.TASKS_IN_AN_EXPORT, count, "tasks in an export", "Narrow its window."
+    )
+    table = spans(run, start_s, end_s)
+    processes = {name: number for number, name in enumerate(run.graph, 1)}
+    events: list[dict[str, Any]] = []
+    threads: dict[tuple[str, str, int], int] = {}
+
+    def add(
+        node: str, lane: tuple[str, int], name: str, begin: float, end: float, **args: object
+    ) -> None:
+        pid = processes.setdefault(node, len(processes) + 1)
+        if (node, *lane) not in threads:
+            tid = threads[node, *lane] = len(threads) + 1
+            events.append({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": node}})
+            title = {"name": f"{lane[0]} {lane[1] + 1}"}
+            events.append({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": title})
+        first, last = round(begin * _MICROSECONDS), round(end * _MICROSECONDS)
+        where = {"pid": pid, "tid": threads[node, *lane], "ts": first, "dur": last - first}
+        events.append({"ph": "X", "name": name, "cat": lane[0], **where, "args": args})
+
+    for (node, stage), own in table.groupby(["node", "stage"], observed=True):
+        span: Any
+        for span, lane in zip(own.itertuples(), lanes(own), strict=True):
+            target = "" if pd.isna(span.to_node) or stage == "wait" else f" to {span.to_node}"
+            name = f"task {span.task}{target}{' (lost)' * span.lost}"
+            add(str(node), (str(stage), lane), name, span.start_s, span.end_s, task=span.task)
+    if run.has("events"):
+        last_s = max(table["end_s"].max(), start_s) if len(table) else start_s
+        outage: Any
+        for outage in outages(run).fillna({"end_s": last_s}).itertuples():
+            if outage.start_s < end_s and outage.end_s >= max(start_s, outage.start_s):
+                name = "down" if pd.isna(outage.to_node) else f"link to {outage.to_node} down"
+                add(outage.node, (name, 0), name, outage.start_s, outage.end_s, cause=outage.cause)
+    return {"traceEvents": events, "displayTimeUnit": "ms"}
+
+
+def lanes(table: pd.DataFrame) -> list[int]:
+    """For spans in order of their starts, the lowest lane that is free for each."""
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    chosen = []
+    for start_s, end_s in zip(table["start_s"], table["end_s"], strict=True):
+        while busy and busy[0][0] <= start_s:
+            heappush(free, heappop(busy)[1])
+        chosen.append(heappop(free) if free else len(busy))
+        heappush(busy, (end_s, chosen[-1]))
+    return chosen
