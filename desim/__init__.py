@@ -17,6 +17,7 @@ _EXPORTS = {
     "errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "experiments": ["compare", "load_results", "summarise", "sweep"],
     "placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
+    "reporting": ["report"],
     "rl.envs": ["gym_env", "parallel_env"],
     "runner": ["simulate"],
     "scenario": ["Scenario"],
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from .placement import ON_DEVICE as ON_DEVICE
     from .placement import REJECT as REJECT
     from .placement import Placement as Placement
+    from .reporting import report as report
     from .rl.envs import gym_env as gym_env
     from .rl.envs import parallel_env as parallel_env
     from .runner import simulate as simulate

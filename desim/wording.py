@@ -52,7 +52,7 @@ def written(name: str, value: float) -> str:
         return f"{value:,}"
     if math.isnan(value):
         return "-"
-    factor, unit = scale_of(name, value)
+    factor, unit = scale_of(name, 2 * value)
     if unit == "%":
         return f"{value:.2%}"
     digits = f"{value * factor:,.0f}" if value * factor >= 1000 else f"{value * factor:.4g}"

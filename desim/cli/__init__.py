@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import DesimError
-from . import experiments, learning, running
+from . import experiments, learning, running, viewing
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +21,9 @@ app.command()(running.run)
 app.command()(experiments.compare)
 app.command()(experiments.sweep)
 app.command()(learning.train)
+app.command()(viewing.report)
+app.command()(viewing.explain)
+app.command()(viewing.export)
 app.command()(running.check)
 app.command("list")(running.list_plugins)
 

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import PercentFormatter
 
 from .. import views
 from ..trace.run import Run
@@ -85,9 +84,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
             ax.annotate(
                 style.text(name), xy[name], ha="center", fontsize=8, path_effects=halo, **below
             )  # type: ignore[arg-type]
-    ax.figure.colorbar(
-        shaded, ax=ax, label="Mean utilisation (%)", format=PercentFormatter(1, symbol="")
-    ).outline.set_visible(False)  # type: ignore[operator]
+    style.utilisation_bar(ax, shaded, "Mean utilisation")
     wire = Line2D([], [], color=style.TEAL, linewidth=2)
     style.legend(ax, [(small, "Device"), (wire, "Link, as wide as its traffic")])
     ax.margins(0.1)

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .. import views
 from ..arrays import Array
@@ -18,7 +18,7 @@ from ..wording import scale_of
 from . import style
 
 _MOST_ROWS = 20
-_TIMELINE_COLUMNS = 300
+_TIMELINE_COLUMNS = 100
 _GANTT_TASKS = 60
 _STAGE_COLUMN = {"wait": "wait_s", "uplink": "uplink_s", "hop": "wired_s", "compute": "compute_s"}
 
@@ -85,7 +85,7 @@ def delay_breakdown(
     ax.set_ylabel(style.text(", ".join(map(str, table.index.names)).capitalize() + " (tasks)"))
     margin = max(3 - len(table), 0) / 2
     ax.set_ylim(len(table) - 0.4 + margin, -0.6 - margin)
-    style.legend(ax, entries, columns=3)
+    style.legend(ax, entries, columns=3 + (len(entries) == 4))
     return ax
 
 
@@ -128,9 +128,7 @@ def server_timeline(
     ticks = range(0, len(names), -(-len(names) // _MOST_ROWS))
     ax.set_yticks(ticks, [style.text(names[tick]) for tick in ticks])
     ax.set_ylim(rows[-1], rows[0])
-    ax.figure.colorbar(
-        mesh, ax=ax, label="Utilisation (%)", format=PercentFormatter(1, symbol="")
-    ).outline.set_visible(False)  # type: ignore[operator]
+    style.utilisation_bar(ax, mesh, "Utilisation")
     if len(bands):
         style.legend(
             ax, [(Patch(color=style.ROSE), "Down" if slots == 1 else "Share of the time down")]

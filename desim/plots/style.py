@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
 SAND, ROSE, WINE, PURPLE = "#DDCC77", "#CC6677", "#882255", "#AA4499"
@@ -79,17 +81,29 @@ def axes(ax: Axes | None, xlabel: str, ylabel: str, grid: str = "both") -> Axes:
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 4) -> None:
     """Above the axes, where it hides nothing."""
     if entries:
-        handles, labels = zip(*entries, strict=True)
+        # matplotlib fills columns first, and people read rows first.
+        handles, labels = zip(
+            *(e for first in range(columns) for e in entries[first::columns]), strict=True
+        )
         options = {"frameon": False, "fontsize": 8.5, "columnspacing": 1.1, "handletextpad": 0.5}
         ax.legend(
             handles,
             map(text, labels),
-            loc="lower left",
-            bbox_to_anchor=(-0.02, 1),
+            loc="lower right",
+            bbox_to_anchor=(1.02, 1),
             ncols=columns,
             handlelength=1.6,
             **options,
         )
+
+
+def utilisation_bar(ax: Axes, shades: ScalarMappable, label: str) -> None:
+    percent = FuncFormatter(lambda value, _: f"{100 * value:.3g}")
+    bar = ax.figure.colorbar(
+        shades, ax=ax, label=f"{label} (%)", format=percent, ticks=MaxNLocator(5)
+    )
+    bar.ax.tick_params(color=GREY, labelsize=9)
+    bar.ax.spines[:].set_visible(False)
 
 
 def say(ax: Axes, message: str) -> Axes:

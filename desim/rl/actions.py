@@ -43,16 +43,22 @@ class Actions:
         columns = np.array(rows).T
         return columns[0].astype(np.int64), columns[1:]
 
+    @cached_property
+    def whole(self) -> Bools:
+        """The actions that don't split a task."""
+        whole: Bools = self.table[1].max(axis=0) == 1
+        return whole
+
     def __len__(self) -> int:
         return len(self.table[0])
 
     def masks(self, tasks: Tasks, system: SystemView) -> Bools:
         """For each task, the actions that can be carried out now."""
-        server, fractions = self.table
+        server, _ = self.table
         home = tasks.home[:, None]
         allowed: Bools = system.reachable[home, np.where(server == _HOME, home, server)]
         if self.splits and not tasks.splittable.all():
-            allowed &= tasks.splittable[:, None] | (fractions.max(axis=0) == 1)
+            allowed &= tasks.splittable[:, None] | self.whole
         allowed[:, 0] = True
         return allowed
 

@@ -21,11 +21,12 @@ class Floorplan(NamedTuple):
 
 def floorplan(graph: Graph, *, cloud: bool) -> Floorplan:
     kinds = dict(graph.nodes(data="kind"))
-    wired = graph.subgraph(name for name, kind in kinds.items() if kind != "device")
+    wired: Graph = nx.empty_graph([name for name, kind in kinds.items() if kind != "device"])
+    wired.add_edges_from(graph.edges)
     points = {name: complex(*pos) for name, pos in graph.nodes(data="pos") if pos is not None}
     to_scale = all(name in points for name in wired)
     if not to_scale:
-        points = _diagram(nx.Graph(wired), {n: p for n, p in points.items() if n in wired})
+        points = _diagram(wired, {n: p for n, p in points.items() if n in wired})
     sites = np.array([points[name] for name in wired])
     gaps = abs(sites[:300, None] - sites)
     nearest = np.where(gaps > 0, gaps, np.inf).min(axis=1)
@@ -42,7 +43,7 @@ def floorplan(graph: Graph, *, cloud: bool) -> Floorplan:
             points[name] = points[home] + cmath.rect(radius, 1 + index * _GOLDEN_ANGLE)
     if cloud:
         everything = np.array(list(points.values()))
-        points["cloud"] = complex(sites.real.mean(), everything.imag.max() + spacing / 2)
+        points["cloud"] = complex(sites.real.mean(), everything.imag.max() + spacing * 0.7)
     return Floorplan(points, to_scale, spacing)
 
 

@@ -12,7 +12,7 @@ class Settings(Section):
 
     steps: Count = 100_000
     envs: Count = 16
-    episode_slots: Count = 40
+    episode_slots: Count = 20
     rollout: Count = 128  # steps, over all environments, between two updates
     observation: Literal["rich", "paper"] = "rich"
     agents: Literal["device", "server"] | None = None
@@ -20,6 +20,9 @@ class Settings(Section):
     # A marginal reward already holds a decision's later effects, so nothing needs discounting.
     gamma: Fraction = 0.0
     gae_lambda: Fraction = 0.95
+
+    # Learning to split from the start settles on every task splitting, which is a poor optimum.
+    whole_tasks_first: Fraction = 0.4  # of the steps
 
     hidden: tuple[Count, ...] = Field((128, 128), min_length=1)
     critic_hidden: tuple[Count, ...] = Field((64, 64), min_length=1)
@@ -47,6 +50,7 @@ INTERRUPTION_PAPER = {
     "rollout": 32,
     "minibatch": 32,
     "epochs": 1,
+    "whole_tasks_first": 0,
     "observation": "paper",
     "reward": "penalised",
     "gamma": 0.99,
@@ -66,6 +70,7 @@ PRIORITY_PAPER = {
     "rollout": 300,
     "minibatch": 300,
     "epochs": 15,
+    "whole_tasks_first": 0,
     "observation": "paper",
     "reward": "team",
     "gamma": 0.99,

@@ -19,6 +19,8 @@ from desim.scheduler import name_of
 from desim.training import Training
 
 from . import files
+from .learner import Learner
+from .networks import Seen
 from .rollouts import Rollouts
 from .scheduler import Learned
 from .settings import Settings
@@ -80,12 +82,7 @@ class Trainer:
         while state["steps"] < settings.steps:
             learner.left = 1 - settings.anneal * state["steps"] / settings.steps
             now = min(rounds, -((state["steps"] - settings.steps) // settings.envs))
-            batch = rollouts.collect(
-                lambda seen: learner.explore(actor.prepare(seen)), now, bool(settings.gamma)
-            )
-            if batch:
-                actor.standardise.update(batch.seen.rows[batch.seen.taken])
-                learner.update(batch)
+            self._play_and_learn(learner, rollouts, now, state["steps"] / settings.steps)
             state["steps"] += now * settings.envs
             state["seconds"] = time.process_time() - started_s
             due = (len(state["curve"]) + 1) * settings.steps / _POINTS_ON_THE_CURVE
@@ -107,6 +104,22 @@ class Trainer:
         }
         files.save_policy(out, actor.state_dict(), provenance | self._identity)
         (out / files.CHECKPOINT).unlink(missing_ok=True)
+
+    def _play_and_learn(
+        self, learner: Learner, rollouts: Rollouts, rounds: int, done: float
+    ) -> None:
+        allowed = self._interface.actions.whole | (done >= self._settings.whole_tasks_first)
+        open_actions, actor = torch.from_numpy(allowed).to(self._device), learner.actor
+
+        def narrowed(seen: Seen) -> Seen:
+            return seen._replace(masks=seen.masks & open_actions)
+
+        def act(seen: Seen) -> torch.Tensor:
+            return learner.explore(actor.prepare(narrowed(seen)))
+
+        if batch := rollouts.collect(act, rounds, with_following=bool(self._settings.gamma)):
+            actor.standardise.update(batch.seen.rows[batch.seen.taken])
+            learner.update(batch._replace(seen=narrowed(batch.seen)))
 
     def _resume(self, out: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
         if not (out / files.CHECKPOINT).exists():

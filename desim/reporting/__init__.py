@@ -1,0 +1,5 @@
+"""One self-contained HTML file for a run, a comparison or a sweep."""
+
+from .pages import report
+
+__all__ = ["report"]

@@ -1,0 +1,159 @@
+"""Fills the report's template."""
+
+import base64
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from .. import __version__, plots, views, wording
+from ..atomic import write_atomically
+from ..errors import InputError
+from ..experiments import Results, load_results
+from ..experiments.results import RECORD as EXPERIMENT_RECORD
+from ..plots.style import STAGE_COLOURS, Chart
+from ..scenario import Scenario
+from ..trace.run import Run, load
+from .replay import choose_window, replay_data
+
+_HEADLINE = ("mean_delay_s", "p99_delay_s", "on_time_ratio", "availability")
+_MOST_ROWS = 500
+
+
+def report(
+    source: Run | Results | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    start_s: float | None = None,
+) -> Path:
+    """Write the report, by default as report.html in the source's folder, and return its path.
+
+    A run's replay begins at `start_s`, or else shortly before the first outage.
+    """
+    if not isinstance(source, Run | Results):
+        source = load_results(source) if Path(source, EXPERIMENT_RECORD).is_file() else load(source)
+    folder = source.path if isinstance(source, Run) else source.folder
+    if out is None and folder is None:
+        raise InputError(
+            'This run has no folder. Say where the report goes, as in out="report.html".'
+        )
+    path = Path(folder or "", "report.html") if out is None else Path(out)
+    if path.suffix.casefold() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so {path} must end in .html.")
+    content = _of_run(source, start_s) if isinstance(source, Run) else _of_experiment(source)
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    page = environment.get_template("page.html").render(version=__version__, **content)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, page.encode())
+    return path
+
+
+def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
+    outages = views.outages(run) if run.has("events") else None
+    window = choose_window(run, outages, start_s)
+    first_outage = (
+        outages["start_s"][outages["start_s"] >= window.start_s].min()
+        if outages is not None
+        else None
+    )
+    focus_s = _slot_start(run, first_outage if pd.notna(first_outage) else window.start_s)
+    grouping = "task_class" if "classes" in run.summary else "outcome"
+    charts = [
+        Chart("tail", "How long tasks took", partial(plots.delay_distribution, run)),
+        Chart("stages", "Where the delay went", partial(plots.delay_breakdown, run, grouping)),
+        Chart("timeline", "Servers over time", partial(plots.server_timeline, run)),
+        Chart("network", "Where the load fell", partial(plots.topology, run)),
+        Chart("homes", "Delay by home server", partial(plots.delay_breakdown, run, "home")),
+        Chart("gantt", "A close look at some tasks", partial(plots.gantt, run, focus_s)),
+    ]
+    figures = dict(
+        zip(
+            (n for n in wording.LABELS if n in run.summary),
+            wording.summary_rows(run.summary),
+            strict=True,
+        )
+    )
+    kinds = [kind for _, kind in run.graph.nodes(data="kind")]
+    facts = [
+        f"{kinds.count('server'):,} servers, {kinds.count('device'):,} devices",
+        f"{run.record['slots']:,} slots of {wording.seconds(run.scenario.time.slot)}",
+        f"seed {run.seed}",
+    ]
+    return {
+        "title": f"{run.record['name']} under {run.scheduler}",
+        "facts": facts,
+        "overloaded": run.summary["overloaded"],
+        "headline": [figures.pop(name) for name in _HEADLINE],
+        "figures": figures.values(),
+        "replay": replay_data(run, window, outages),
+        "coverage": window.description,
+        "charts": _drawn(charts),
+        "tables": [("By class of task", wording.class_rows(run.summary), 1)],
+        "worst": [_worst(task) for task in views.worst_tasks(run).to_dict("records")],
+        "stages": [(name, STAGE_COLOURS[column]) for column, name in views.STAGES.items()],
+        "scenario": run.scenario.to_toml(),
+    }
+
+
+def _slot_start(run: Run, time_s: float) -> float:
+    """The first arrival in the slot's length before `time_s`."""
+    recent = run.read(
+        "tasks", ["arrival_s"], start_s=time_s - run.scenario.time.slot / 2, end_s=time_s + 1e-9
+    )
+    return float(recent["arrival_s"].min()) if len(recent) else time_s
+
+
+def _worst(task: dict[Any, Any]) -> dict[str, Any]:
+    placed = (
+        task["server"] if pd.notna(task["server"]) else "cloud" if task["in_cloud"] else "device"
+    )
+    cells = [task["task"], task["device"], placed, task["outcome"].replace("_", " ")]
+    times = [
+        f"{task['arrival_s']:,.2f} s",
+        wording.seconds(task["delay_s"]),
+        wording.seconds(task["deadline_s"]),
+    ]
+    shares = [100 * task[column] / (task["delay_s"] or 1) for column in views.STAGES]
+    return {"cells": cells, "times": times, "shares": shares}
+
+
+def _of_experiment(results: Results) -> dict[str, Any]:
+    record, runs, failures = results.record, results.runs, results.failures
+    keys = list(record["keys"])
+    rows = [] if results.all_failed else results.rows()
+    caption = "Means with 95% intervals" + (
+        f", the first {_MOST_ROWS} rows" * (len(rows) > _MOST_ROWS + 1)
+    )
+    failed = (
+        failures[["scheduler", "seed", "error", "command"]].head(20).astype(str).to_numpy().tolist()
+    )
+    return {
+        "title": f"{record['name']} by {', '.join(keys)}"
+        if keys
+        else f"Schedulers on {record['name']}",
+        "facts": [
+            f"{runs['scheduler'].nunique()} schedulers",
+            f"{len(runs):,} runs, paired by seed",
+        ],
+        "overloaded": "overloaded" in runs and runs["overloaded"].eq(True).any(),
+        "tables": [
+            (caption, rows[: _MOST_ROWS + 1], len(keys) + 1),
+            (
+                f"{len(failures):,} runs failed",
+                failed and [["Scheduler", "Seed", "Cause", "Command"], *failed],
+                4,
+            ),
+        ],
+        "charts": [] if results.all_failed else _drawn(results.charts()),
+        "scenario": Scenario.recorded(record["scenario"], Path(record["name"])).to_toml(),
+    }
+
+
+def _drawn(charts: Iterable[Chart]) -> list[tuple[str, str]]:
+    return [(chart.title, base64.b64encode(chart.render("svg")).decode()) for chart in charts]

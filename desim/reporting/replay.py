@@ -1,0 +1,165 @@
+"""The data that the report's replay plays: a window of the run, small enough for a browser."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from .. import views
+from ..errors import InputError
+from ..trace.run import Run
+from ..views.floorplan import floorplan
+from ..views.spans import in_flight
+
+_TASKS = 6_000
+_SPANS = 100_000
+_LOAD_CHANGES = 100_000
+_OUTAGES = 5_000
+_SLOTS = 300
+_STAGES = ["wait", "uplink", "hop", "compute"]
+
+
+class Window(NamedTuple):
+    start_s: float
+    end_s: float
+    tasks: list[int]
+    sampled: bool
+    description: str
+
+
+def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None) -> Window:
+    slot_s = run.scenario.time.slot
+    last_s = (
+        max(
+            chunk.max(axis=None)
+            for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])
+            if len(chunk)
+        )
+        if run.summary["tasks"]
+        else 0.0
+    )
+    run_s = max(float(last_s), run.scenario.time.start_of(run.record["slots"]))
+    tasks_each_s = max(run.summary["tasks"], 1) / run_s
+    length_s = float(np.clip(_TASKS / tasks_each_s, slot_s, _SLOTS * slot_s))
+    if start_s is None:
+        first_s = outages["start_s"].min() if outages is not None and len(outages) else 0.0
+        start_s = 0.0 if first_s < length_s * 0.8 else (first_s - length_s / 10) // slot_s * slot_s
+    elif not 0 <= start_s < run_s:
+        raise InputError(
+            f"The replay can't start at {start_s:g} s. The run covers 0 to {run_s:g} s."
+        )
+    end_s = min(start_s + length_s + slot_s * (length_s == slot_s), run_s)
+    tasks = in_flight(run, start_s, end_s, ["task", "hops"])
+    step = max(1, math.ceil((tasks["hops"] + 3).sum() / _SPANS))
+    if start_s == 0 and end_s == run_s:
+        description = f"The replay covers the whole run of {run_s:,.6g} s"
+    else:
+        description = (
+            f"The replay covers {start_s:,.6g} s to {end_s:,.6g} s of the run's {run_s:,.6g} s"
+        )
+    description += f", and draws one task in {step}." if step > 1 else "."
+    if not run.has("events"):
+        description += " This run has no events table, so routes, loads and outages are not shown."
+    return Window(start_s, end_s, tasks["task"].tolist()[::step], step > 1, description)
+
+
+def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[str, Any]:
+    """Columns of numbers, in which a node is its index, and times count from the window's start."""
+    graph, (start_s, end_s, tasks, sampled, _) = run.graph, window
+    points, _, spacing = floorplan(graph, cloud=bool(run.scenario.cloud))
+    index = {name: number for number, name in enumerate(points)}
+    kinds = dict(graph.nodes(data="kind"))
+
+    def nodes(names: pd.Series) -> list[int]:
+        return names.astype(object).map(index).fillna(-1).astype(int).tolist()
+
+    def times(seconds: pd.Series) -> list[float]:
+        return (seconds.astype(float).fillna(2 * end_s + 1) - start_s).round(6).tolist()
+
+    spans = views.spans(run, start_s, end_s, tasks)
+    fell_s = spans["task"].map(spans[spans["lost"]].groupby("task")["end_s"].max())
+    on_device = spans["node"].astype(object).map(kinds) == "device"
+    # 0 for work that is going to plan, 1 after a reroute, 2 after a fallback.
+    fate = (spans["start_s"] >= fell_s) * np.where(on_device, 2, 1)
+    data: dict[str, Any] = {
+        "start": start_s,
+        "length": end_s - start_s,
+        "slot": run.scenario.time.slot,
+        "sampled": sampled,
+        "spacing": spacing,
+        "names": list(points),
+        "kinds": [kinds.get(name, "cloud") for name in points],
+        "x": [round(point.real, 4) for point in points.values()],
+        "y": [round(point.imag, 4) for point in points.values()],
+        "links": [(index[a], index[b]) for a, b in graph.edges],
+        "spans": {
+            "stage": [_STAGES.index(stage) for stage in spans["stage"]],
+            "node": nodes(spans["node"]),
+            "to": nodes(spans["to_node"]),
+            "start": times(spans["start_s"]),
+            "end": times(spans["end_s"]),
+            "reach": _reach(spans),
+            "fate": fate.astype(int).tolist(),
+        },
+        "loads": {"node": [], "time": [], "load": []},
+        "outages": [],
+    }
+    if outages is not None:
+        on_servers = pc.field("node").isin([name for name in points if kinds.get(name) != "device"])
+        since_s = (
+            max(min(spans["start_s"].min(), start_s), start_s - (end_s - start_s))
+            if len(spans)
+            else start_s
+        )
+        changes = ["compute_start", "compute_end"]
+        loads = run.read(
+            "events",
+            ["time_s", "node", "load"],
+            start_s=since_s,
+            end_s=end_s,
+            kind=changes,
+            where=on_servers,
+        )
+        # In a very large plant, each server's last change in each brief interval is enough.
+        ticks = (
+            (loads["time_s"] - start_s)
+            / (end_s - since_s)
+            * _LOAD_CHANGES
+            / max(loads["node"].nunique(), 1)
+        ) // 1
+        loads = loads[
+            ~loads.assign(tick=ticks).duplicated(["node", "tick"], keep="last")
+            | (len(loads) < _LOAD_CHANGES)
+        ]
+        data["loads"] = {
+            "node": nodes(loads["node"]),
+            "time": times(loads["time_s"]),
+            "load": loads["load"].round(3).tolist(),
+        }
+        shown = outages[(outages["start_s"] < end_s) & ~(outages["end_s"] <= start_s)].head(
+            _OUTAGES
+        )
+        columns = {
+            "node": nodes(shown["node"]),
+            "to": nodes(shown["to_node"]),
+            "start": times(shown["start_s"]),
+            "end": times(shown["end_s"]),
+            "cause": shown["cause"].tolist(),
+            "trigger": shown["trigger"].fillna(-1).tolist(),
+            "load": shown["load"].fillna(0).tolist(),
+            "fallbacks": shown["fallbacks"].tolist(),
+            "reroutes": shown["reroutes"].tolist(),
+        }
+        data["outages"] = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+    return data
+
+
+def _reach(spans: pd.DataFrame) -> list[float]:
+    """How far along its link each transfer got. One that was cut short didn't arrive."""
+    following = spans.groupby(["task", "part"], observed=True, dropna=False)["node"].shift(-1)
+    cut = spans["lost"] & (following.astype(object) != spans["to_node"].astype(object))
+    return np.where(cut, 0.6, 1).tolist()  # type: ignore[no-any-return]
