@@ -5,7 +5,7 @@ reserved shares without caps on unequal weights. Arrays have a row for each kind
 column for each task, and fractions a row for each of device, server and cloud.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,7 +149,9 @@ class Estimate:
         device_hz, channel_hz = system.device_cpu_hz[tasks.device], system.channel_hz[home]
         cloud_bps = system.cloud_bps[home] if system.cloud_cpu_hz else 1
         lanes = 1.0 if system.scenario.links.contention else np.inf
-        resources = [  # which one, all of the task's work on it, its capacity and its cap
+        resources: list[
+            Any
+        ] = [  # which one, all of the task's work on it, its capacity and its cap
             (tasks.device, cycles, device_hz, device_hz),
             (home, bits / tasks.uplink_bps * channel_hz, system.bandwidth_hz[home], channel_hz),
             (home * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),

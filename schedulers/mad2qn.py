@@ -43,6 +43,6 @@ class Mad2qn(Learned):
 
     learner = DoubleQ
     presets: ClassVar = {
-        "tuned": {},
-        "paper": INTERRUPTION_PAPER | {"separate_actors": True, "exploration": 0.1},
+        "tuned": {"steps": 20_000, "rollout": 32, "critic_lr": 1e-3},
+        "paper": INTERRUPTION_PAPER | {"separate_actors": True},
     }

@@ -59,6 +59,6 @@ class Maddpg(Learned):
 
     learner = DeterministicPolicyGradient
     presets: ClassVar = {
-        "tuned": {"critic_hidden": (128, 128), "epochs": 1},
+        "tuned": {"critic_hidden": (128, 128), "epochs": 1, "entropy": 0.1},
         "paper": PRIORITY_PAPER | {"minibatch": 64, "epochs": 4, "replay": 10_000},
     }

@@ -83,7 +83,7 @@ class PairScorer(Actor):
 class Portable(Mappo):
     """Learned: one policy for any topology and size, which needs no retraining."""
 
-    presets: ClassVar = {"tuned": {"hidden": (64, 64), "episode_slots": 25}}
+    presets: ClassVar = {"tuned": {"hidden": (64, 64)}}
     interface_type = NearestHosts
 
     @classmethod

@@ -79,9 +79,8 @@ class Sites(desim.Topology):
         """The shortest cabling that joins all servers, and each to its nearest `neighbours`."""
         names = list(graph)
         # To SciPy a length of 0 means no link, so servers in one place need a little more.
-        pairs = set(
-            zip(*minimum_spanning_tree(abs(points[:, None] - points) + 1e-3).nonzero(), strict=True)
-        )
+        tree = minimum_spanning_tree(abs(points[:, None] - points) + 1e-3)
+        pairs = {(int(a), int(b)) for a, b in zip(*tree.nonzero(), strict=True)}
         for site, nearest in enumerate(Nearest(points)(points, self.neighbours + 1)[1].tolist()):
             pairs.update((site, other) for other in nearest if other != site)
         graph.add_edges_from(

@@ -45,7 +45,7 @@ def _options(
 
 def main() -> None:
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
-    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:
         app(prog_name="desim")
     except DesimError as error:

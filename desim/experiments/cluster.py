@@ -51,7 +51,7 @@ class Cluster(Workers):
                 cluster
                 if not self._owned
                 else distributed.Client(cluster, timeout=10, set_as_default=False)
-            )  # type: ignore[no-untyped-call]
+            )
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {cluster}: {error}") from None
 

@@ -25,7 +25,7 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     names = table.reset_index()["scheduler"].tolist()
     means, widths = table[figure].to_numpy() * factor, table[f"{figure}_ci"].to_numpy() * factor
     for row, name in enumerate(names):
-        look = style.line_style(name) | {"linestyle": "", "markersize": 7}
+        look = style.line_style(name, linestyle="", markersize=7)
         ax.errorbar(means[row], row, xerr=widths[row], capsize=3, **look)
         ax.annotate(
             f"{means[row]:.4g}",
@@ -72,7 +72,11 @@ def sweep(
         else:
             shift = 0.07 * (len(entries) - (runs["scheduler"].nunique() - 1) / 2)
             line = ax.errorbar(
-                mean.index + shift, mean, width, capsize=2, **look | {"linestyle": ""}
+                mean.index + shift,
+                mean,
+                width,
+                capsize=2,
+                **style.line_style(str(name), linestyle=""),
             )[0]
         entries.append((line, str(name)))
     if not numeric:

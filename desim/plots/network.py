@@ -1,6 +1,7 @@
 """The plant, with its load."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from .. import views
+from ..scenario.topology import nodes_of
 from ..trace.run import Run
 from ..views.floorplan import floorplan
 from . import style
@@ -24,11 +26,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
     unit, factor = ("km", 1e-3) if far else ("m", 1.0)
     ax = style.axes(ax, f"x ({unit})", f"y ({unit})", grid="")
     xy = {name: (point.real * factor, point.imag * factor) for name, point in points.items()}
-    of_kind = {
-        kind: [n for n, own in graph.nodes(data="kind") if own == kind]
-        for kind in ("server", "switch", "device")
-    }
-    servers, devices = of_kind["server"], of_kind["device"]
+    servers, devices = nodes_of(graph, "server"), nodes_of(graph, "device")
     crowded = len(devices) > 2000
 
     if not crowded:
@@ -54,7 +52,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
         rasterized=crowded,
     )
     dots(
-        [*of_kind["switch"], *{"cloud"} & xy.keys()],
+        [*nodes_of(graph, "switch"), *{"cloud"} & xy.keys()],
         s=size / 3,
         c="white",
         marker="s",
@@ -75,7 +73,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
     shaded = dots(servers, s=size, c=load, edgecolors=style.INK, linewidths=0.6, zorder=4, **scale)
     if len(servers) <= _MOST_LABELS:
         for name in (*servers, *{"cloud"} & xy.keys()):
-            below = {
+            below: dict[str, Any] = {
                 "xytext": (0, -(size**0.5) / 2 - 2),
                 "textcoords": "offset points",
                 "va": "top",
@@ -83,7 +81,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
             halo = [withStroke(linewidth=2.5, foreground="white")]
             ax.annotate(
                 style.text(name), xy[name], ha="center", fontsize=8, path_effects=halo, **below
-            )  # type: ignore[arg-type]
+            )
     style.utilisation_bar(ax, shaded, "Mean utilisation")
     wire = Line2D([], [], color=style.TEAL, linewidth=2)
     style.legend(ax, [(small, "Device"), (wire, "Link, as wide as its traffic")])

@@ -34,7 +34,7 @@ def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axe
         if count := len(own):
             spread = np.append(np.geomspace(1, count, 400), np.linspace(1, count, 200))
             slower = np.unique(spread.round().astype(int))[::-1]
-            look = style.line_style(run.scheduler) | {"marker": "" if count > 1 else "o"}
+            look = style.line_style(run.scheduler, marker="" if count > 1 else "o")
             (line,) = ax.plot(own[count - slower] * factor, 100 * slower / count, **look)
             entries.append((line, run.scheduler))
     if not entries:

@@ -45,14 +45,14 @@ _SCHEDULERS = {
 _SIZE_IN = (5.2, 3.5)
 
 
-def line_style(scheduler: str) -> dict[str, Any]:
+def line_style(scheduler: str, **changes: object) -> dict[str, Any]:
     """A scheduler looks the same in every figure. Those that aren't built in are dashed."""
     if scheduler in _SCHEDULERS:
         colour, marker = _SCHEDULERS[scheduler]
-        return {"color": colour, "marker": marker, "markersize": 5}
+        return {"color": colour, "marker": marker, "markersize": 5, **changes}
     turn, index = divmod(zlib.crc32(scheduler.encode()), len(_PALETTE))
     hollow = {"markerfacecolor": "white", "linestyle": "--", "markersize": 5}
-    return {"color": _PALETTE[index], "marker": "osD^v<>p"[turn % 8], **hollow}
+    return {"color": _PALETTE[index], "marker": "osD^v<>p"[turn % 8], **hollow, **changes}
 
 
 def colour_of(scheduler: str) -> str:

@@ -17,6 +17,7 @@ from ..experiments import Results, load_results
 from ..experiments.results import RECORD as EXPERIMENT_RECORD
 from ..plots.style import STAGE_COLOURS, Chart
 from ..scenario import Scenario
+from ..scenario.topology import nodes_of
 from ..trace.run import Run, load
 from .replay import choose_window, replay_data
 
@@ -57,12 +58,8 @@ def report(
 def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     outages = views.outages(run) if run.has("events") else None
     window = choose_window(run, outages, start_s)
-    first_outage = (
-        outages["start_s"][outages["start_s"] >= window.start_s].min()
-        if outages is not None
-        else None
-    )
-    focus_s = _slot_start(run, first_outage if pd.notna(first_outage) else window.start_s)
+    ahead: Iterable[float] = [] if outages is None else outages["start_s"][outages["start_s"] >= window.start_s]
+    focus_s = _burst_before(run, min(ahead, default=window.start_s))
     grouping = "task_class" if "classes" in run.summary else "outcome"
     charts = [
         Chart("tail", "How long tasks took", partial(plots.delay_distribution, run)),
@@ -79,9 +76,9 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
             strict=True,
         )
     )
-    kinds = [kind for _, kind in run.graph.nodes(data="kind")]
+    servers, devices = (len(nodes_of(run.graph, kind)) for kind in ("server", "device"))
     facts = [
-        f"{kinds.count('server'):,} servers, {kinds.count('device'):,} devices",
+        f"{servers:,} servers, {devices:,} devices",
         f"{run.record['slots']:,} slots of {wording.seconds(run.scenario.time.slot)}",
         f"seed {run.seed}",
     ]
@@ -101,8 +98,8 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     }
 
 
-def _slot_start(run: Run, time_s: float) -> float:
-    """The first arrival in the slot's length before `time_s`."""
+def _burst_before(run: Run, time_s: float) -> float:
+    """The first arrival in the half slot before `time_s`."""
     recent = run.read(
         "tasks", ["arrival_s"], start_s=time_s - run.scenario.time.slot / 2, end_s=time_s + 1e-9
     )

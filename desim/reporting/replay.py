@@ -31,16 +31,8 @@ class Window(NamedTuple):
 
 def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None) -> Window:
     slot_s = run.scenario.time.slot
-    last_s = (
-        max(
-            chunk.max(axis=None)
-            for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])
-            if len(chunk)
-        )
-        if run.summary["tasks"]
-        else 0.0
-    )
-    run_s = max(float(last_s), run.scenario.time.start_of(run.record["slots"]))
+    ends = [np.nanmax(chunk, initial=0) for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])]
+    run_s = float(max(*ends, run.scenario.time.start_of(run.record["slots"])))
     tasks_each_s = max(run.summary["tasks"], 1) / run_s
     length_s = float(np.clip(_TASKS / tasks_each_s, slot_s, _SLOTS * slot_s))
     if start_s is None:
@@ -82,7 +74,7 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
     fell_s = spans["task"].map(spans[spans["lost"]].groupby("task")["end_s"].max())
     on_device = spans["node"].astype(object).map(kinds) == "device"
     # 0 for work that is going to plan, 1 after a reroute, 2 after a fallback.
-    fate = (spans["start_s"] >= fell_s) * np.where(on_device, 2, 1)
+    fate = (spans["start_s"] >= fell_s).to_numpy() * np.where(on_device, 2, 1)
     data: dict[str, Any] = {
         "start": start_s,
         "length": end_s - start_s,

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from ..arrays import Array, Bools, Ints
 from ..engine.view import SystemView
 from ..errors import InputError, require_extra
 from ..runner import checked_seed
@@ -68,7 +68,7 @@ class Game:
         self.turn: Turn = self.episode.turn or self._empty
         self.over = False
 
-    def step(self, actions: Ints) -> tuple[float, Floats]:
+    def step(self, actions: Ints) -> tuple[float, Array]:
         """The team's reward and each agent's own. After the last step `turn` keeps its values."""
         if self.over:
             raise InputError("The episode is over. Call reset().")

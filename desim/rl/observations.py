@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import model
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from ..engine.view import SystemView
 from ..tasks import Tasks
 
@@ -143,7 +143,7 @@ class Rich:
         rows *= reachable
         return rows.transpose(1, 2, 0)
 
-    def _chance(self, servers: Ints | slice, users: Floats, cycles: Floats) -> Floats:
+    def _chance(self, servers: Ints | slice, users: Array, cycles: Floats) -> Floats:
         """The root of the chance of an interruption, which spreads out the small values."""
         system, settings = self._system, self._system.scenario.interruptions
         cpu = system.cpu_hz[servers], system.cpu_per_task_hz[servers]

@@ -220,7 +220,11 @@ class Scenario(Section):
             for key in ("arrivals", "size", "cycles", "deadline"):
                 if needs[key] is None:
                     raise key_error(f"{where}.{key}", "It is missing. Add it.")
-            if not self.time.carry_over and needs["arrivals"].kind != "slotted":
+            if (
+                not self.time.carry_over
+                and settings.arrivals
+                and settings.arrivals.kind != "slotted"
+            ):
                 message = "This needs slotted arrivals. Set it to true for other kinds."
                 raise key_error("time.carry_over", message)
         return self

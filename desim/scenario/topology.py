@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 else:
     Graph = nx.Graph
 
+
+def nodes_of(graph: Graph, kind: str) -> list[str]:
+    """The names of a built plant's servers, switches or devices."""
+    return [name for name, own in graph.nodes(data=True) if own["kind"] == kind]
+
+
 ServerCount = Annotated[Count, Field(le=limits.SERVERS)]
 DeviceCount = Annotated[Count, Field(le=limits.DEVICES)]
 

@@ -57,7 +57,7 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
 def _subject(scenario: Scenario, plant: Plant, outage: Outage, key: str) -> tuple[int, ...]:
     if outage.link:
         nodes = tuple(sorted(plant.index.get(name, -1) for name in outage.link))
-        if nodes not in (cable[:2] for cable in plant.cables):
+        if not any(nodes == cable[:2] for cable in plant.cables):
             raise scenario.error(f"{key}.link", f"There is no link {list(outage.link)}.")
         return nodes
     if outage.server not in plant.server_names:

@@ -74,7 +74,8 @@ class Radio:
         fades = settings.gain.draw(self._rng, len(pairs)) if settings.gain else np.ones(len(pairs))
         if settings.fading:
             k_factor = settings.rician_k if settings.fading == "rician" else 0.0
-            fades *= model.fading_gain(*self._rng.standard_normal((len(pairs), 2)).T, k_factor)
+            x, y = self._rng.standard_normal((len(pairs), 2)).T
+            fades *= model.fading_gain(x, y, k_factor)
         return fades[pair]
 
     def _channel(self, device: Ints, home: Ints, distance_m: Floats, fade: Floats) -> Columns:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ class Table:
         """Timestamps or times of day, as seconds since the earliest."""
         raw = self._raw(column)
         if not pd.api.types.is_string_dtype(raw):
-            readings = [raw]
+            readings: list[Any] = [raw]
         else:
             texts = self.texts(column).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
             readings = _read_timestamps(texts)
@@ -100,7 +100,7 @@ class Table:
             self.refuse(
                 other != first, column, "The day could be the month. Write dates like 2024-01-31."
             )
-        return first
+        return np.asarray(first)
 
     def _raw(self, column: str) -> "pd.Series[str]":
         return self._cells.iloc[:, self.header.index(column)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from ..scenario.topology import Graph
+from ..scenario.topology import Graph, nodes_of
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -20,10 +20,9 @@ class Floorplan(NamedTuple):
 
 
 def floorplan(graph: Graph, *, cloud: bool) -> Floorplan:
-    kinds = dict(graph.nodes(data="kind"))
-    wired: Graph = nx.empty_graph([name for name, kind in kinds.items() if kind != "device"])
+    wired: Graph = nx.empty_graph(nodes_of(graph, "server") + nodes_of(graph, "switch"))
     wired.add_edges_from(graph.edges)
-    points = {name: complex(*pos) for name, pos in graph.nodes(data="pos") if pos is not None}
+    points = {name: complex(*own["pos"]) for name, own in graph.nodes(data=True) if "pos" in own}
     to_scale = all(name in points for name in wired)
     if not to_scale:
         points = _diagram(wired, {n: p for n, p in points.items() if n in wired})
@@ -34,9 +33,9 @@ def floorplan(graph: Graph, *, cloud: bool) -> Floorplan:
     spacing = float(np.median(nearest)) if np.isfinite(nearest).all() else spread
 
     unplaced = defaultdict(list)
-    for name, home in graph.nodes(data="home"):
+    for name in nodes_of(graph, "device"):
         if name not in points:
-            unplaced[home].append(name)
+            unplaced[graph.nodes[name]["home"]].append(name)
     for home, names in unplaced.items():
         for index, name in enumerate(names):
             radius = spacing * (0.22 + 0.2 * math.sqrt((index + 0.5) / len(names)))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..scenario.topology import nodes_of
 from ..trace.run import Run
 
 
@@ -26,7 +27,7 @@ def server_load(
     if slots < 1:
         raise InputError(f"slots is {slots}. It must be 1 or more.")
     time, graph = run.scenario.time, run.graph
-    names = [name for name, kind in graph.nodes(data="kind") if kind == "server"]
+    names = nodes_of(graph, "server")
     rows = (
         run.read("servers", start_s=start_s, end_s=end_s)
         if run.has("servers")

@@ -45,7 +45,7 @@ class Learner(nn.Module):
         (group,) = optimiser.param_groups
         group["lr"] = self._rates[name] * self.left
         optimiser.zero_grad()
-        ((losses * taken).sum() / taken.sum()).backward(inputs=group["params"])  # type: ignore[no-untyped-call]
+        ((losses * taken).sum() / taken.sum()).backward(inputs=group["params"])
         nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
         optimiser.step()
 

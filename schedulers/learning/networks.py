@@ -69,9 +69,9 @@ class Mlp(nn.Module):
         if self._copies > 1:
             by_agent = rows.unflatten(1, (self._copies, -1)).transpose(0, 1)
             answers = self._apply_layers(by_agent.flatten(1, 2))
-            return answers.unflatten(1, (len(rows), -1)).transpose(0, 1).flatten(1, 2)
+            return torch.unflatten(answers, 1, (len(rows), -1)).transpose(0, 1).flatten(1, 2)
         if taken is None or taken.all():
-            return self._apply_layers(rows.flatten(0, -2)[None])[0].unflatten(0, rows.shape[:-1])
+            return self._apply_layers(rows.flatten(0, -2)[None]).view(*rows.shape[:-1], -1)
         answers = self.forward(rows[taken])
         return answers.new_zeros(*taken.shape, *answers.shape[1:]).index_put((taken,), answers)
 

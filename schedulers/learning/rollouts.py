@@ -50,6 +50,8 @@ class _Step:
 class _Player:
     """One environment. A task's own reward goes back to the seat that placed it."""
 
+    sight: Sight
+
     def __init__(self, start: Callable[[], Episode], interface: Interface, history: int) -> None:
         self._start, self._interface, self._history = start, interface, history
         self.steps: list[_Step] = []

@@ -10,7 +10,7 @@ from desim.scenario.fields import Count, Fraction, Section, Weight
 class Settings(Section):
     """The defaults are the `tuned` preset's."""
 
-    steps: Count = 100_000
+    steps: Count = 60_000
     envs: Count = 16
     episode_slots: Count = 20
     rollout: Count = 128  # steps, over all environments, between two updates
@@ -38,7 +38,7 @@ class Settings(Section):
 
     replay: Count = 4_000  # steps
     tau: Fraction = 0.01
-    exploration: Fraction = 0.3
+    exploration: Fraction = 0.1
 
 
 ONE_STEP_EACH_ROLLOUT = {"steps": 20_000, "rollout": 16, "minibatch": 16, "epochs": 1}

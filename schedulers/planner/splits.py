@@ -50,4 +50,5 @@ def split(
 def _options(present: Floats, has_cloud: bool) -> Floats:
     """The present split first, then a coarse grid of all splits and a fine one around it."""
     options = np.concatenate([[present], _GRID, (present + _NUDGES).round(9)])
-    return options[(options >= 0).all(axis=1) & (has_cloud | (options[:, 2] == 0))].T
+    possible: Floats = options[(options >= 0).all(axis=1) & (has_cloud | (options[:, 2] == 0))]
+    return possible.T
