@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import desim
 
@@ -33,6 +34,16 @@ def one_server(**overrides):
         "tasks__deadline": "1e6 s",
     }
     return detour(**(basics | overrides))
+
+
+def replaying(folder, log, **overrides):
+    """`one_server`, with the tasks of a log that is given as text or bytes."""
+    (folder / "log.csv").write_bytes(log if isinstance(log, bytes) else log.encode())
+    return one_server(**{"time": {}, "tasks__file": str(folder / "log.csv")} | overrides)
+
+
+def exactly(value):
+    return pytest.approx(value, abs=1e-9, rel=0)
 
 
 class Fixed(desim.Scheduler):

@@ -1,7 +1,7 @@
 """Cases worked by hand. The uplink takes 0.1 s, a hop 0.05 s, a server 0.2 s and the device 1 s."""
 
 import pytest
-from support import Fixed, Script, detour, one_server
+from support import Fixed, Script, detour, exactly, one_server
 
 import desim
 
@@ -10,10 +10,6 @@ MODES = [
     for mode in ("dynamic", "reserved")
     for contended in (True, False)
 ]
-
-
-def exactly(value):
-    return pytest.approx(value, abs=1e-9, rel=0)
 
 
 @pytest.mark.parametrize("mode", MODES)

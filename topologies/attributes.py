@@ -21,7 +21,7 @@ _QUANTITIES = {
     "latency": ("latency_s", units.TIME, ()),
 }
 _WORDS = ("kind", "home", "group", "label")
-_SOURCES, _TARGETS = ("source", "from", "src", "a", "u"), ("target", "to", "dst", "b", "v")
+_SOURCES, _TARGETS = ("source", "from", "src"), ("target", "to", "dst")
 
 
 class Names(Section):

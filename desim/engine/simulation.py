@@ -88,7 +88,7 @@ class Simulation:
         self.on_progress: Callable[[int, int], None] | None = None
         env.process(self._outages.follow(env, failures.changes(scenario, plant, streams)))
         if scenario.cloud and scenario.cloud.rate_changes_every:
-            env.process(hardware.vary_cloud_rate(env, scenario.cloud, streams.rng("cloud.rate")))
+            env.process(hardware.vary_cloud_rate(env, scenario.cloud, streams.rng("cloud.changes")))
         env.process(self._timeline())
 
     def next_batch(self) -> Tasks | None:

@@ -58,7 +58,9 @@ def report(
 def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     outages = views.outages(run) if run.has("events") else None
     window = choose_window(run, outages, start_s)
-    ahead: Iterable[float] = [] if outages is None else outages["start_s"][outages["start_s"] >= window.start_s]
+    ahead: Iterable[float] = (
+        [] if outages is None else outages["start_s"][outages["start_s"] >= window.start_s]
+    )
     focus_s = _burst_before(run, min(ahead, default=window.start_s))
     grouping = "task_class" if "classes" in run.summary else "outcome"
     charts = [

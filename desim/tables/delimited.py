@@ -77,8 +77,19 @@ def _find_header(
             f"Its widest first line has: {', '.join(widest)[:200] or 'nothing'}. "
             "Add a header, or map your own names under `columns`."
         )
-    text.seek(found[4])
-    return found[1], found[2], found[3]
+    _, header, delimiter, above, position = found
+    text.seek(0)
+    shapes = [_shape(text.readline(), delimiter) for _ in range(above + 1)]
+    if any(shapes[-1]) and shapes[-1] in shapes[: above - 1]:
+        line = shapes.index(shapes[-1]) + 1
+        raise InputError(f"{path}, line {line}: This row is above the header. Move it below.")
+    text.seek(position)
+    return header, delimiter, above
+
+
+def _shape(line: str, delimiter: str) -> list[bool]:
+    """Which cells of a line start with a number."""
+    return [bool(re.match(r'[\s"+-]*\d', cell)) for cell in line.split(delimiter)]
 
 
 def _rows(
