@@ -1,10 +1,11 @@
 """`simulate`: runs the engine under a scheduler, and returns the run."""
 
 import contextlib
+import gc
 import os
 import platform
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ def simulate(
                 'Pass out="folder" to stream them to disk, or trace="none".',
             )
         simulation.on_progress = progress
+        stack.enter_context(_fewer_collections())
         _drive(simulation, policy, f"Scheduler {name}")
         run = finished_run(simulation, sink, name)
         if out is not None:
@@ -103,6 +105,17 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
     }
     plant = simulation.plant
     return Run(record, sink.batches, lambda: plant.graph)
+
+
+@contextlib.contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A large batch makes thousands of short-lived objects, which the collector needn't scan."""
+    first, *others = thresholds = gc.get_threshold()
+    gc.set_threshold(first and max(first, 50_000), *others)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _drive(simulation: Simulation, scheduler: Scheduler, who: str) -> None:

@@ -28,15 +28,17 @@ class Random(desim.Scheduler):
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
         self._draws = _uniform_draws(rng)
         self._others = (desim.ON_DEVICE, desim.CLOUD)[: 1 + bool(system.cloud_cpu_hz)]
+        self._reachable: object = None
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        reachable, others = system.reachable_from, self._others
-        choices = []
-        for home, draw in zip(tasks.home.tolist(), self._draws, strict=False):
-            servers = reachable[home]
-            pick = int(draw * (len(servers) + len(others))) - len(servers) if servers else 0
-            choices.append(servers[pick] if pick < 0 else others[pick])
-        return desim.Placement(choices)
+        if (reachable := system.reachable_from) is not self._reachable:
+            islands = {servers[0]: servers for servers in reachable if servers}
+            choices = {first: servers + self._others for first, servers in islands.items()}
+            self._options = [choices[s[0]] if s else (desim.ON_DEVICE,) for s in reachable]
+            self._reachable = reachable
+        options = map(self._options.__getitem__, tasks.home.tolist())
+        pairs = zip(options, self._draws, strict=False)
+        return desim.Placement([own[int(draw * len(own))] for own, draw in pairs])
 
 
 def _uniform_draws(rng: np.random.Generator) -> Iterator[float]:

@@ -32,6 +32,7 @@ class Hardware:
     ) -> None:
         self._agenda, self._cloud_bps = agenda, plant.cloud_bps
         self.reserved = scenario.sharing.mode == "reserved"
+        self._first_device = plant.first_device
         self._by_backlog = scenario.interruptions.load == "backlog"
         shared = _rule(scenario.sharing.allocator, None, ledger)
         max_active = scenario.priorities.max_active if scenario.priorities else None
@@ -65,7 +66,7 @@ class Hardware:
             lines = zip(plant.cloud_bps.tolist(), plant.cloud_latency_s.tolist(), strict=True)
             for server, (rate, latency) in enumerate(lines):
                 self.links.append(Link(server, plant.cloud, rate, latency, self._line(rate)))
-                self.cloud_routes.append(Route.along(server, self.links[-1:]))
+                self.cloud_routes.append(Route(server, self.links[-1:]))
 
     def vary_cloud_rate(
         self, env: simpy.Environment, cloud: Cloud, rng: np.random.Generator
@@ -81,7 +82,7 @@ class Hardware:
 
     def _host(self, node: int, cpu_hz: float, cap_hz: float, rule: Rule | None) -> Host:
         cpu = self._resource(self._agenda.cpu_tickets, cpu_hz, cap_hz, rule)
-        return Host(node, cpu, self._by_backlog)
+        return Host(node, cpu, self._by_backlog, is_remote=node < self._first_device)
 
     def _line(self, rate_bps: float) -> Resource:
         capacity = rate_bps if self.contended else math.inf

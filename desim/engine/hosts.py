@@ -13,6 +13,8 @@ class Host:
         "backlog_cycles",
         "by_backlog",
         "cpu",
+        "is_remote",
+        "most_load",
         "node",
         "peak_load",
         "placed",
@@ -22,10 +24,12 @@ class Host:
         "tolerance",
     )
 
-    def __init__(self, node: int, cpu: Resource, by_backlog: bool) -> None:
+    def __init__(self, node: int, cpu: Resource, by_backlog: bool, is_remote: bool) -> None:
         self.node = node
         self.cpu = cpu
-        self.by_backlog = by_backlog
+        self.is_remote = is_remote  # a server or the cloud, and no device
+        self.by_backlog = by_backlog and is_remote
+        self.most_load = math.inf if by_backlog else 1 + 1e-9
         self.tolerance = math.inf  # the load above which it is interrupted in this slot
         self.placed = 0  # unfinished parts, here or on their way
         self.backlog_cycles = 0.0
@@ -46,9 +50,10 @@ class Host:
         """Note a change of load for the servers table, and return the load."""
         self._busy_s += self._utilisation * (now - self._sampled_s)
         self._sampled_s = now
-        load = self._utilisation = self.cpu.utilisation
+        cpu = self.cpu
+        load = self._utilisation = cpu.running * cpu.weight * cpu.level / cpu.capacity
         if self.by_backlog:
-            load = self.load()
+            load = self.present_cycles / cpu.capacity
         if load > self.peak_load:
             self.peak_load = load
         return load

@@ -5,6 +5,7 @@ place -> uplink -> hop by hop -> compute -> end
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -12,7 +13,7 @@ from itertools import pairwise
 from ..placement import CLOUD, DEFER, ON_DEVICE, REJECT, Split
 from ..trace import codes
 from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
-from ..trace.events import EventLog
+from ..trace.events import EventLog, pack
 from .agenda import Agenda
 from .hardware import Hardware
 from .hosts import Host
@@ -21,16 +22,21 @@ from .part import Part
 from .resource import Resource, Wire
 from .routes import Fault, Route
 
+_WORTH_A_BULK_SEARCH = 32
+
 
 class Journeys:
     def __init__(
         self, hardware: Hardware, agenda: Agenda, ledger: Ledger, log: EventLog | None
     ) -> None:
-        self._hardware, self._ledger, self._log = hardware, ledger, log
+        self._hardware, self._ledger, self._log = hardware, ledger, log and log.append
         self._network, self._cells = hardware.network, hardware.cells
-        self._reserved, self._contended = hardware.reserved, hardware.contended
+        self._reserved, self._first_device = hardware.reserved, hardware.devices[0].node
         self._wire = Wire(agenda, self._crossed)
         self._to_divide: dict[Resource, None] = {}
+        self._passing: dict[int, list[Part]] | None = (
+            None  # by node, from an outage until a decision
+        )
 
         self.offloaded: dict[Part, None] = {}
         self.on_devices: dict[Part, None] = {}
@@ -45,7 +51,7 @@ class Journeys:
                 cell.on_start, cell.on_wait = self._note_uplink, self._note_wait
         for link in hardware.links:
             if link.resource:
-                link.resource.on_finish = self._transmitted
+                link.resource.on_finish = self._transmitted if link.latency_s else self._crossed
         for host in hardware.devices:
             host.cpu.on_finish = self._computed
             host.cpu.on_start = self._computing if log else None
@@ -62,7 +68,9 @@ class Journeys:
         base, cells = self._ledger.base, self._ledger.cells
         device, home, arrival_s = cells["device"], cells["home"], cells["arrival_s"]
         bits, cycles, efficiency = cells["size_bits"], cells["cycles"], cells["efficiency"]
-        self._network.live.prepare(targets)
+        if len(targets) > _WORTH_A_BULK_SEARCH:
+            self._network.live.prepare(targets)
+        self._passing = None
         parts: list[Part] = []
         deferred = []
         for index, task in enumerate(ids):
@@ -112,23 +120,25 @@ class Journeys:
             if parts[-1] in self.offloaded and parts[-2] in self.offloaded:
                 parts[-1].rider = rider = parts[-2]  # the two cross the uplink as one transfer
                 rider.rides, rider.since = True, now
+                parts[-1].spectrum += rider.spectrum
         return parts
 
     def _place(self, part: Part, target: int, now: float) -> None:
-        hardware, live = self._hardware, self._network.live
+        hardware = self._hardware
         if target >= 0:
             part.tier, host = SERVER_PART, hardware.servers[target]
-            route = live.route(part.home, target)
+            route = self._network.live[part.home, target]
         elif target == CLOUD:
             part.tier, host = CLOUD_PART, hardware.remote_hosts[-1]
-            route = hardware.cloud_routes[part.home] if live.island[part.home] >= 0 else None
+            route = self._network.live[part.home, part.home] and hardware.cloud_routes[part.home]
         else:
             part.tier, host, route = DEVICE_PART, hardware.devices[part.device], None
         if self._log:
-            origin = hardware.devices[part.device].node
-            self._log.add(now, codes.DECISION, part.task, part.tier, origin, host.node, part.bits)
+            origin = self._first_device + part.device
+            self._log(pack(now, codes.DECISION, part.task, part.tier, origin, host.node, part.bits))
         if route:
             part.route, part.hop = route, 0
+            part.spectrum = part.bits / part.efficiency
             self.offloaded[part] = None
         else:
             if target != ON_DEVICE:
@@ -142,24 +152,25 @@ class Journeys:
 
     def _set_off(self, parts: list[Part], now: float) -> None:
         """Start parts on their devices' CPUs or radios, once all of them are counted in shares."""
-        offloaded, cells, to_divide = self.offloaded, self._cells, self._to_divide
+        cells, to_divide = self._cells, self._to_divide
         if self._reserved:
             for part in parts:
                 cpu = part.host.cpu
                 cpu.reserve(part, part.cycles)
                 to_divide[cpu] = None
-                if part in offloaded:
-                    if self._contended or part.tier == CLOUD_PART:
+                if part.host.is_remote:
+                    if part.route.is_shared:
                         self._reserve_links(part)
                     if not part.rides:
-                        cells[part.home].reserve(part, part.uplink_work)
-                        to_divide[cells[part.home]] = None
+                        cell = cells[part.home]
+                        cell.reserve(part, part.spectrum)
+                        to_divide[cell] = None
             self._divide(now)
         for part in parts:
-            if part not in offloaded:
-                self._deliver(part, now)
+            if not part.host.is_remote:
+                part.host.cpu.start(part, part.cycles, now)
             elif not part.rides:
-                cells[part.home].start(part, part.uplink_work, now)
+                cells[part.home].start(part, part.spectrum, now)
 
     def _uploaded(self, part: Part, now: float) -> None:
         part.uplink_s = now - part.since
@@ -174,39 +185,31 @@ class Journeys:
 
     def _forward(self, part: Part, now: float) -> None:
         """Send on a part whose data a server holds. An uncontended route takes one timer."""
-        route = part.route
-        if part.hop < len(route.links):
+        route, host = part.route, part.host
+        if part.hop < route.hops:
             if line := route.links[part.hop].resource:
                 line.start(part, part.bits, now)
             else:
                 part.since = now
                 self._wire.carry(part, now + part.bits * route.seconds_per_bit + route.latency_s)
-        elif route.nodes[-1] == part.host.node:
-            self._deliver(part, now)
+        elif route.end == host.node:
+            host.present += 1
+            host.present_cycles += part.cycles
+            host.cpu.start(part, part.cycles, now)
         else:
             self._go_on_from(route.nodes, part, now)
 
     def _transmitted(self, part: Part, now: float) -> None:
-        if latency_s := part.route.links[part.hop].latency_s:
-            self._wire.carry(part, now + latency_s)
-        else:
-            self._crossed(part, now)
+        self._wire.carry(part, now + part.route.links[part.hop].latency_s)
 
     def _crossed(self, part: Part, now: float) -> None:
-        links = part.route.links
-        count = 1 if links[part.hop].resource else len(links)
+        count = 1 if part.route.is_shared else part.route.hops
         if self._log:
-            self._log.add_hops(part.since, part.task, part.tier, links, part.hop, count, part.bits)
+            self._note_hops(part, part.since, part.hop, count)
         part.wired_s += now - part.since
         part.hops += count
         part.hop += count
         self._forward(part, now)
-
-    def _deliver(self, part: Part, now: float) -> None:
-        host = part.host
-        host.present += 1
-        host.present_cycles += part.cycles
-        host.cpu.start(part, part.cycles, now)
 
     # On the CPU
 
@@ -215,8 +218,8 @@ class Journeys:
         if self._log:
             host.started += 1
             load = host.sample(now)
-            self._log.add(now, codes.COMPUTE_START, part.task, part.tier, host.node, NONE, load)
-        if host.load() > host.tolerance:
+            self._log(pack(now, codes.COMPUTE_START, part.task, part.tier, host.node, NONE, load))
+        if host.tolerance < host.most_load and host.load() > host.tolerance:
             self.on_overload(host, part.task, now)
 
     def _queued(self, part: Part, now: float) -> None:
@@ -230,27 +233,31 @@ class Journeys:
 
     def _computed(self, part: Part, now: float) -> None:
         host = part.host
-        if part in self.on_devices:
+        if not host.is_remote:
             part.device_cycles += part.cycles
         self._leave_host(part, True)
         if self._log:
             load = host.sample(now)
-            self._log.add(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load)
+            self._log(pack(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load))
         if part.siblings and len(part.siblings) > 1:
             part.siblings.remove(part)
             part.siblings[0].absorb(part)
         else:
+            part.siblings = None
             self._end(part, now, now - part.since, now)
 
     def _leave_host(self, part: Part, was_present: bool) -> None:
         # An empty host has exactly no cycles, whatever rounding has left behind.
         host = part.host
-        del (self.offloaded if part in self.offloaded else self.on_devices)[part]
-        host.placed -= 1
-        host.backlog_cycles = host.backlog_cycles - part.cycles if host.placed else 0.0
+        host.placed = placed = host.placed - 1
+        host.backlog_cycles = host.backlog_cycles - part.cycles if placed else 0.0
+        if not host.is_remote:
+            del self.on_devices[part]
+            return
+        del self.offloaded[part]
         if was_present:
-            host.present -= 1
-            host.present_cycles = host.present_cycles - part.cycles if host.present else 0.0
+            host.present = present = host.present - 1
+            host.present_cycles = host.present_cycles - part.cycles if present else 0.0
 
     def _end(self, part: Part, finish_s: float, compute_s: float, now: float) -> None:
         ledger = self._ledger
@@ -272,7 +279,6 @@ class Journeys:
             part.outcome,
             True,
         )
-        part.siblings = None
         if self.by_task:
             self.by_task.pop(part.task, None)
         if self.ended is not None:
@@ -294,11 +300,19 @@ class Journeys:
         self._note(codes.DROP, report, NONE, now)
         self._end(report, math.nan, math.nan, now)
 
-    def survive(self, fault: Fault, now: float) -> None:
+    def survive(self, fault: Fault, cuts_network: bool, now: float) -> None:
         """A server or a link has just gone down. Deal with every part that it touches."""
-        node = fault[0]
-        touched = [p for p in self.offloaded if node in p.route.nodes or p.holders is not None]
-        stranded = [part for part in touched if not self._gets_through(part, fault, now)]
+        if self._passing is None:
+            self._passing = defaultdict(list)
+            for part in self.offloaded:
+                for node in (*(part.holders or ()), *part.route.nodes, part.host.node):
+                    self._passing[node].append(part)
+        touched = dict.fromkeys(self.offloaded if cuts_network else self._passing[fault[0]])
+        stranded = [
+            part
+            for part in touched
+            if part in self.offloaded and not self._gets_through(part, fault, now)
+        ]
         for part in stranded:
             self._fall_back(part, now)
         self._set_off(stranded, now)
@@ -325,7 +339,7 @@ class Journeys:
             part.lost_s += now - part.since
             self._note_reroute(part, holders[-1], now)
             part.holders = []
-            self._go_on_from(tuple(holders), part, now)
+            self._go_on_from(holders, part, now)
         elif part.tier == SERVER_PART:
             if not live.connects(nodes[hop + ahead], target):
                 return False
@@ -350,26 +364,27 @@ class Journeys:
         part.wired_s += part.since - since
         part.hops += part.hop - first
         if self._log:
-            self._log.add_hops(
-                since, part.task, part.tier, links, first, part.hop - first, part.bits
-            )
+            self._note_hops(part, since, first, part.hop - first)
 
     def _follow(self, part: Part, first: int, end: int, now: float) -> None:
         """Cut a part's route down to its links from `first` to `end`, without stopping it."""
         route = part.route
-        route = part.route = Route.along(route.nodes[first], route.links[first:end])
+        route = part.route = Route(route.nodes[first], route.links[first:end])
         part.hop = 0
-        if part.resource is self._wire and not self._contended:
+        if part.resource is self._wire and not route.is_shared:
             end_s = part.since + part.bits * route.seconds_per_bit + route.latency_s
             self._wire.carry(part, max(end_s, now))
 
-    def _go_on_from(self, holders: tuple[int, ...], part: Part, now: float) -> None:
+    def _go_on_from(self, holders: list[int], part: Part, now: float) -> None:
         """Take the shortest live path from the last of `holders`."""
-        route = self._network.live.route(holders[-1], part.host.node)
+        route = self._network.live[holders[-1], part.host.node]
         assert route, "a part without a live path has fallen back"
         part.holders = [*(part.holders or ()), *holders[:-1]]
         part.route, part.hop = route, 0
-        if self._reserved:
+        if self._passing is not None:
+            for node in route.nodes:
+                self._passing[node].append(part)
+        if self._reserved and route.is_shared:
             self._reserve_links(part)
             self._divide(now)
         self._forward(part, now)
@@ -394,7 +409,7 @@ class Journeys:
         was_present = part.resource is cpu
         if was_present:
             left = cpu.withdraw(part, now)
-            if part in self.on_devices:
+            if not part.host.is_remote:
                 part.device_cycles += part.cycles - left
         else:
             cpu.release(part)
@@ -413,8 +428,7 @@ class Journeys:
         part.resource.withdraw(part, now)
         self._release_links(part, part.hop + 1)
         if self._log and now > part.since:
-            links = part.route.links
-            self._log.add_hops(part.since, part.task, part.tier, links, part.hop, 1, part.bits)
+            self._note_hops(part, part.since, part.hop, 1)
 
     # Reservations
 
@@ -438,7 +452,15 @@ class Journeys:
 
     def _note(self, kind: int, part: Part, node: int, now: float) -> None:
         if self._log:
-            self._log.add(now, kind, part.task, getattr(part, "tier", NONE), node, NONE, math.nan)
+            self._log(pack(now, kind, part.task, getattr(part, "tier", NONE), node, NONE, math.nan))
+
+    def _note_hops(self, part: Part, time_s: float, first: int, count: int) -> None:
+        """Hops are logged once they are over. Until then, an outage might still change them."""
+        assert self._log
+        bits = part.bits
+        for link in part.route.links[first : first + count]:
+            self._log(pack(time_s, codes.HOP, part.task, part.tier, link.start, link.end, bits))
+            time_s = time_s + bits * link.seconds_per_bit + link.latency_s
 
     def _note_reroute(self, part: Part, node: int, now: float) -> None:
         part.reroutes += 1
@@ -446,17 +468,17 @@ class Journeys:
         self._note(codes.REROUTE, part, node, now)
 
     def _note_wait(self, part: Part, now: float) -> None:
-        self._note(codes.QUEUED, part, self._hardware.devices[part.device].node, now)
+        self._note(codes.QUEUED, part, self._first_device + part.device, now)
 
     def _note_uplink(self, part: Part, now: float) -> None:
         assert self._log
-        origin = self._hardware.devices[part.device].node
-        self._log.add(now, codes.UPLINK, part.task, part.tier, origin, part.home, part.bits)
-        if (rider := part.rider) and rider in self.offloaded:
-            self._log.add(now, codes.UPLINK, part.task, rider.tier, origin, part.home, rider.bits)
+        origin = self._first_device + part.device
+        self._log(pack(now, codes.UPLINK, part.task, part.tier, origin, part.home, part.bits))
+        if part.rider and part.rider in self.offloaded:
+            self._note_uplink(part.rider, now)
 
 
-def _breaks(fault: Fault, nodes: tuple[int, ...]) -> bool:
+def _breaks(fault: Fault, nodes: list[int]) -> bool:
     """Whether a walk along `nodes` meets the server, or crosses the link, that is down."""
     if len(fault) == 1:
         return fault[0] in nodes

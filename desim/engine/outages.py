@@ -83,8 +83,9 @@ class Outages:
                 self._log.add(now, codes.INTERRUPTION, task, cause, node, NONE, load)
         elif self._log:
             self._log.add(now, codes.LINK_DOWN, NONE, cause, fault[0], fault[1], math.nan)
+        islands = self._network.live.islands
         self._network.set_fault(fault, broken=True)
-        self._journeys.survive(fault, now)
+        self._journeys.survive(fault, self._network.live.islands > islands, now)
 
     def _repair(self, fault: Fault, now: float) -> None:
         self._causes[fault] -= 1

@@ -36,6 +36,7 @@ class Part:
         "server",
         "siblings",
         "since",
+        "spectrum",
         "task",
         "ticket",
         "tier",
@@ -49,6 +50,7 @@ class Part:
     host: Host  # where it is to run now
     route: Route  # its way from the server that holds it, while it is offloaded
     hop: int  # the link of `route` that it is on, or will take next
+    spectrum: float  # its uplink's work: seconds on one hertz
     since: float  # when its present stage began
     ticket: int  # of its timer on the agenda
 
@@ -80,11 +82,6 @@ class Part:
         self.uplink_s = self.wired_s = self.lost_s = self.air_s = self.device_cycles = 0.0
         self.hops = self.reroutes = self.fallbacks = 0
         self.outcome = COMPLETED
-
-    @property
-    def uplink_work(self) -> float:
-        """Seconds on one hertz of spectrum."""
-        return (self.bits + self.rider.bits if self.rider else self.bits) / self.efficiency
 
     def absorb(self, sibling: Part) -> None:
         """Take over the counts of a part that has ended. The last part reports for its task."""

@@ -85,10 +85,6 @@ class Resource:
         self._virtual = self._updated_s = 0.0
         self._review_due = False
 
-    @property
-    def utilisation(self) -> float:
-        return self.running * self.weight * self.level / self.capacity
-
     def reserve(self, part: Part, work: float) -> None:
         """In reserved mode, count `part` in the next division."""
         self.claims += 1

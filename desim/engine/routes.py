@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _FAR = 1 << 20
-_NODES_WORTH_SCIPY = 256  # below this many nodes to visit, SciPy's import and set-up don't pay
+_NODES_WORTH_SCIPY = 24  # in a smaller network, SciPy's import and set-up don't pay
 
 
 class Link:
@@ -30,34 +30,32 @@ class Link:
         self.resource = resource  # None if transfers don't contend
 
 
-class Route(NamedTuple):
-    nodes: tuple[int, ...]
-    links: tuple[Link, ...]
-    seconds_per_bit: float
-    latency_s: float
+class Route:
+    __slots__ = ("end", "hops", "is_shared", "latency_s", "links", "nodes", "seconds_per_bit")
 
-    @classmethod
-    def along(cls, start: int, links: Iterable[Link]) -> "Route":
-        links = tuple(links)
+    def __init__(self, start: int, links: list[Link]) -> None:
         nodes = [start]
         seconds_per_bit = latency_s = 0.0
         for link in links:
             nodes.append(link.end)
             seconds_per_bit += link.seconds_per_bit
             latency_s += link.latency_s
-        return cls(tuple(nodes), links, seconds_per_bit, latency_s)
+        self.nodes, self.links, self.hops, self.end = nodes, links, len(links), nodes[-1]
+        self.seconds_per_bit, self.latency_s = seconds_per_bit, latency_s
+        self.is_shared = bool(links and links[0].resource)
 
 
 Fault = tuple[int, ...]  # a node, or the two ends of a cable in order
 
 
-class LiveNetwork:
-    """The network with one set of faults. All that it knows is worked out on demand."""
+class LiveNetwork(dict[tuple[int, int], Route | None]):
+    """The network with one set of faults. `live[start, end]` is a route, found on demand."""
 
-    def __init__(self, links: list[list[Link]], faults: frozenset[Fault], servers: int) -> None:
+    def __init__(
+        self, links: list[dict[int, Link]], faults: frozenset[Fault], servers: int
+    ) -> None:
         self.faults = faults
-        self.links = links  # the live ones that leave each node
-        self.routes: dict[tuple[int, int], Route | None] = {}
+        self.links = links  # the live ones that leave each node, by their ends in order
         self.tables: dict[str, object] = {}  # whatever the schedulers' view derives from this state
         self._servers = servers
         self._labels: dict[int, list[int]] = {}
@@ -68,6 +66,10 @@ class LiveNetwork:
         self._inherited = before._inherited | before._labels
 
     @cached_property
+    def islands(self) -> int:
+        return len(set(self.island) - {-1})
+
+    @cached_property
     def island(self) -> list[int]:
         """For each node, a label that it shares with the nodes that it reaches. -1 if down."""
         island = [-1] * len(self.links)
@@ -76,24 +78,22 @@ class LiveNetwork:
                 island[first] = first
                 members = [first]
                 for node in members:
-                    for link in self.links[node]:
-                        if island[link.end] < 0:
-                            island[link.end] = first
-                            members.append(link.end)
+                    for neighbour in self.links[node]:
+                        if island[neighbour] < 0:
+                            island[neighbour] = first
+                            members.append(neighbour)
         return island
 
     def connects(self, start: int, end: int) -> bool:
         return self.island[start] == self.island[end] >= 0
 
-    def route(self, start: int, end: int) -> Route | None:
-        try:
-            return self.routes[start, end]
-        except KeyError:
-            route = (
-                Route.along(start, self._walk(start, end)) if self.connects(start, end) else None
-            )
-            self.routes[start, end] = route
-            return route
+    def __missing__(self, ends: tuple[int, int]) -> Route | None:
+        start, end = ends
+        island = self.island
+        route = self[ends] = (
+            Route(start, self._walk(start, end)) if island[start] == island[end] >= 0 else None
+        )
+        return route
 
     def prepare(self, ends: Iterable[int]) -> None:
         """Work out the distances to many nodes in one go."""
@@ -103,7 +103,7 @@ class LiveNetwork:
 
     def hops_from(self, starts: list[int]) -> Floats:
         """A row of exact distances for each start, infinite where there is no live path."""
-        if len(starts) * len(self.links) >= _NODES_WORTH_SCIPY:
+        if len(self.links) >= _NODES_WORTH_SCIPY:
             from scipy.sparse.csgraph import dijkstra
 
             hops: Floats = dijkstra(self._matrix, indices=starts, unweighted=True)
@@ -133,14 +133,14 @@ class LiveNetwork:
         path: list[Link] = []
         node = start
         while node != end:
-            closer = distance[node] - 1
-            for link in links[node]:
-                if distance[link.end] == closer:
-                    path.append(link)
-                    node = link.end
+            closer, onward = distance[node] - 1, links[node]
+            for neighbour in onward:
+                if distance[neighbour] == closer:
+                    path.append(onward[neighbour])
+                    node = neighbour
                     break
             else:
-                distance[node] = 1 + min([distance[link.end] for link in links[node]])
+                distance[node] = 1 + min(map(distance.__getitem__, onward))
                 if path:
                     node = path.pop().start
         return path
@@ -149,14 +149,16 @@ class LiveNetwork:
     def _graph(self) -> "nx.DiGraph[int]":
         graph: nx.DiGraph[int] = nx.DiGraph()
         graph.add_nodes_from(range(len(self.links)))
-        graph.add_edges_from((link.start, link.end) for links in self.links for link in links)
+        graph.add_edges_from(
+            (link.start, link.end) for links in self.links for link in links.values()
+        )
         return graph
 
     @cached_property
     def _matrix(self) -> "csr_array":
         from scipy.sparse import csr_array
 
-        ends = np.array([link.end for links in self.links for link in links], dtype=np.int32)
+        ends = np.array([end for links in self.links for end in links], dtype=np.int32)
         offsets = np.cumsum([0, *map(len, self.links)], dtype=np.int32)
         return csr_array((np.ones(len(ends)), ends, offsets), shape=(len(self.links),) * 2)
 
@@ -166,9 +168,9 @@ class Network:
 
     def __init__(self, nodes: int, servers: int, links: Iterable[Link]) -> None:
         self._servers = servers
-        self._all: list[list[Link]] = [[] for _ in range(nodes)]
+        self._all: list[dict[int, Link]] = [{} for _ in range(nodes)]
         for link in sorted(links, key=lambda link: link.end):
-            self._all[link.start].append(link)
+            self._all[link.start][link.end] = link
         self.live = LiveNetwork(self._all, frozenset(), servers)
         # A small network keeps coming back to the same few states.
         self._seen = {self.live.faults: self.live}
@@ -181,13 +183,17 @@ class Network:
             self.live = self._seen[faults]
             return
         links = before.links.copy()
-        neighbours = [link.end for link in self._all[fault[0]]] if len(fault) == 1 else []
+        neighbours = self._all[fault[0]] if len(fault) == 1 else ()
         for node in (*fault, *neighbours):
-            links[node] = [link for link in self._all[node] if _is_live(link, faults)]
+            links[node] = {
+                end: link for end, link in self._all[node].items() if _is_live(link, faults)
+            }
         self.live = LiveNetwork(links, faults, self._servers)
         if broken:
             self.live.inherit(before)
         if len(self._seen) >= self._states_to_keep:
+            for state in self._seen.values():
+                state.tables.clear()  # they refer back to it, and would wait for the collector
             self._seen.clear()
         self._seen[faults] = self.live
 

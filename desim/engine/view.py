@@ -172,10 +172,10 @@ class SystemView:
 
     def path(self, home: int, server: int) -> Path | None:
         """The way that a task would take now, or None if the server is down or cut off."""
-        if (route := self._network.live.route(home, server)) is None:
+        if (route := self._network.live[home, server]) is None:
             return None
         rates = tuple(1 / link.seconds_per_bit for link in route.links)
-        return Path(route.nodes, rates, route.latency_s)
+        return Path(tuple(route.nodes), rates, route.latency_s)
 
     # Devices and the cloud
 
@@ -222,7 +222,7 @@ class SystemView:
                     counts, (each,) = hops[rows], values
                     return np.multiply(counts, each, out=counts, where=np.isfinite(counts))  # type: ignore[no-any-return]
                 live.prepare(range(size))
-                routes = ([live.route(row, end) for end in range(size)] for row in rows)
+                routes = ([live[row, end] for end in range(size)] for row in rows)
                 return np.array([[getattr(r, name, np.inf) for r in row] for row in routes])
 
             return RouteTable(size, float, compute)

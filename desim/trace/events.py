@@ -16,12 +16,12 @@ from .codes import NONE
 
 # `tag` is a part's tier or an outage's cause, and `value` is bits, a load or a priority.
 _RECORD = np.dtype(
-    [("time_s", "f8"), ("value", "f8")]
-    + [(name, "i4") for name in ("task", "node", "to_node")]
-    + [("kind", "i2"), ("tag", "i2")]
+    [("time_s", "f8"), ("kind", "i2"), ("task", "i4"), ("tag", "i2")]
+    + [("node", "i4"), ("to_node", "i4"), ("value", "f8")]  # fmt: skip
 )
 _OPAQUE = np.dtype(f"V{_RECORD.itemsize}")  # NumPy copies these far faster than records
-_pack = struct.Struct("=ddiiihh").pack
+pack = struct.Struct("=dhihiid").pack
+"""One event, from the fields of `_RECORD` in order."""
 
 
 def _kinds(*chosen: int) -> Array:
@@ -34,42 +34,19 @@ _HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
 _HAS_CAUSE = _kinds(codes.INTERRUPTION, codes.LINK_DOWN)
 
 
-class _Link(Protocol):
-    start: int
-    end: int
-    seconds_per_bit: float
-    latency_s: float
-
-
 class EventLog:
     def __init__(self, plant: Plant) -> None:
         self._first_device = plant.first_device
         self._nodes = Categories(plant.node_names)
         self._kinds, self._tiers = Categories(codes.KINDS), Categories(codes.TIERS)
         self._causes = Categories(codes.CAUSES)
-        self._new = bytearray()
+        self._new: list[bytes] = []
+        self.append = self._new.append  # with `pack`, the quickest way in
         self._arrivals: list[Array] = []
         self._held = np.empty(0, _RECORD)
 
-    def add(
-        self, time_s: float, kind: int, task: int, tag: int, node: int, to_node: int, value: float
-    ) -> None:
-        self._new += _pack(time_s, value, task, node, to_node, kind, tag)
-
-    def add_hops(
-        self,
-        time_s: float,
-        task: int,
-        tier: int,
-        links: Sequence[_Link],
-        first: int,
-        count: int,
-        bits: float,
-    ) -> None:
-        """Log hops that are over. Until then, an outage might still have changed them."""
-        for link in links[first : first + count]:
-            self._new += _pack(time_s, bits, task, link.start, link.end, codes.HOP, tier)
-            time_s = time_s + bits * link.seconds_per_bit + link.latency_s
+    def add(self, *event: float) -> None:
+        self.append(pack(*event))
 
     def note_arrivals(self, tasks: Finished) -> None:
         arrivals = np.empty(len(tasks), _RECORD)
@@ -81,13 +58,14 @@ class EventLog:
     @property
     def worth_sorting(self) -> bool:
         """While a long task holds many events back, sorting less often keeps the cost linear."""
-        return 2 * len(self._new) >= self._held.nbytes
+        return 2 * len(self._new) >= len(self._held)
 
     def take(self, known_s: float) -> pa.RecordBatch:
         """The events before `known_s`, in order of time."""
         # Arrivals go first, so that each comes before the decision at the same instant.
-        pieces = [*self._arrivals, self._held, np.frombuffer(self._new, _RECORD)]
-        self._arrivals, self._new = [], bytearray()
+        pieces = [*self._arrivals, self._held, np.frombuffer(b"".join(self._new), _RECORD)]
+        self._arrivals.clear()
+        self._new.clear()
         records = np.concatenate([piece.view(_OPAQUE) for piece in pieces])
         order = np.argsort(records.view(_RECORD)["time_s"], kind="stable")
         records = records.take(order).view(_RECORD)
