@@ -47,7 +47,7 @@ class Split(NamedTuple):
     in_cloud: float
 
 
-Orders = tuple[list[int], list[Split] | None]
+Orders = tuple[list[int], dict[int, Split] | None]
 
 
 class PlacementChecker:
@@ -62,7 +62,7 @@ class PlacementChecker:
         self._known: Callable[[Any], int] = {target: target for target in targets}.__getitem__
 
     def orders(self, placement: Placement, tasks: Tasks) -> Orders:
-        """Each task's target, and each task's split unless all tasks stay whole."""
+        """Each task's target, and the splits by task unless all tasks stay whole."""
         if not isinstance(placement, Placement):
             raise InputError(
                 f"{self._who} returned {type(placement).__name__} for the batch with task "
@@ -104,7 +104,7 @@ class PlacementChecker:
 
     def _splits(
         self, targets: Floats, on_device: Floats, in_cloud: Floats, tasks: Tasks
-    ) -> list[Split]:
+    ) -> dict[int, Split]:
         rest = 1 - on_device - in_cloud
         wrong = ~(np.minimum(np.minimum(on_device, in_cloud), rest + _ROUNDING) >= 0)
         if wrong.any():
@@ -129,7 +129,7 @@ class PlacementChecker:
             )
         if self._moves_low_queue:
             fractions[tasks.queue == LOW_QUEUE] = (0, 0, 1)
-        return list(map(Split._make, fractions.tolist()))
+        return dict(zip(tasks.id.tolist(), map(Split._make, fractions.tolist()), strict=True))
 
     def _numbers(self, field: str, given: ArrayLike, tasks: Tasks) -> Floats:
         try:

@@ -65,7 +65,7 @@ def simulate(
             )
         simulation.on_progress = progress
         stack.enter_context(_fewer_collections())
-        _drive(simulation, policy, f"Scheduler {name}")
+        _drive(simulation, policy, f"Scheduler {name}", observed)
         run = finished_run(simulation, sink, name)
         if out is not None:
             folder.commit(run.record, layout_of(run.graph))
@@ -118,7 +118,7 @@ def _fewer_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _drive(simulation: Simulation, scheduler: Scheduler, who: str) -> None:
+def _drive(simulation: Simulation, scheduler: Scheduler, who: str, observed: bool) -> None:
     system = simulation.system
 
     def guarded(method: Callable[..., Any], *arguments: object) -> Any:
@@ -135,7 +135,7 @@ def _drive(simulation: Simulation, scheduler: Scheduler, who: str) -> None:
     checker = PlacementChecker(who, len(system.cpu_hz), has_cloud, scheduler.low_queue_to_cloud)
     while True:
         tasks = simulation.next_batch()
-        if (finished := simulation.take_finished()) is not None:
+        if observed and (finished := simulation.take_finished()) is not None:
             guarded(scheduler.observe, finished)
         if tasks is None:
             return

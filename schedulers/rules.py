@@ -1,6 +1,7 @@
 """The three simplest rules."""
 
-from collections.abc import Iterator
+from itertools import chain
+from math import floor
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Random(desim.Scheduler):
     """Picks evenly among the device, the reachable servers and the cloud."""
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        self._draws = _uniform_draws(rng)
+        self._draws = chain.from_iterable(iter(lambda: rng.random(1024).tolist(), None))
         self._others = (desim.ON_DEVICE, desim.CLOUD)[: 1 + bool(system.cloud_cpu_hz)]
         self._reachable: object = None
 
@@ -36,11 +37,5 @@ class Random(desim.Scheduler):
             choices = {first: servers + self._others for first, servers in islands.items()}
             self._options = [choices[s[0]] if s else (desim.ON_DEVICE,) for s in reachable]
             self._reachable = reachable
-        options = map(self._options.__getitem__, tasks.home.tolist())
-        pairs = zip(options, self._draws, strict=False)
-        return desim.Placement([own[int(draw * len(own))] for own, draw in pairs])
-
-
-def _uniform_draws(rng: np.random.Generator) -> Iterator[float]:
-    while True:
-        yield from rng.random(1024).tolist()
+        options, draws = map(self._options.__getitem__, tasks.home.tolist()), self._draws
+        return desim.Placement([own[floor(next(draws) * len(own))] for own in options])

@@ -118,7 +118,7 @@ def test_mapped_columns_have_units_and_missing_ones_are_drawn(tmp_path):
 def test_counted_devices_take_their_names_from_the_log(tmp_path):
     log = "arrival_s,device\n0,n10\n1,n2\n2,N2"
     assert tasks_of(tmp_path, log, topology__devices=3).device.tolist() == ["n10", "N2", "N2"]
-    with pytest.raises(desim.InputError, match="names 2 devices. Raise it"):
+    with pytest.raises(desim.InputError, match="names 2 devices"):
         tasks_of(tmp_path, log, topology__devices=1)
 
 

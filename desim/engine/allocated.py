@@ -88,9 +88,10 @@ class AllocatedResource(Resource):
         self._review_soon(now)
 
     def finish(self, part: Part, now: float) -> None:
-        self.release(part)
-        self._set_speed(part, 0.0)
-        self._review_soon(now)
+        if now >= self._head_due_s:  # all parts here are in the heap
+            self.release(part)
+            self._set_speed(part, 0.0)
+            self._review_soon(now)
         super().finish(part, now)
 
     def withdraw(self, part: Part, now: float) -> float:

@@ -52,9 +52,9 @@ class Journeys:
         for link in hardware.links:
             if link.resource:
                 link.resource.on_finish = self._transmitted if link.latency_s else self._crossed
+        computed, computing = self._computed, log and self._computing
         for host in hardware.devices:
-            host.cpu.on_finish = self._computed
-            host.cpu.on_start = self._computing if log else None
+            host.cpu.on_finish, host.cpu.on_start = computed, computing
         for host in hardware.remote_hosts:
             host.cpu.on_finish, host.cpu.on_start = self._computed, self._computing
             host.cpu.on_wait, host.cpu.on_change = self._queued, partial(self.watch, host, NONE)
@@ -62,28 +62,33 @@ class Journeys:
     # From the decision to the CPU
 
     def launch(
-        self, ids: range | list[int], targets: list[int], splits: list[Split] | None, now: float
+        self,
+        ids: range | list[int],
+        targets: list[int],
+        splits: dict[int, Split] | None,
+        now: float,
     ) -> list[int]:
         """Carry out one decision, and return the tasks that it deferred."""
-        base, cells = self._ledger.base, self._ledger.cells
-        device, home, arrival_s = cells["device"], cells["home"], cells["arrival_s"]
-        bits, cycles, efficiency = cells["size_bits"], cells["cycles"], cells["efficiency"]
         if len(targets) > _WORTH_A_BULK_SEARCH:
             self._network.live.prepare(targets)
         self._passing = None
         parts: list[Part] = []
         deferred = []
+        base, cells = self._ledger.base, self._ledger.cells
+        device, home, arrival_s = cells["device"], cells["home"], cells["arrival_s"]
+        bits, cycles, efficiency = cells["size_bits"], cells["cycles"], cells["efficiency"]
         for index, task in enumerate(ids):
             row, target = task - base, targets[index]
             part = Part(
                 task,
+                target,
+                now,
+                arrival_s[row],
                 device[row],
                 home[row],
-                target,
                 bits[row],
                 cycles[row],
                 efficiency[row],
-                now - arrival_s[row],
             )
             if target <= DEFER:
                 if target == REJECT:
@@ -92,7 +97,7 @@ class Journeys:
                     deferred.append(task)
                     self._note(codes.DEFERRAL, part, NONE, now)
             elif splits:
-                parts += self._split(part, splits[index], now)
+                parts += self._split(part, splits[task], now)
             else:
                 self._place(part, target, now)
                 parts.append(part)
@@ -111,15 +116,17 @@ class Journeys:
         for target, share in zip((ON_DEVICE, server, CLOUD), split, strict=True):
             if share:
                 bits, cycles = whole.bits * share, whole.cycles * share
-                origin = whole.task, whole.device, whole.home, server
-                parts.append(part := Part(*origin, bits, cycles, whole.efficiency, whole.wait_s))
+                origin = cells["arrival_s"][row], whole.device, whole.home
+                parts.append(
+                    part := Part(whole.task, server, now, *origin, bits, cycles, whole.efficiency)
+                )
                 self._place(part, target, now)
         if len(parts) > 1:
             for part in parts:
                 part.siblings = parts
             if parts[-1] in self.offloaded and parts[-2] in self.offloaded:
                 parts[-1].rider = rider = parts[-2]  # the two cross the uplink as one transfer
-                rider.rides, rider.since = True, now
+                rider.rides = True
                 parts[-1].spectrum += rider.spectrum
         return parts
 
@@ -291,7 +298,7 @@ class Journeys:
     def drop(self, task: int, now: float) -> None:
         """Abandon a task, whether it was placed or not."""
         parts = self.by_task.get(task, []) if self.by_task else []
-        report = Part(task, NONE, NONE, parts[0].server if parts else NONE, 0, 0, 0, math.nan)
+        report = Part(task, parts[0].server if parts else NONE, now, math.nan, NONE, NONE, 0, 0, 0)
         for part in parts:
             self._abort(part, now)
             report.absorb(part)

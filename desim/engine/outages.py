@@ -62,8 +62,8 @@ class Outages:
         """Give each server this slot's U, which the load that it carries over may already pass."""
         if self._tolerances:
             tolerances = self._tolerances.in_slot(self._slot)
-            for host, tolerance in zip(self._servers, tolerances, strict=True):
-                host.tolerance = tolerance
+            for host in self._servers:
+                host.tolerance = tolerances[host.node]
                 if host.present:
                     self._journeys.watch(host, NONE, now)
 

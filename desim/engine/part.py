@@ -51,19 +51,19 @@ class Part:
     route: Route  # its way from the server that holds it, while it is offloaded
     hop: int  # the link of `route` that it is on, or will take next
     spectrum: float  # its uplink's work: seconds on one hertz
-    since: float  # when its present stage began
     ticket: int  # of its timer on the agenda
 
     def __init__(
         self,
         task: int,
+        server: int,
+        now: float,
+        arrival_s: float,
         device: int,
         home: int,
-        server: int,
         bits: float,
         cycles: float,
         efficiency: float,
-        wait_s: float,
     ) -> None:
         self.task = task
         self.device = device
@@ -78,7 +78,8 @@ class Part:
         self.rides = False
         self.holders: list[int] | None = None  # live servers that held it before `route` began
 
-        self.wait_s = wait_s
+        self.since = now  # when its present stage began
+        self.wait_s = now - arrival_s
         self.uplink_s = self.wired_s = self.lost_s = self.air_s = self.device_cycles = 0.0
         self.hops = self.reroutes = self.fallbacks = 0
         self.outcome = COMPLETED

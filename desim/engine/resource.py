@@ -40,12 +40,15 @@ class Resource:
 
     __slots__ = (
         "_agenda",
+        "_head",
+        "_head_due_s",
         "_heap",
         "_in_heap",
         "_review_due",
         "_roomy",
         "_tickets",
         "_timed",
+        "_timer_s",
         "_timers",
         "_updated_s",
         "_virtual",
@@ -82,7 +85,8 @@ class Resource:
         self._timed: dict[Part, float] = {}
         self._heap: list[_Entry] = []
         self._in_heap: dict[Part, _Entry] = {}
-        self._virtual = self._updated_s = 0.0
+        self._head: Part | None = None
+        self._virtual = self._updated_s = self._head_due_s = self._timer_s = 0.0
         self._review_due = False
 
     def reserve(self, part: Part, work: float) -> None:
@@ -118,11 +122,17 @@ class Resource:
             self.on_start(part, now)
 
     def finish(self, part: Part, now: float) -> None:
-        self.claims -= 1
-        self.running = running = self.running - 1
         if self._timed.pop(part, None) is None:
+            if now < self._head_due_s:
+                self._time_head(part)
+                return
             self._virtual, self._updated_s = self._in_heap.pop(part)[0], now
-            self._move_to(self._level_for(running), now)
+            heappop(self._heap)
+            self.running -= 1
+            self._move_to(self._level_for(self.running), now)
+        else:
+            self.running -= 1
+        self.claims -= 1
         self.on_finish(part, now)
 
     def withdraw(self, part: Part, now: float) -> float:
@@ -167,8 +177,6 @@ class Resource:
         heap, in_heap = self._heap, self._in_heap
         if in_heap:
             virtual = self._virtual + (now - self._updated_s) * self.level
-            if heap[0][2] in in_heap:
-                heap[0][2].ticket = 0
         else:
             virtual = 0.0  # starting afresh keeps it precise
             heap.clear()
@@ -187,9 +195,17 @@ class Resource:
             while in_heap.get(heap[0][2]) is not heap[0]:
                 heappop(heap)
             end, _, head = heap[0]
-            head.ticket = ticket = next(self._tickets)
-            due_s = now + (end - virtual) / level if end > virtual else now
-            heappush(self._timers, (due_s, ticket, head))
+            self._head_due_s = now + (end - virtual) / level if end > virtual else now
+            # A timer that now comes too early can stay. It is set again when it goes off.
+            if head is not self._head or not head.ticket or self._head_due_s < self._timer_s:
+                if self._head in in_heap:
+                    self._head.ticket = 0
+                self._time_head(head)
+
+    def _time_head(self, head: Part) -> None:
+        self._head, self._timer_s = head, self._head_due_s
+        head.ticket = ticket = next(self._tickets)
+        heappush(self._timers, (self._timer_s, ticket, head))
 
     def _review_soon(self, now: float) -> None:
         """Ask for one review, after everything else that happens at this instant."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
@@ -58,6 +58,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
         self.links = links  # the live ones that leave each node, by their ends in order
         self.tables: dict[str, object] = {}  # whatever the schedulers' view derives from this state
         self._servers = servers
+        self._exact: dict[int, Floats] = {}
         self._labels: dict[int, list[int]] = {}
         self._inherited: dict[int, list[int]] = {}
 
@@ -103,6 +104,11 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
 
     def hops_from(self, starts: list[int]) -> Floats:
         """A row of exact distances for each start, infinite where there is no live path."""
+        if missing := [start for start in starts if start not in self._exact]:
+            self._exact.update(zip(missing, self._search(missing), strict=True))
+        return np.array([self._exact[start] for start in starts])
+
+    def _search(self, starts: list[int]) -> Floats:
         if len(self.links) >= _NODES_WORTH_SCIPY:
             from scipy.sparse.csgraph import dijkstra
 

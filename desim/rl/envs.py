@@ -39,7 +39,7 @@ class Game:
         scenario: ScenarioSource,
         *,
         agents: Agents | None = None,
-        observation: Observation = "rich",
+        observation: Observation = "paper",
         reward: Reward = "team",
         max_tasks: int | None = None,
         trace: Trace = "none",

@@ -83,13 +83,15 @@ class Tolerances:
         self._sensitivity, self._servers, self._streams = sensitivity, servers, streams
         self._slots_in_block = max(1, 2048 // servers)
         self._block = -1
-        self._loads = np.empty(0)
+        self._loads: list[list[float]] = []
 
     def in_slot(self, slot: int) -> list[float]:
         block, row = divmod(slot, self._slots_in_block)
         if block != self._block:
             shape = (self._slots_in_block, self._servers)
             draws = self._streams.rng("interruptions", block).random(shape)
-            self._block, self._loads = block, model.tolerated_load(draws, self._sensitivity)
-        loads: list[float] = self._loads[row].tolist()
-        return loads
+            self._block, self._loads = (
+                block,
+                model.tolerated_load(draws, self._sensitivity).tolist(),
+            )
+        return self._loads[row]

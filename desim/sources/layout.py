@@ -1,5 +1,6 @@
 """Reads a networkx graph as servers, switches, links and devices, whoever built the graph."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -120,8 +121,8 @@ def _in_si_units(attributes: Mapping[str, Any], owner: Hashable) -> Attributes:
         try:
             x, y = map(float, converted["pos"])
         except (TypeError, ValueError):
-            x = y = np.nan
-        if not np.isfinite(x + y):
+            x = y = math.nan
+        if not math.isfinite(x + y):
             raise InputError(f"{owner!r} has pos = {attributes['pos']!r}. Give (x, y) in metres.")
         converted["pos"] = (x, y)
     return converted

@@ -1,8 +1,6 @@
 """The events table. The engine logs packed records, which become columns in bulk."""
 
 import struct
-from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +13,11 @@ from .arrow import Categories, numbers
 from .codes import NONE
 
 # `tag` is a part's tier or an outage's cause, and `value` is bits, a load or a priority.
-_RECORD = np.dtype(
-    [("time_s", "f8"), ("kind", "i2"), ("task", "i4"), ("tag", "i2")]
-    + [("node", "i4"), ("to_node", "i4"), ("value", "f8")]  # fmt: skip
-)
+_FIELDS = ["time_s", "kind", "task", "tag", "node", "to_node", "value"]
+_RECORD = np.dtype({"names": _FIELDS, "formats": list("dhihiid")})
 _OPAQUE = np.dtype(f"V{_RECORD.itemsize}")  # NumPy copies these far faster than records
 pack = struct.Struct("=dhihiid").pack
-"""One event, from the fields of `_RECORD` in order."""
+"""One event, from its `_FIELDS` in order."""
 
 
 def _kinds(*chosen: int) -> Array:
