@@ -1,11 +1,13 @@
 import sys
 from types import SimpleNamespace
 
+import matplotlib as mpl
 import pytest
 from hypothesis import HealthCheck, settings
 
 from desim.cli import main
 
+mpl.use("agg")
 settings.register_profile(
     "seeded",
     derandomize=True,

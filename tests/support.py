@@ -42,6 +42,19 @@ def replaying(folder, log, **overrides):
     return one_server(**{"time": {}, "tasks__file": str(folder / "log.csv")} | overrides)
 
 
+AWKWARD_NAMES = ["<script>", "=1+1", "$a_$", "_Säge"]
+
+
+def awkward():
+    server = "</script><b>"
+    topology = {
+        "kind": "explicit",
+        "servers": [server],
+        "devices": dict.fromkeys(AWKWARD_NAMES, server),
+    }
+    return detour([(server, 1.2)], topology=topology, time__slots=3)
+
+
 def exactly(value):
     return pytest.approx(value, abs=1e-9, rel=0)
 

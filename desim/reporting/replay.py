@@ -31,7 +31,10 @@ class Window(NamedTuple):
 
 def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None) -> Window:
     slot_s = run.scenario.time.slot
-    ends = [np.nanmax(chunk, initial=0) for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])]
+    ends = [
+        np.nanmax(chunk.to_numpy(float), initial=0)
+        for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])
+    ]
     run_s = float(max(*ends, run.scenario.time.start_of(run.record["slots"])))
     tasks_each_s = max(run.summary["tasks"], 1) / run_s
     length_s = float(np.clip(_TASKS / tasks_each_s, slot_s, _SLOTS * slot_s))

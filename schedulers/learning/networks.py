@@ -1,7 +1,8 @@
 """The networks. Each takes rows shaped (steps, seats, features) and answers for each seat."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,17 @@ import torch
 from torch import Tensor, nn
 
 MASKED = -1e9  # finite, so that a masked action's entropy is 0 and not NaN
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from threads, which on a busy machine cost 50-fold."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Seen(NamedTuple):

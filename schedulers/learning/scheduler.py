@@ -21,7 +21,7 @@ from desim.training import Trainable, Training
 from . import files
 from .learner import Learner
 from .memory import Memory, stack
-from .networks import Actor, RowActor
+from .networks import Actor, RowActor, one_thread
 from .settings import Settings
 
 BUNDLED = Path(__file__).parent.with_name("policies")
@@ -82,7 +82,7 @@ class Learned(Trainable):
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
         actions = np.zeros(len(tasks), dtype=np.int64)
-        with torch.inference_mode():
+        with torch.inference_mode(), one_thread():
             for turn in self._interface.turns(tasks, system):
                 seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
                 actions[turn.tasks] = self._actor(seen)[0].argmax(-1).numpy()[turn.seats]

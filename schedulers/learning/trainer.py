@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 import desim
 from desim.atomic import write_atomically
@@ -20,7 +19,7 @@ from desim.training import Training
 
 from . import files
 from .learner import Learner
-from .networks import Seen
+from .networks import Seen, one_thread
 from .rollouts import Rollouts
 from .scheduler import Learned
 from .settings import Settings
@@ -58,8 +57,7 @@ class Trainer:
         out = self._training.out
         if (out / POLICY_RECORD).exists():
             raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
-        # These networks are too small to gain from threads, and one thread repeats exactly.
-        with torch.random.fork_rng([]), threadpool_limits(1):
+        with torch.random.fork_rng([]), one_thread():
             self._train(out)
 
     def _train(self, out: Path) -> None:

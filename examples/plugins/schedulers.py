@@ -1,0 +1,53 @@
+"""Three schedulers to copy. Run one with: desim run hotspot -s schedulers.py:SoonestDone"""
+
+import numpy as np
+
+import desim
+
+
+class HomeUnlessBusy(desim.Scheduler):
+    """Decides for a whole batch at once, with arrays."""
+
+    def __init__(self, longest_wait_s: float = 0.5) -> None:
+        self.longest_wait_s = longest_wait_s
+
+    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
+        wait_s = system.backlog_cycles / system.cpu_hz
+        usable = system.up[tasks.home] & (wait_s[tasks.home] < self.longest_wait_s)
+        return desim.Placement(np.where(usable, tasks.home, desim.ON_DEVICE))
+
+
+class SoonestDone(desim.Scheduler):
+    """Loops over the tasks, and counts its own earlier choices as backlog."""
+
+    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
+        backlog = system.backlog_cycles.copy()
+        choices = []
+        for task in tasks:
+            per_bit_s = 1 / task.uplink_bps + system.seconds_per_bit[task.home]
+            running_s = backlog / system.cpu_hz + task.cycles / system.cpu_per_task_hz
+            done_s = max(task.size_bits, 1) * per_bit_s + running_s
+            server = int(done_s.argmin())
+            if done_s[server] < task.cycles / system.device_cpu_hz[task.device]:
+                backlog[server] += task.cycles
+                choices.append(server)
+            else:
+                choices.append(desim.ON_DEVICE)
+        return desim.Placement(choices)
+
+
+class AvoidsFlakyServers(desim.Scheduler):
+    """Learns from finished tasks, and offloads less where many have fallen back."""
+
+    def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.distrust = np.zeros(len(system.server_names))
+
+    def observe(self, finished: desim.Finished) -> None:
+        self.distrust *= 0.95
+        np.add.at(self.distrust, finished.home, 0.02 * finished.fallbacks)
+
+    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
+        trusts = self.rng.random(len(tasks)) > self.distrust[tasks.home]
+        usable = trusts & system.up[tasks.home]
+        return desim.Placement(np.where(usable, tasks.home, desim.ON_DEVICE))

@@ -1,0 +1,247 @@
+"""The learned schedulers: they learn, they reload, and they say when a policy won't do."""
+
+import json
+import math
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import ROOT, command, detour, load
+
+import desim
+from desim.errors import PolicyWarning
+from desim.rl import Interface, Turn
+from desim.schedulers.learning import trainer
+from desim.schedulers.learning.memory import Memory
+from desim.schedulers.learning.networks import Mlp
+from desim.schedulers.mappo_pgam import PriorityGatedAttention
+
+ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
+SMALL = {"hidden": [32, 32], "critic_hidden": [32], "envs": 8}
+
+
+def two_sizes(slots=200):
+    """Small tasks take 0.3 s at home and 1 s on the device. Large ones take 2.2 s and 1 s."""
+    sizes = {"choice": ["8 Mbit", "160 Mbit"]}
+    return detour(time={"slots": slots, "carry_over": False}, tasks__size=sizes)
+
+
+def assert_optimal(scheduler):
+    tasks = desim.simulate(two_sizes(), scheduler).tasks
+    assert tasks.delay_s.tolist() == pytest.approx(np.where(tasks.size_bits == 8e6, 0.3, 1))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_each_algorithm_finds_a_known_optimum(tmp_path, algorithm):
+    settings = SMALL | {"rollout": 32, "actor_lr": 5e-3}
+    assert_optimal(desim.train(two_sizes(), algorithm, tmp_path, steps=4000, settings=settings))
+
+
+@pytest.mark.parametrize("algorithm", ["mappo", "mad2qn", "maddpg"])
+def test_discounted_team_rewards_learn_too(tmp_path, algorithm):
+    settings = SMALL | {
+        "reward": "team",
+        "gamma": 0.5,
+        "rollout": 32,
+        "observation": "paper",
+        "actor_lr": 5e-3,
+    }
+    assert_optimal(desim.train(two_sizes(), algorithm, tmp_path, steps=5000, settings=settings))
+
+
+@pytest.mark.parametrize("preset", ["tuned", "paper"])
+@pytest.mark.parametrize("algorithm", ALGORITHMS[:-1])
+def test_each_algorithm_runs_where_both_the_server_and_the_split_vary(tmp_path, algorithm, preset):
+    cloud = {"cpu": "50 GHz", "rate": "1 Gbit/s"}
+    scenario = load(
+        "hotspot",
+        time__slots=5,
+        topology__servers=2,
+        topology__devices=5,
+        tasks__splittable=True,
+        cloud=cloud,
+    )
+    policy = desim.train(
+        scenario,
+        algorithm,
+        tmp_path,
+        steps=12,
+        preset=preset,
+        settings={"envs": 2, "rollout": 6, "replay": 50, "epochs": 1},
+    )
+    run = desim.simulate(scenario, policy)
+    assert (run.summary["tasks"], run.summary["unreachable"]) == (25, 0)
+
+
+def test_a_reloaded_policy_decides_as_the_trained_network_did(tmp_path, monkeypatch):
+    actors = []
+    build = desim.schedulers.mappo_pgam.MappoPgam.build_actor
+    monkeypatch.setattr(
+        "desim.schedulers.mappo_pgam.MappoPgam.build_actor",
+        lambda *a: actors.append(build(*a[-2:])) or actors[-1],
+    )
+    scenario = load("hex5x20", time__slots=20)
+    policy = desim.train(scenario, "mappo_pgam", tmp_path, steps=256, settings=SMALL)
+    reloaded = desim.simulate(scenario, policy).tasks
+
+    class InMemory(type(policy)):
+        def start(self, system, rng):
+            policy.start(system, rng)
+            vars(self).update(vars(policy), _actor=actors[0])
+
+    pd.testing.assert_frame_equal(desim.simulate(scenario, InMemory).tasks, reloaded)
+
+
+def test_one_seed_trains_the_same_policy(tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        desim.train(two_sizes(), "maa2c", tmp_path / name, steps=64, seed=seed)
+    a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")
+    assert a == b != c
+
+
+def test_pgam_agrees_with_a_hand_calculation():
+    pgam = PriorityGatedAttention(states=1, priorities=1, size=1, copies=1)
+    values = {
+        "features.weights.0": 2,
+        "features.biases.0": 1,
+        "gate.weights.0": math.log(3),
+        "gate.biases.0": 0,
+        "bias": -1,
+        "score": 2,
+    }
+    pgam.load_state_dict(
+        {name: torch.full((1, 1, 1), float(value)) for name, value in values.items()}
+    )
+    states, priorities = (
+        torch.tensor([9, 0.5, 1.5]).view(1, 1, 3, 1),
+        torch.tensor([9.0, 0, 1]).view(1, 1, 3, 1),
+    )
+    # x = 2 and 4, gates = 1/2 and 3/4, so the gated features are 1 and 3. The first step is unknown.
+    weight = math.exp(2 * math.tanh(3 - 1))
+    context = pgam(states, priorities, torch.tensor([[[False, True, True]]]))
+    assert context.item() == pytest.approx((1 + 3 * weight) / (1 + weight))
+
+
+def test_pgam_remembers_eight_steps_and_never_sees_the_future():
+    memory = Memory(Interface("device", "paper", 1, 1, 0, cloud=False, splits=False), 8)
+    seat = np.array([0])
+    sights = [
+        memory.see(Turn(np.full((1, 5), step, np.float32), np.ones((1, 2), bool), seat, seat))
+        for step in range(1, 13)
+    ]
+    assert sights[2][3][0, :, 0].tolist() == [0, 0, 0, 0, 0, 1, 2, 3]
+    assert sights[9][3][0, :, 0].tolist() == [3, 4, 5, 6, 7, 8, 9, 10]
+    short, long = (
+        desim.simulate(load("hex5x20", time__slots=slots), "mappo_pgam").tasks for slots in (12, 30)
+    )
+    pd.testing.assert_frame_equal(short, long[: len(short)])
+
+
+def test_separate_actors_are_one_network_for_each_agent():
+    torch.manual_seed(0)
+    network, rows = Mlp([3, 4, 2], copies=2, last_gain=1), torch.randn(5, 6, 3)
+    for agent, seats in enumerate([slice(0, 3), slice(3, 6)]):
+        expected = (rows[:, seats] @ network.weights[0][agent]).relu() @ network.weights[1][agent]
+        assert torch.allclose(network(rows)[:, seats], expected, atol=1e-5)
+
+
+def test_training_resumes_after_a_kill(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
+    options = {"steps": 3200, "settings": SMALL | {"rollout": 32, "actor_lr": 5e-3}}
+
+    def kill(done, total):
+        if done >= 3000:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        desim.train(two_sizes(), "mappo", tmp_path, progress=kill, **options)
+    with pytest.raises(desim.InputError, match="holds no policy"):
+        desim.simulate(two_sizes(), str(tmp_path))
+    with pytest.raises(desim.InputError, match="Add --resume"):
+        desim.train(two_sizes(), "mappo", tmp_path, **options)
+    with pytest.raises(desim.InputError, match="started with another seed"):
+        desim.train(two_sizes(), "mappo", tmp_path, resume=True, seed=1, **options)
+    steps = []
+    assert_optimal(
+        desim.train(
+            two_sizes(),
+            "mappo",
+            tmp_path,
+            resume=True,
+            progress=lambda done, _: steps.append(done),
+            **options,
+        )
+    )
+    assert steps[0] == 3040
+    with pytest.raises(desim.InputError, match="already holds a finished policy"):
+        desim.train(two_sizes(), "mappo", tmp_path, **options)
+
+
+def test_the_train_command_ends_with_a_comparison(tmp_path):
+    result = command(
+        "train", "detour", "-s", "maa2c", "--steps", 64, "--tune", "hidden=[8]", cwd=tmp_path
+    )
+    assert all(name in result.stdout for name in ("maa2c", "greedy", "planner", "Mean cost"))
+    folder = tmp_path / "policies/maa2c-detour-0"
+    assert {path.name for path in folder.iterdir()} == {
+        "policy.json",
+        "policy.safetensors",
+        "curve.csv",
+        "curve.png",
+    }
+    record = json.loads((folder / "policy.json").read_text())
+    assert record["command"].startswith("desim train detour -s maa2c")
+    assert (record["seed"], record["scenario"]["servers"]["cpu"]) == (0, "5 GHz")
+
+
+@pytest.mark.parametrize(
+    ("name", "scheduler", "rival", "slots"),
+    [
+        ("hex5x20", "maa2c", "greedy", 100),
+        ("hex5x20", "mappo_pgam", "greedy", 100),
+        ("cloud3x10", "maa2c", "random", 5),
+        ("cloud3x10", "mappo_pgam", "random", 5),
+        ("hotspot", "portable", "greedy", 20),
+    ],
+)
+def test_the_bundled_policies_beat_the_rules(name, scheduler, rival, slots):
+    table = desim.compare(load(name, time__slots=slots), [rival, scheduler], seeds=20, jobs=1)
+    assert table.verdict.to_dict() == {rival: "worse", scheduler: "best"}
+
+
+def test_a_policy_that_will_not_do_gets_a_remedy(tmp_path):
+    policy = shutil.copytree(ROOT / "schedulers/policies/maa2c-hex5x20", tmp_path / "policy")
+    brief = load("hex5x20", time__slots=2)
+    with pytest.raises(desim.InputError, match="mappo has no trained policy .* `desim train"):
+        desim.simulate(brief, "mappo")
+    with pytest.raises(desim.InputError, match="it has servers = 5, and the scenario 7"):
+        desim.simulate("hotspot", str(policy))
+    with pytest.raises(desim.InputError, match="holds a policy of maa2c"):
+        desim.simulate(
+            brief.with_overrides({"scheduler_options.mappo.policy": str(policy)}), "mappo"
+        )
+    with pytest.warns(PolicyWarning, match="other settings"):
+        desim.simulate(brief.with_overrides({"topology.devices": 30}), "maa2c")
+    with (policy / "policy.safetensors").open("r+b") as file:
+        file.seek(5000)
+        file.write(b"rust")
+    with pytest.raises(desim.InputError, match="damaged. Restore it"):
+        desim.simulate(brief, str(policy))
+    with pytest.raises(desim.InputError, match="device 'abacus' can't be used"):
+        desim.train(brief, "maa2c", tmp_path / "new", device="abacus")
+
+
+def test_a_missing_torch_gets_a_remedy(cli, monkeypatch):
+    for name in [
+        name
+        for name in sys.modules
+        if name.startswith(("desim.schedulers.l", "desim.schedulers.maa2c"))
+    ]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    result = cli("run", "hex5x20", "-s", "maa2c")
+    assert result.code == 2
+    assert 'pip install ".[learn]"' in result.err
