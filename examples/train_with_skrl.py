@@ -2,7 +2,7 @@
 
 import sys
 
-import numpy as np
+import torch
 from skrl.envs.wrappers.torch import wrap_env
 from skrl.memories.torch import RandomMemory
 from skrl.multi_agents.torch.ippo import IPPO
@@ -20,6 +20,7 @@ OPTIONS = [
 ]
 
 set_seed(0)
+torch.set_num_threads(1)  # networks this small only lose from threads
 small = {"time.slots": 50, "topology.servers": 3, "topology.devices": 3, "topology.seed": 0}
 game = desim.parallel_env(desim.Scenario.load("hex5x20", small), reward="marginal")
 env = wrap_env(game, wrapper="pettingzoo")
@@ -42,7 +43,7 @@ def mean_delay_s() -> float:
     while game.agents:
         actions, _ = learner.act(observations, env.state(), timestep=0, timesteps=0)
         observations, *_ = env.step(actions)
-    return np.round(game.run().summary["mean_delay_s"], 3)
+    return round(game.run().summary["mean_delay_s"], 3)
 
 
 learner = IPPO(

@@ -4,35 +4,20 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from .. import limits, plugins
 from ..errors import InputError
-from ..scenario import Scenario, documents
+from ..scenario import documents
 from ..scenario.fields import Count, Section, Whole, default
 from ..scenario.units import split_quantity
 from ..scheduler import name_of
 
-
-def _dotted(table: object) -> object:
-    """TOML reads `a.b = 1` as nested tables. Here it means the key "a.b", quoted or not."""
-    if not isinstance(table, Mapping):
-        return table
-    flat: dict[str, object] = {}
-    for key, value in table.items():
-        is_section = isinstance(value, Mapping) and key in Scenario.model_fields
-        flat |= (
-            {f"{key}.{inner}": item for inner, item in value.items()}
-            if is_section
-            else {key: value}
-        )
-    return flat
-
-
-Overrides = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+Overrides = dict[str, Any]
+_WHOLE_VALUES = {"kind", "range", "normal", "lognormal", "exponential", "choice"}
 
 
 class Budget(Section):
@@ -148,15 +133,34 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
     if not path.is_file() or "scenario" not in (table := documents.read_toml(path)):
         return None
     lighter = table.pop("quick", {})
-    if quick:
-        for key in ("set", "vary", "training"):
-            lighter[key] = _dotted(table.get(key, {})) | _dotted(lighter.get(key, {}))  # type: ignore[operator]
-        table |= lighter
-    experiment = documents.validate(Experiment, table, str(path), path.parent)
+    if not isinstance(lighter, dict):
+        raise InputError(f"{path}: quick must be a table of the keys that --quick changes.")
+    for form in (table, table | lighter):
+        documents.validate(Experiment, form, str(path), path.parent)
+    lighter = lighter if quick else {}
+    merged = {
+        key: _dotted(table.get(key, {})) | _dotted(lighter.get(key, {}))
+        for key in ("set", "vary", "training")
+    }
+    experiment = Experiment.model_validate(table := table | lighter | merged)
 
     def beside(name: object) -> str:
         exists = (path.parent / (plugins.source_file(str(name)) or str(name))).exists()
         return str(path.parent / str(name)) if exists else str(name)
 
-    entrants = [dict(e) | {"scheduler": beside(e.scheduler)} for e in experiment.schedulers]
+    entrants = [
+        dict(entrant) | {"scheduler": beside(entrant.scheduler), "set": _dotted(entrant.set)}
+        for entrant in experiment.schedulers
+    ]
     return table | {"scenario": beside(experiment.scenario), "schedulers": entrants}
+
+
+def _dotted(table: Mapping[str, Any]) -> Overrides:
+    """TOML reads `a.b = 1` as nested tables. Here it means the key "a.b", quoted or not."""
+    flat = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping) and value and _WHOLE_VALUES.isdisjoint(value):
+            flat |= {f"{key}.{inner}": item for inner, item in _dotted(value).items()}
+        else:
+            flat[key] = value
+    return flat

@@ -269,6 +269,8 @@ def _bundled_folder() -> Path:
 
 def _located(value: object, scenario: Path) -> object:
     """In an override, a file that isn't beside the scenario may be in the working folder."""
+    if isinstance(value, dict):
+        return {key: _located(item, scenario) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.path.abspath(value)
     if isinstance(value, str):

@@ -1,0 +1,65 @@
+"""The command line and the environment, each as a ratio."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from measuring import SIZES, command, cpu_seconds, hex_scenario, process
+from yardstick import tasks_per_cpu_second
+
+import desim
+
+
+def play(env: object, slots: int) -> None:
+    draws = np.random.default_rng(0).integers(
+        env.interface.choices, size=(10, len(env.possible_agents))
+    )
+    actions = [dict(zip(env.possible_agents, row, strict=True)) for row in draws.tolist()]
+    env.reset(seed=0)
+    for slot in range(slots):
+        env.step(actions[slot % 10])
+
+
+def rows() -> Iterator[list]:
+    def best(measure: object, *arguments: object, **options: object) -> float:
+        return min(measure(*arguments, **options)[0] for _ in range(3))
+
+    yield ["What", "Over", "Ratio"]
+    yield [
+        "The time of `desim --help`",
+        "importing NumPy",
+        best(command, "--help") / best(process, "-c", "import numpy"),
+    ]
+    run_s, yardstick_s = (
+        best(command, "run", "hex5x20"),
+        60_000 / max(tasks_per_cpu_second(20, 3000) for _ in range(3)),
+    )
+    yield ["The time of `desim run hex5x20`", "the yardstick's 60,000 tasks", run_s / yardstick_s]
+    with tempfile.TemporaryDirectory() as folder:
+        command("run", "hex5x20", "--out", folder)
+        yield [
+            "The time of `desim report` on that run",
+            "the run's",
+            best(command, "report", folder) / run_s,
+        ]
+        load = f"import desim; run = desim.load({folder!r}); run.tasks, run.events, run.servers"
+        yield [
+            "The time to start Python and load its tables",
+            "the run's",
+            best(process, "-c", load) / run_s,
+        ]
+
+    for servers, devices, slots in SIZES:
+        scenario = hex_scenario(servers, devices, slots := slots // 3)
+        base_s = min(
+            cpu_seconds(partial(desim.simulate, scenario, "random", trace="tasks"))
+            for _ in range(3)
+        )
+        for observation in ("paper", "rich"):
+            env = desim.parallel_env(scenario, observation=observation)
+            env_s = min(cpu_seconds(partial(play, env, slots)) for _ in range(3))
+            what = (
+                f"The speed of the PettingZoo environment, {observation}, {servers} x {devices:,}"
+            )
+            yield [what, "`simulate`'s", base_s / env_s]

@@ -1,0 +1,72 @@
+"""The workloads, and how they are timed."""
+
+import gc
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+from yardstick import tasks_per_cpu_second
+
+import desim
+
+SIZES = [(5, 20, 3000), (100, 2000, 100)]  # servers, devices and slots
+HEADER = ["5 x 20", "100 x 2,000"]
+REALISTIC = {
+    "sharing.mode": "dynamic",
+    "time.carry_over": True,
+    "links.contention": True,
+    "links.rate": "10 Gbit/s",
+}
+POISSON = REALISTIC | {"tasks.arrivals": {"kind": "poisson", "rate": "1 /s"}}
+
+
+def hex_scenario(
+    servers: int, devices: int, slots: int, overrides: dict | None = None
+) -> desim.Scenario:
+    size = {"topology.servers": servers, "topology.devices": devices, "time.slots": slots}
+    return desim.Scenario.load("hex5x20", size | (overrides or {}))
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def against_yardstick(
+    work: Callable[[], object], devices: int, slots: int, tasks: int | None = None
+) -> float:
+    """Tasks per CPU second over the yardstick's. The two take turns, and each counts its best of 3."""
+    ours, yardstick = [], []
+    for _ in range(3):
+        ours.append((tasks or devices * slots) / cpu_seconds(work))
+        gc.collect()
+        yardstick.append(tasks_per_cpu_second(devices, slots))
+    return max(ours) / max(yardstick)
+
+
+def process(*arguments: object, cwd: str | None = None) -> tuple[float, float]:
+    """The seconds by the clock, and the peak megabytes, of a Python process."""
+    with tempfile.TemporaryDirectory() as scratch:
+        line = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+        report = subprocess.run(
+            line, cwd=cwd or scratch, capture_output=True, text=True, check=True
+        )
+        seconds, kilobytes = map(float, report.stdout.split())
+        return seconds, kilobytes / 1024
+
+
+# A child's peak memory starts at its parent's, so a small parent of its own starts it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def command(*arguments: object, cwd: str | None = None) -> tuple[float, float]:
+    return process("-m", "desim", *arguments, cwd=cwd)

@@ -1,0 +1,77 @@
+"""The docs' examples and the examples folder run as they are written."""
+
+import re
+import runpy
+import shlex
+import sys
+import tomllib
+
+import matplotlib.pyplot as plt
+import pytest
+from support import ROOT, load
+
+import desim
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
+    """A block whose first line is a comment with a file's name is that file."""
+    monkeypatch.syspath_prepend(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        if name := re.match(r"# (\w+\.\w+)\n", code):
+            (tmp_path / name[1]).write_text(code, "utf-8")
+            assert language != "toml" or tomllib.loads(code)
+        elif language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        elif language == "toml":
+            desim.simulate(
+                load("hotspot", time__slots=2).with_overrides(tomllib.loads(code)), "greedy"
+            )
+        elif language == "sh":
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                result = cli(*arguments)
+                assert (program, result.code) == ("desim", 0), result.err
+    plt.close("all")
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def run_example(name, monkeypatch, tmp_path, *arguments):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    ("name", "picture"), [("trace_tour.py", "tour.png"), ("readme_picture.py", "overview.png")]
+)
+def test_the_examples_draw_their_pictures(name, picture, monkeypatch, tmp_path):
+    run_example(name, monkeypatch, tmp_path)
+    assert plt.imread(tmp_path / picture).std() > 0.05
+
+
+def test_an_outside_library_learns_on_the_environment(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr("atexit.register", lambda function: function)
+    run_example("train_with_skrl.py", monkeypatch, tmp_path, "800")
+    before_s, after_s = map(float, re.findall(r"([\d.]+) s ", capsys.readouterr().out))
+    assert after_s < 0.85 * before_s
+
+
+@pytest.mark.parametrize("name", ["HomeUnlessBusy", "SoonestDone", "AvoidsFlakyServers"])
+def test_the_example_plugins_beat_staying_on_the_device(name):
+    allocator = f"{ROOT}/examples/plugins/allocators.py:ShortestFirst"
+    scenario = load("hex5x20", time__slots=50, servers__allocator=allocator)
+    assert (
+        desim.simulate(scenario, f"{ROOT}/examples/plugins/schedulers.py:{name}").summary[
+            "mean_delay_s"
+        ]
+        < 0.6
+    )
