@@ -39,7 +39,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def against_yardstick(
     work: Callable[[], object], devices: int, slots: int, tasks: int | None = None
 ) -> float:
-    """Tasks per CPU second over the yardstick's. The two take turns, and each counts its best of 3."""
+    """Tasks per CPU second over the yardstick's. They take turns, and the best of 3 counts."""
     ours, yardstick = [], []
     for _ in range(3):
         ours.append((tasks or devices * slots) / cpu_seconds(work))

@@ -1,4 +1,4 @@
-"""MAPPO on hex5x20: 2 x 128 networks, 1,200-step rollouts, 4 epochs of 3 minibatches, one thread."""
+"""MAPPO on hex5x20: 2 x 128 networks, 1,200-step rollouts, 4 epochs of 3 minibatches."""
 
 import importlib.util
 import tempfile

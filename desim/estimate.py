@@ -94,7 +94,7 @@ class Estimate:
         return harm
 
     def _cost_to_others(self, movers: Ints | slice, added: Floats, others: Ints) -> Floats:
-        """The cost of `others` and of all further work, if `movers` added each column of weights."""
+        """The cost of `others` and all further work, if `movers` added each column of weights."""
         theirs, resource = self._resource[:, others], self._resource[:, movers]
         pace = self._use.pace[:, others, None]
         affected = pace * (theirs[..., None] == resource[:, None])
@@ -167,7 +167,7 @@ class Estimate:
         self._resource = np.unique(keys).searchsorted(keys)
 
     def _enter_earlier_work(self, tasks: Tasks, system: SystemView) -> None:
-        # By resource: the weights that divide it, and the seconds that one more unit of weight adds.
+        # By resource: the weights that divide it, and the seconds that each further weight adds.
         self._weights, self._paces = np.zeros((2, self._resource.max() + 1))
         placed, backlog = system.active_tasks, system.backlog_cycles
         self._exposure = np.array(

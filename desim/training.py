@@ -42,7 +42,7 @@ class Trainable(Scheduler):
 
     @classmethod
     def bundled_policy(cls, scenario: Scenario) -> Path | None:
-        """A policy that comes with the scheduler and was trained for `scenario`, if there is one."""
+        """A policy that comes with the scheduler and was trained for `scenario`, if any."""
         return None
 
 

@@ -1,4 +1,4 @@
-"""Trains skrl's independent PPO on desim's PettingZoo environment: python train_with_skrl.py STEPS"""
+"""Trains skrl's independent PPO on desim's environment: python train_with_skrl.py STEPS"""
 
 import sys
 

@@ -30,7 +30,7 @@ class DoubleQ(OffPolicy):
 
     def learn(self, batch: Batch) -> None:
         def following_values(seen: Seen) -> Tensor:
-            # The online network picks among the next step's allowed actions, and the target values it.
+            # The online network picks among the next step's allowed actions. The target values it.
             return chosen(self.target_actor(seen), self.actor(seen).argmax(-1))
 
         targets = self.targets(batch, following_values)

@@ -119,7 +119,7 @@ def test_pgam_agrees_with_a_hand_calculation():
         torch.tensor([9, 0.5, 1.5]).view(1, 1, 3, 1),
         torch.tensor([9.0, 0, 1]).view(1, 1, 3, 1),
     )
-    # x = 2 and 4, gates = 1/2 and 3/4, so the gated features are 1 and 3. The first step is unknown.
+    # The first step is unknown. Then x = 2 and 4, and the gates 1/2 and 3/4, which gives 1 and 3.
     weight = math.exp(2 * math.tanh(3 - 1))
     context = pgam(states, priorities, torch.tensor([[[False, True, True]]]))
     assert context.item() == pytest.approx((1 + 3 * weight) / (1 + weight))
@@ -215,7 +215,7 @@ def test_the_bundled_policies_beat_the_rules(name, scheduler, rival, slots):
 def test_a_policy_that_will_not_do_gets_a_remedy(tmp_path):
     policy = shutil.copytree(ROOT / "schedulers/policies/maa2c-hex5x20", tmp_path / "policy")
     brief = load("hex5x20", time__slots=2)
-    with pytest.raises(desim.InputError, match="mappo has no trained policy .* `desim train"):
+    with pytest.raises(desim.InputError, match=r"mappo has no trained policy .* `desim train"):
         desim.simulate(brief, "mappo")
     with pytest.raises(desim.InputError, match="it has servers = 5, and the scenario 7"):
         desim.simulate("hotspot", str(policy))
@@ -228,7 +228,7 @@ def test_a_policy_that_will_not_do_gets_a_remedy(tmp_path):
     with (policy / "policy.safetensors").open("r+b") as file:
         file.seek(5000)
         file.write(b"rust")
-    with pytest.raises(desim.InputError, match="damaged. Restore it"):
+    with pytest.raises(desim.InputError, match=r"damaged. Restore it"):
         desim.simulate(brief, str(policy))
     with pytest.raises(desim.InputError, match="device 'abacus' can't be used"):
         desim.train(brief, "maa2c", tmp_path / "new", device="abacus")

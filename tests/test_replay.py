@@ -6,7 +6,10 @@ from support import exactly, load, replaying
 
 import desim
 
-CLEAN = "arrival_s,device,size_bits,cycles,deadline_s\n0.5,Säge,1500000,2.5e8,1.25\n2,press,12000,1e9,3\n"
+CLEAN = """arrival_s,device,size_bits,cycles,deadline_s
+0.5,Säge,1500000,2.5e8,1.25
+2,press,12000,1e9,3
+"""
 TWO_DEVICES = {"topology__devices": {"Säge": "a", "press": "a"}}
 COLUMNS = ["arrival_s", "device", "size_bits", "cycles", "deadline_s"]
 ROWS = [[0.5, "Säge", 1.5e6, 2.5e8, 1.25], [2, "press", 12000, 1e9, 3]]
@@ -72,7 +75,8 @@ def test_a_saved_or_typed_file_reads_like_the_clean_one(tmp_path, log):
         ("timestamp,cycles\n2024-01-02 10:00,1\n2024-13-02 10:00,1", r"line 3.*Expected a time"),
         ("1,2\narrival_s,cycles\n3,4", r"line 1: This row is above the header"),
         ("arrival_s,cycles\n", r"no tasks"),
-        ("", r"no header"),
+        ("", r"is empty"),
+        ("1,2\n3,4", r"no header"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_place(tmp_path, log, message):

@@ -65,11 +65,11 @@ def test_the_replay_shows_what_the_trace_holds(tmp_path, browser, visit):
     for outage in events.query("kind == 'interruption'").head(4).itertuples():
         element("next").click()
         so_far = events[events.time_s <= outage.time_s]
-        hit = so_far[so_far.time_s == outage.time_s].kind
+        fallbacks = (so_far[so_far.time_s == outage.time_s].kind == "fallback").sum()
         assert element("clock").text == f"{outage.time_s:.3f} s"
         assert element("news").text.startswith(f"{outage.node} went down")
         assert (
-            f"task {outage.task:.0f} brought it to {outage.load:.0%} load: {(hit == 'fallback').sum()} fallback"
+            f"task {outage.task:.0f} brought it to {outage.load:.0%} load: {fallbacks} fallback"
             in element("news").text
         )
         states = (
@@ -88,7 +88,8 @@ def test_the_replay_shows_what_the_trace_holds(tmp_path, browser, visit):
             (running == "s").sum(),
             (running == "d").sum(),
         ]
-        pixel = "const n = names.indexOf(arguments[0]); return [...pen.getImageData(x[n], y[n] - radius * 0.7, 1, 1).data]"
+        pixel = "const n = names.indexOf(arguments[0]);"
+        pixel += "return [...pen.getImageData(x[n], y[n] - radius * 0.7, 1, 1).data]"
         assert browser.execute_script(pixel, outage.node) == [0xCC, 0x66, 0x77, 255]
 
     stopped = element("clock").text

@@ -164,7 +164,7 @@ def test_nonsense_names_the_scheduler_and_the_task(answer, message):
 
 
 def test_greedy_by_hand():
-    # Equal tasks from a take the servers in order of distance: a, b, d, c, e. A second would not fit.
+    # Equal tasks from a take the servers in order of distance, and none has room for two.
     scenario = detour(tasks__arrivals__per_device=6, tasks__cycles=3e9)
     servers = desim.simulate(scenario, "greedy").tasks.server
     assert servers.astype(object).fillna("device").tolist() == [*"abdce", "device"]

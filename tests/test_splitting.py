@@ -73,7 +73,7 @@ def test_the_cloud_part_goes_on_when_the_server_part_falls_back():
 
 
 def test_the_energies_of_tasks_sum_to_those_of_devices():
-    """A device burns kappa f^3 while its CPU is busy, and its power for each transfer on the air."""
+    """A device burns kappa f^3 while its CPU is busy, and its power for each transfer."""
     hardware = {"devices__cpu": ["1 GHz", "2 GHz"], "cloud": {"cpu": "20 GHz", "rate": "50 Mbit/s"}}
     scenario = load(
         "hotspot",

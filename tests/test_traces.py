@@ -158,7 +158,7 @@ def test_damaged_and_newer_runs_are_refused(tmp_path):
 
 
 def test_format_version_1_opens():
-    """Made by `desim run detour` and `desim compare detour -s local_edge -s on_device --seeds 2`."""
+    """A run of detour, and a comparison of local_edge and on_device on it."""
     run = desim.load(ROOT / "tests/saved/run-1")
     assert [run.tasks.delay_s[0], run.servers.utilisation[0], run.events.time_s.max()] == exactly(
         [0.3, 0.2, 0.3]

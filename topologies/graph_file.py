@@ -67,9 +67,7 @@ class GraphFile(desim.Topology):
         notes = graph.graph["notes"] = []
         found = {node: place for node, own in nodes.items() if (place := _position(node, own))}
         if len(found) < len(nodes):
-            notes.append(
-                f"Nodes without coordinates, whose devices lie within topology.cell_radius: {len(nodes) - len(found)}"
-            )
+            notes.append(f"Nodes without coordinates: {len(nodes) - len(found)}")
         if not found:
             return
         points = np.array([point for point, _ in found.values()])

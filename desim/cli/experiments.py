@@ -114,9 +114,9 @@ def _conduct(
     if not results.all_failed:
         header, *rows = results.rows()
         seeds = len(experiment.seeds_at(0))
-        print(
-            f"{results.record['name']}, with 95% intervals over {seeds} paired seed{'s' * (seeds > 1)}\n"
-        )
+        sample = f"{seeds} paired seeds" if seeds > 1 else "1 seed, which gives none"
+        sample = f"{experiment.sample:,} random points" if "Term" in header else sample
+        print(f"{results.record['name']}, with 95% intervals over {sample}\n")
         names = len(results.record["keys"]) + 1 if "Term" not in header else 2
         display.show_table(rows[:_MOST_ROWS], header, left=names)
         if len(rows) > _MOST_ROWS:

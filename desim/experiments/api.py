@@ -62,7 +62,7 @@ def sweep(
 def define(
     source: Source, *, quick: bool = False, overrides: Mapping[str, Any] | None = None, **keys: Any
 ) -> Experiment:
-    """An experiment from a scenario or an experiment file. Keys that are given win over the file's."""
+    """An experiment from a scenario or an experiment file. Given keys win over the file's."""
     written = None if isinstance(source, Scenario) else read_experiment(Path(source), quick=quick)
     if quick and written is None:
         raise InputError("Only an experiment file has a quick form.")
@@ -105,7 +105,7 @@ def conduct(
 def failure_report(results: Results, most: int = 5) -> str:
     failures = results.failures
     lines = [
-        f"{len(failures):,} of {len(results.runs):,} runs failed. Their rows have `error` and `command`."
+        f"{len(failures):,} of {len(results.runs):,} runs failed. Each one's row has its `error`."
     ]
     for run in failures.drop_duplicates(["point", "scheduler"]).head(most).itertuples():
         lines.append(f"\n{run.error}\nTo repeat it: {run.command}")

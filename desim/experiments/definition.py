@@ -71,7 +71,7 @@ class Experiment(Section):
                 yield dict(zip(axes, values, strict=True))
 
     def seeds_at(self, point: int) -> list[int]:
-        """All points of a grid share their seeds. Those of a sample are independent of each other."""
+        """All points of a grid share their seeds. Those of a sample are independent."""
         seeds = list(
             range(self.seeds) if isinstance(self.seeds, int) else dict.fromkeys(self.seeds)
         )

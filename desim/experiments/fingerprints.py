@@ -53,7 +53,7 @@ class Fingerprints:
         return found
 
     def sources(self, plugin: type) -> list[Path]:
-        """The files that define a plugin and its bases, and the files near them that they import."""
+        """The files that define a plugin and its bases, and the nearby files that they import."""
         if plugin not in self._sources:
             found: dict[Path, None] = {}
             for base in plugin.__mro__:

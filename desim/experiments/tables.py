@@ -47,7 +47,7 @@ def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> st
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run a cell that starts like a formula, so an apostrophe goes before it."""
+    """A spreadsheet would run a cell that starts like a formula, so an apostrophe goes first."""
 
     def inert(cell: object) -> object:
         return (

@@ -47,7 +47,7 @@ class Workers:
                 suspects.append((tag, job))
             else:
                 yield tag, future.result()
-        # A process that dies takes the pool's other jobs with it. Alone, each shows if it was to blame.
+        # A process that dies takes all jobs under way with it. Alone, each shows if it's to blame.
         for tag, job in suspects:
             if isinstance((future := self._submit(job)).exception(), BrokenExecutor):
                 yield tag, Outcome(None, "Its process died, as it does when memory runs out.")

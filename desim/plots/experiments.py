@@ -91,7 +91,7 @@ def sweep(
 
 
 def learning_curves(policies: Mapping[str, str | os.PathLike[str]], ax: Axes | None = None) -> Axes:
-    """From folders that `desim train` wrote, by name. The bold line is a moving mean of 5 points."""
+    """From folders that `desim train` wrote, by name. The bold line is a moving mean."""
     ax = style.axes(ax, "Training (steps)", "Mean cost while exploring")
     entries: list[tuple[Artist, str]] = []
     for name, folder in policies.items():

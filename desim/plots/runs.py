@@ -24,7 +24,7 @@ _STAGE_COLUMN = {"wait": "wait_s", "uplink": "uplink_s", "hop": "wired_s", "comp
 
 
 def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axes:
-    """The share of finished tasks that took at least each delay, on a log scale to show the tail."""
+    """The share of finished tasks that took at least each delay, on a log scale."""
     runs = [runs] if isinstance(runs, Run) else runs
     delays = [np.sort(measured(run, ["delay_s"])["delay_s"].dropna().to_numpy()) for run in runs]
     factor, unit = scale_of("delay_s", max((own[-1] for own in delays if len(own)), default=0))

@@ -153,7 +153,7 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
             chosen = np.array([actions[name] for name in names]).reshape(game.interface.seats)
         except (KeyError, ValueError) as error:
             raise InputError(
-                f"Each agent must give {game.interface.rows} action(s), one for each row ({error!r})."
+                f"Each agent must give {game.interface.rows} action(s), one a row ({error!r})."
             ) from None
         team, own = game.step(chosen)
         if game.over:

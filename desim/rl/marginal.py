@@ -11,7 +11,7 @@ _TASKS_IN_A_GROUP = 64
 
 
 class Harm:
-    """The delay that a task causes now, and its part in the risk of an outage and its later slots."""
+    """The delay that a task causes now, and its part in the risk of a whole outage."""
 
     def __init__(self) -> None:
         self._cost = self._tasks = 0.0

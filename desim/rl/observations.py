@@ -11,7 +11,7 @@ _TINY = 1e-9
 
 
 def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Floats:
-    """I Eq. 29: the task, its channel, which servers are down, and the hops to each (-1 if cut off)."""
+    """I Eq. 29: the task, its channel, the servers that are down, and the hops (or -1) to each."""
     home = tasks.home
     rows = np.empty((len(home), 5 + 2 * servers))
     rows[:, 0] = tasks.priority
@@ -45,7 +45,7 @@ def priority_paper(tasks: Tasks, system: SystemView) -> Floats:
 
 
 class Rich:
-    """A batch seen with its neighbours. Times are logs of multiples of the task's time on its device.
+    """A batch seen with its neighbours. Times are logs of ratios to the task's on its device.
 
     So the numbers mean the same on any hardware. "Crowded" assumes that the whole cell offloads.
     """

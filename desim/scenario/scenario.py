@@ -3,8 +3,6 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +17,7 @@ from . import documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .fields import PluginName, Section, Whole, default, key_error
 from .hardware import Cloud, Devices, Group, Links, Radio, Servers, Sharing
+from .locations import locate, located, shown
 from .overrides import apply, format_value
 from .timing import Failures, Interruptions, Outage, Time
 from .topology import Topology
@@ -87,7 +86,7 @@ class Scenario(Section):
     @classmethod
     def recorded(cls, document: Mapping[str, Any], path: Path) -> "Scenario":
         """A scenario as a saved run holds it. It opens without its plugins or data files."""
-        scenario = documents.validate(cls, document, _shown(path), path.absolute().parent)
+        scenario = documents.validate(cls, document, shown(path), path.absolute().parent)
         scenario._document, scenario._path = dict(document), path.absolute()
         return scenario
 
@@ -102,7 +101,7 @@ class Scenario(Section):
         earlier: dict[str, object],
         new: Mapping[str, object],
     ) -> "Scenario":
-        changes = {key: _located(value, path) for key, value in new.items()}
+        changes = {key: located(value, path) for key, value in new.items()}
         scenario = cls.from_dict(apply(document, changes), path)
         scenario._overrides = earlier | changes
         return scenario
@@ -134,7 +133,7 @@ class Scenario(Section):
     @property
     def source(self) -> str:
         """The path that it was loaded from."""
-        return _shown(self._path)
+        return shown(self._path)
 
     @property
     def overrides(self) -> dict[str, object]:
@@ -236,48 +235,6 @@ class Scenario(Section):
         if self.time.slots and self.time.warmup_slots >= self.time.slots:
             raise key_error("time.warmup_slots", "It leaves no slot to measure. Lower it.")
         return self
-
-
-def bundled() -> dict[str, Path]:
-    """The scenarios that come with desim, by name."""
-    return {path.stem: path for path in sorted(_bundled_folder().glob("*.toml"))}
-
-
-def locate(source: str | os.PathLike[str]) -> Path:
-    path = Path(source)
-    if path.is_file():
-        return path
-    # The documented spelling scenarios/NAME.toml works outside a checkout too.
-    if path.parent in (Path(), Path("scenarios")) and path.stem in bundled():
-        return bundled()[path.stem]
-    raise InputError(
-        f"There is no file {path}, and no bundled scenario of that name. "
-        + suggestion(path.stem, bundled())
-    )
-
-
-def _shown(path: Path) -> str:
-    if path.parent == _bundled_folder():
-        return f"scenarios/{path.name}"
-    return str(path).removeprefix(os.path.join(Path.cwd(), ""))
-
-
-@cache
-def _bundled_folder() -> Path:
-    return Path(str(files("desim.scenarios")))
-
-
-def _located(value: object, scenario: Path) -> object:
-    """In an override, a file that isn't beside the scenario may be in the working folder."""
-    if isinstance(value, dict):
-        return {key: _located(item, scenario) for key, item in value.items()}
-    if isinstance(value, os.PathLike):
-        return os.path.abspath(value)
-    if isinstance(value, str):
-        file = plugins.source_file(value) or Path(value)
-        if file.suffix and os.path.isfile(file) and not (scenario.parent / file).exists():
-            return os.path.abspath(value)
-    return value
 
 
 def as_scenario(source: "Scenario | str | os.PathLike[str]") -> Scenario:

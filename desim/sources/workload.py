@@ -45,7 +45,7 @@ class Workload:
                 return given[key]
             if (distribution := getattr(settings, key)) is None:
                 where = f"classes.{name}" if name in self._scenario.classes else "tasks"
-                message = f"It is missing, and tasks.file has no such column. Add one of the two, or map tasks.columns.{key}."
+                message = f"It is missing, here and in tasks.file. Add it, or tasks.columns.{key}."
                 raise self._scenario.error(f"{where}.{key}", message)
             if (name, key) not in self._rngs:
                 self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
@@ -140,7 +140,8 @@ class Replayed(Workload):
             raise scenario.error("time.warmup_slots", "It covers all of tasks.file. Lower it.")
         self.expected_tasks = self._count = int(np.searchsorted(slot, self.slots))
         if self._count < count:
-            message = f"time.slots ends before the last {count - self._count:,} tasks of {log.table.path.name}."
+            rest = f"the last {count - self._count:,} tasks of {log.table.path.name}"
+            message = f"time.slots ends before {rest}."
             warnings.warn(f"{message} Remove it to replay them all.", DesimWarning, stacklevel=2)
 
     def blocks(self) -> Iterator[Columns]:

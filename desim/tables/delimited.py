@@ -35,7 +35,9 @@ def plain(name: object) -> str:
 
 
 def decode(path: Path) -> str:
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if not (data := read_bytes(path)):
+        raise InputError(f"{path} is empty.")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     return unicodedata.normalize("NFC", text or "")
 
 

@@ -17,6 +17,7 @@ from .delimited import plain, read_delimited
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"
 _NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+)(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = _NUMBER.replace(r"\d", "[0-9]")  # other scripts' digits would pass, and then not convert
 _PATTERNS = {".": _NUMBER.format("," + _SPACES, "."), ",": _NUMBER.format("." + _SPACES, ",")}
 
 

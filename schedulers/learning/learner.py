@@ -121,7 +121,7 @@ class ActorCritic(Learner):
         return self.critic(seen.rows.flatten(1)).expand_as(seen.taken)  # type: ignore[no-any-return]
 
     def _advantages(self, batch: Batch, values: Tensor) -> Tensor:
-        """Generalised advantage estimation. Seats change hands, so later steps count by their mean."""
+        """Generalised advantage estimation. Seats change hands, so later steps count by mean."""
         gamma, errors = self.settings.gamma, batch.rewards - values
         if not gamma:
             return errors

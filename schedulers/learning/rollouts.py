@@ -111,7 +111,7 @@ class Rollouts:
     def collect(
         self, act: Callable[[Seen], Tensor], rounds: int, with_following: bool
     ) -> Batch | None:
-        """Step each environment `rounds` times, and return the steps whose rewards are all known."""
+        """Step each environment `rounds` times, and return the steps whose rewards are known."""
         for _ in range(rounds):
             with torch.inference_mode():
                 actions = act(stack([player.sight for player in self._players], self._device))

@@ -233,7 +233,7 @@ class ServerSearch:
         return sending + travel + running + host.chance * (job.restart - running)
 
     def _credit(self, jobs: list[Job], before: dict[int, float]) -> None:
-        """Share out what the plan saves: to the homes that sent tasks and the CPUs that ran them."""
+        """Share out what the plan saves among the homes that send tasks and the CPUs they use."""
         savings = self._risk.savings
         for job in jobs:
             savings[job.home] -= job.offloading + job.margin
