@@ -16,7 +16,7 @@ CLOUD = -1_000_000_002
 DEFER = -1_000_000_003
 REJECT = -1_000_000_004
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-6  # enough for the 32-bit floats that networks put out
 
 
 class Placement:
@@ -119,6 +119,7 @@ class PlacementChecker:
         fractions[:, 0] = on_device + rest * (targets == ON_DEVICE)
         fractions[:, 1] = rest * (targets >= 0)
         fractions[:, 2] = in_cloud + rest * (targets == CLOUD)
+        fractions[rest == 0] /= fractions[rest == 0].sum(axis=1, keepdims=True)
         if not self._has_cloud:
             self._refuse(in_cloud > 0, tasks, "given a cloud fraction, but there is no [cloud]")
         if not tasks.splittable.all():

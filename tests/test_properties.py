@@ -59,6 +59,7 @@ def scenarios(draw):
         {
             "seed": draw(st.integers(0, 99)),
             "time": {
+                "slot": pick("1 s", "1 s", "0.125 s"),
                 "slots": 5,
                 "carry_over": carry_over,
                 "decide": pick("on_arrival", "per_slot"),
@@ -93,7 +94,7 @@ def scenarios(draw):
                 "splittable": draw(st.booleans()),
                 "drop_late": draw(st.booleans()),
             },
-            "priorities": pick(None, {"mode": "static"}, {"max_active": 2}),
+            "priorities": pick(None, {"mode": "static"}, {"delta": 9}, {"max_active": 2}),
             "interruptions": {
                 "sensitivity": pick(0, 0.04, 0.1),
                 "load": pick("backlog", "utilisation"),

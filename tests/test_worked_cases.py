@@ -170,6 +170,8 @@ def test_a_deferred_task_is_offered_again_until_its_deadline(carry_over):
     scenario = detour(tasks__deadline="3 s", time__carry_over=carry_over)
     placed = desim.simulate(scenario, DeferUntil(2)).tasks.iloc[0]
     assert (placed.wait_s, placed.delay_s) == (exactly(2), exactly(2.3))
+    patient = scenario.with_overrides({"tasks.deadline": "1e9 s"})
+    assert desim.simulate(patient, DeferUntil(3)).tasks.delay_s[0] == exactly(3.3)
     dropped = desim.simulate(scenario, DeferUntil(3))
     assert dropped.tasks.outcome[0] == "dropped"
     assert dropped.events.query("kind == 'drop'").time_s.tolist() == exactly([3])

@@ -17,16 +17,22 @@ from simpy.events import EventPriority, ProcessGenerator
 OUTAGES, ARRIVALS, TRAFFIC = map(EventPriority, (2, 3, 4))
 
 
+class Environment(simpy.Environment):
+    def schedule_at(self, event: simpy.Event, time_s: float, turn: EventPriority) -> None:
+        """SimPy adds a delay to the present, and its rounding would part simultaneous events."""
+        time_s = time_s if time_s > self._now else self._now
+        heappush(self._queue, (time_s, turn, next(self._eid), event))
+
+
 class Wake(simpy.Event):
     """A timeout at an absolute time, which takes its turn among the others of that instant."""
 
-    def __init__(self, env: simpy.Environment, time_s: float, turn: EventPriority) -> None:
+    def __init__(self, env: Environment, time_s: float, turn: EventPriority) -> None:
         self.env = env
         self.callbacks = []
         self._ok = True
         self._value = None
-        delay = time_s - env.now
-        env.schedule(self, turn, delay if delay > 0 else 0.0)
+        env.schedule_at(self, time_s, turn)
 
 
 class Reminder:
@@ -49,7 +55,7 @@ class Reminder:
 class Agenda:
     """A timer is (time, ticket, part). It is void unless the part still holds that ticket."""
 
-    def __init__(self, env: simpy.Environment) -> None:
+    def __init__(self, env: Environment) -> None:
         self.timers: list[tuple[float, int, Any]] = []
         # Tickets also break ties: a CPU is freed before a task that arrives at that instant counts.
         self.cpu_tickets = count(1)

@@ -40,6 +40,7 @@ class AllocatedResource(Resource):
         "_speeds",
         "_speeds_sum",
         "_waiting",
+        "_weights_are_old",
     )
 
     def __init__(
@@ -62,7 +63,7 @@ class AllocatedResource(Resource):
         self._claimed: dict[Part, tuple[float, float]] = {}  # weight and work, of all who divide
         self._speeds: dict[Part, float] = {}  # of running parts: the weight, lowered by the cap
         self._claimed_weight = self._speeds_sum = 0.0
-        self._redivide = False
+        self._redivide = self._weights_are_old = False
 
     def reserve(self, part: Part, work: float) -> None:
         weight = self._rule.weight(part, work) if self._rule.weight else 1.0
@@ -111,12 +112,16 @@ class AllocatedResource(Resource):
         ]
         self._waiting = {waiter[2]: waiter for waiter in self._line}
         heapify(self._line)
+        # Reserved shares stand until the next division.
+        self._weights_are_old = bool(self._claimed and self._rule.weight)
+        if self._weights_are_old and not self.reserved:
+            self.divide(now)
+
+    def _weigh_again(self) -> None:
         claimed, self._claimed, self._claimed_weight = self._claimed, {}, 0.0
         for part, (_, work) in claimed.items():
             self.reserve(part, work)
-        if claimed and self._rule.weight and not self.reserved:
-            self._set_level(now, reweigh=True)
-            self._review_soon(now)
+        self._weights_are_old = False
 
     def _review(self, now: float) -> None:
         admitted: list[_Waiter] = []
@@ -128,6 +133,8 @@ class AllocatedResource(Resource):
                     self.reserve(waiter[2], waiter[3])
         if not self._waiting:
             self._line.clear()
+        if self._redivide and self._weights_are_old:
+            self._weigh_again()
         if self._claimed and (self._redivide or not self.reserved):
             self._set_level(now, reweigh=self._redivide)
         self._redivide = False

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
-import simpy
 from simpy.events import ProcessGenerator
 
 from .. import plugins
@@ -15,7 +14,7 @@ from ..errors import InputError, PluginError
 from ..scenario import Scenario
 from ..scenario.hardware import Cloud
 from ..sources.plant import Plant
-from .agenda import OUTAGES, Agenda, Wake
+from .agenda import OUTAGES, Agenda, Environment, Wake
 from .allocated import AllocatedResource, Rule
 from .hosts import Host
 from .ledger import Ledger
@@ -69,7 +68,7 @@ class Hardware:
                 self.cloud_routes.append(Route(server, self.links[-1:]))
 
     def vary_cloud_rate(
-        self, env: simpy.Environment, cloud: Cloud, rng: np.random.Generator
+        self, env: Environment, cloud: Cloud, rng: np.random.Generator
     ) -> ProcessGenerator:
         """The SimPy process that draws each server's rate to the cloud again and again."""
         for change in count(1):
@@ -110,8 +109,10 @@ def _rule(spec: str, max_active: int | None, ledger: Ledger) -> Rule | None:
     def claim(part: Part, work: float) -> Claim:
         cells, row = ledger.cells, part.task - ledger.base
         arrival_s, priority = cells["arrival_s"][row], cells["final_priority"][row]
-        due_s = arrival_s + cells["deadline_s"][row]
-        return Claim(part.task, work, priority, cells["final_queue"][row], arrival_s, due_s)
+        queue = cells["final_queue"][row]
+        return Claim(
+            part.task, work, priority, queue, arrival_s, arrival_s + cells["deadline_s"][row]
+        )
 
     def ask(method: str, claim: Claim, least: float) -> float:
         try:

@@ -34,6 +34,7 @@ class Journeys:
         self._reserved, self._first_device = hardware.reserved, hardware.devices[0].node
         self._wire = Wire(agenda, self._crossed)
         self._to_divide: dict[Resource, None] = {}
+        self._turned_back: list[Part] = []
         self._passing: dict[int, list[Part]] | None = (
             None  # by node, from an outage until a decision
         )
@@ -52,7 +53,7 @@ class Journeys:
         for link in hardware.links:
             if link.resource:
                 link.resource.on_finish = self._transmitted if link.latency_s else self._crossed
-        computed, computing = self._computed, log and self._computing
+        computed, computing = self._computed, self._computing if log else None
         for host in hardware.devices:
             host.cpu.on_finish, host.cpu.on_start = computed, computing
         for host in hardware.remote_hosts:
@@ -204,7 +205,9 @@ class Journeys:
             host.present_cycles += part.cycles
             host.cpu.start(part, part.cycles, now)
         else:
-            self._go_on_from(route.nodes, part, now)
+            self._choose_route(route.nodes, part)
+            self._divide(now)
+            self._forward(part, now)
 
     def _transmitted(self, part: Part, now: float) -> None:
         self._wire.carry(part, now + part.route.links[part.hop].latency_s)
@@ -323,6 +326,10 @@ class Journeys:
         for part in stranded:
             self._fall_back(part, now)
         self._set_off(stranded, now)
+        # Only now are all shares known, with the stranded parts gone from the links.
+        turned_back, self._turned_back = self._turned_back, []
+        for part in turned_back:
+            self._forward(part, now)
 
     def _gets_through(self, part: Part, fault: Fault, now: float) -> bool:
         """Reroute `part` if it must be and can be. False if it has to start again on its device."""
@@ -346,7 +353,8 @@ class Journeys:
             part.lost_s += now - part.since
             self._note_reroute(part, holders[-1], now)
             part.holders = []
-            self._go_on_from(holders, part, now)
+            self._choose_route(holders, part)
+            self._turned_back.append(part)
         elif part.tier == SERVER_PART:
             if not live.connects(nodes[hop + ahead], target):
                 return False
@@ -382,7 +390,7 @@ class Journeys:
             end_s = part.since + part.bits * route.seconds_per_bit + route.latency_s
             self._wire.carry(part, max(end_s, now))
 
-    def _go_on_from(self, holders: list[int], part: Part, now: float) -> None:
+    def _choose_route(self, holders: list[int], part: Part) -> None:
         """Take the shortest live path from the last of `holders`."""
         route = self._network.live[holders[-1], part.host.node]
         assert route, "a part without a live path has fallen back"
@@ -393,8 +401,6 @@ class Journeys:
                 self._passing[node].append(part)
         if self._reserved and route.is_shared:
             self._reserve_links(part)
-            self._divide(now)
-        self._forward(part, now)
 
     def _fall_back(self, part: Part, now: float) -> None:
         """Throw away all that `part` has done, and place it on its device (I Eq. 18 and 20)."""

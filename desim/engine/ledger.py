@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Columns, Ints, read_only
+from ..scenario.timing import decimal_sum
 from ..tasks import Finished, Tasks
 from ..trace.task_columns import Formulas
 
@@ -56,9 +57,10 @@ class Ledger:
             return slice(ids.start - self.base, ids.stop - self.base)
         return np.array(ids, dtype=np.int64) - self.base
 
-    def deadline_of(self, task: int) -> tuple[float, float]:
-        """A task's arrival, and its deadline counted from then."""
-        return self.cells["arrival_s"][task - self.base], self.cells["deadline_s"][task - self.base]
+    def due_s(self, task: int) -> float:
+        """A task's deadline, on the clock."""
+        row = task - self.base
+        return decimal_sum(self.cells["arrival_s"][row], self.cells["deadline_s"][row])
 
     def tasks(self, ids: range | list[int]) -> Tasks:
         return Tasks(self._visible, self.rows_of(ids), len(ids))

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
-import simpy
 from simpy.events import ProcessGenerator
 
 from ..scenario.timing import Interruptions
@@ -12,7 +12,7 @@ from ..sources.failures import Cause, Change, Tolerances
 from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog
-from .agenda import OUTAGES, Wake
+from .agenda import OUTAGES, Environment, Wake
 from .hardware import Hardware
 from .hosts import Host
 from .journeys import Journeys
@@ -34,27 +34,28 @@ class Outages:
         self._journeys, self._log = journeys, log
         journeys.on_overload = self._overloaded
         self._causes: Counter[Fault] = Counter()  # outages may overlap
-        self._slot = 0
+        self._slot, self._slot_end_s = 0, 0.0
 
         self.down: set[int] = set()
         self.recoveries: dict[int, list[int]] = {}  # the servers that each slot brings back
         self.recent: list[tuple[float, int]] = []  # who went down when, until the slot takes it
         self.next_change_s = math.inf
 
-    def follow(self, env: simpy.Environment, changes: Iterator[Change]) -> ProcessGenerator:
+    def follow(self, env: Environment, changes: Iterator[Change]) -> ProcessGenerator:
         """The SimPy process for outages that go by the clock."""
-        for time_s, ends, fault, cause in changes:
+        for time_s, together in groupby(changes, lambda change: change.time_s):
             self.next_change_s = time_s
             yield Wake(env, time_s, OUTAGES)
-            if ends:
-                self._repair(fault, time_s)
-            else:
-                self._break(fault, cause, NONE, time_s)
+            for _, ends, fault, cause in sorted(together, key=self._turn):
+                if ends:
+                    self._repair(fault, time_s)
+                else:
+                    self._break(fault, cause, NONE, time_s)
         self.next_change_s = math.inf
 
-    def recover(self, slot: int, now: float) -> None:
+    def recover(self, slot: int, now: float, end_s: float) -> None:
         """Bring back the servers whose interruption ends as `slot` starts."""
-        self._slot = slot
+        self._slot, self._slot_end_s = slot, end_s
         for server in self.recoveries.pop(slot, ()):
             self._repair((server,), now)
 
@@ -67,7 +68,13 @@ class Outages:
                 if host.present:
                     self._journeys.watch(host, NONE, now)
 
+    def _turn(self, change: Change) -> int:
+        """An outage that prolongs another leaves no gap, and reroutes can use what comes back."""
+        return 1 if change.ends else 0 if self._causes[change.nodes] else 2
+
     def _overloaded(self, host: Host, task: int, now: float) -> None:
+        if now >= self._slot_end_s:
+            return  # this instant belongs to the next slot, whose own draw is about to decide
         self.recoveries.setdefault(self._slot + 1 + self._duration_slots, []).append(host.node)
         self._break((host.node,), Cause.LOAD, task, now)
 

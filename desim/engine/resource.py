@@ -145,6 +145,12 @@ class Resource:
         """Whether `part` has a share now, and isn't waiting for a place."""
         return True
 
+    def end_of(self, part: Part) -> float:
+        """When `part` will end if no share changes. Never, while it waits for a place."""
+        if part in self._in_heap:
+            return self._updated_s + (self._in_heap[part][0] - self._virtual) / self.level
+        return self._timed.get(part, math.inf)
+
     def reconsider(self, now: float) -> None:
         """Priorities have changed."""
 

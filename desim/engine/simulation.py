@@ -22,7 +22,7 @@ from ..sources.workload import create_workload
 from ..tasks import Finished, Tasks
 from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
-from .agenda import ARRIVALS, Agenda, Wake
+from .agenda import ARRIVALS, Agenda, Environment, Wake
 from .hardware import Hardware
 from .journeys import Journeys
 from .ledger import Ledger
@@ -57,7 +57,7 @@ class Simulation:
         self.recorder = Recorder(scenario, plant, self.workload, sink)
         log = self.recorder.log
 
-        self._env = env = simpy.Environment()
+        self._env = env = Environment()
         self._ledger = ledger = Ledger(formulas(scenario, plant))
         self._agenda = Agenda(env)
         hardware = Hardware(scenario, plant, self._radio.channel_hz, self._agenda, ledger)
@@ -113,12 +113,11 @@ class Simulation:
             before, self._deferred = self._deferred, dict.fromkeys(deferred)
             for task in deferred:
                 if task not in before:
-                    self._remind(sum(self._ledger.deadline_of(task)), self._give_up, task, now)
+                    self._remind(self._ledger.due_s(task), self._give_up, task, now)
         if placed := self._journeys.by_task:
             for task in ids:
                 if task in placed:
-                    due_s = model.latest_finish_s(*self._ledger.deadline_of(task))
-                    self._remind(due_s, self._abandon, task, now)
+                    self._remind(self._ledger.due_s(task), self._abandon, task, now)
 
     def take_finished(self) -> Finished | None:
         """The tasks that have ended since the last call, if the run is observed and any have."""
@@ -169,7 +168,8 @@ class Simulation:
 
     def _open(self, slot: int, now: float) -> None:
         self._moment.slot = slot
-        self._outages.recover(slot, now)
+        end_s = self._time.start_of(slot + 1) if self._time.carry_over else math.inf
+        self._outages.recover(slot, now, end_s)
         self._slots.open(slot, now)
         self._outages.draw(now)
         if self._queues:
@@ -188,8 +188,9 @@ class Simulation:
         if self._moment.slot + 1 >= slots and due_slot == _NO_MORE[0]:
             if not self._unfinished():
                 return 0
-            self._require_an_end(next_end_s := self._agenda.next_s - drift_s)
-            next_s = min(next_s, next_end_s + drift_s)
+            next_s = min(next_s, self._agenda.next_s)
+            soonest_s = self._moment.now_s if self._deferred else self._agenda.next_s
+            self._require_an_end(soonest_s - drift_s)
         elif self._moment.slot + 1 < slots:
             due_slot = min(due_slot, slots)
         if journeys.offloaded or self._deferred or self._outages.recent:
@@ -253,7 +254,7 @@ class Simulation:
             self._queues.admit(new, now)
         ids: range | list[int] = new
         if self._drops_waiting:
-            ids = [task for task in new if sum(self._ledger.deadline_of(task)) > now]
+            ids = [task for task in new if self._ledger.due_s(task) > now]
             for task in sorted(set(new) - set(ids)):
                 self._journeys.drop(task, now)
         if self._deferred:
@@ -272,8 +273,13 @@ class Simulation:
             self._journeys.drop(task, now)
 
     def _abandon(self, task: int, now: float) -> None:
-        if task in (self._journeys.by_task or ()):
-            self._journeys.drop(task, now)
+        if parts := (self._journeys.by_task or {}).get(task):
+            # Work that only rounding keeps from ending now is on time, and gets that moment more.
+            latest_s = model.latest_finish_s(self._ledger.due_s(task), 0.0)
+            if now < latest_s and all(part.host.cpu.end_of(part) <= latest_s for part in parts):
+                self._remind(latest_s, self._abandon, task, now)
+            else:
+                self._journeys.drop(task, now)
 
     def _settle(self, *, final: bool) -> None:
         """Move the tasks that have ended, in order of id, from the ledger to the trace."""

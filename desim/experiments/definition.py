@@ -157,7 +157,7 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
 
 def _dotted(table: Mapping[str, Any]) -> Overrides:
     """TOML reads `a.b = 1` as nested tables. Here it means the key "a.b", quoted or not."""
-    flat = {}
+    flat: Overrides = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value and _WHOLE_VALUES.isdisjoint(value):
             flat |= {f"{key}.{inner}": item for inner, item in _dotted(value).items()}

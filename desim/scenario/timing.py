@@ -23,6 +23,11 @@ from .fields import (
 )
 
 
+def decimal_sum(start_s: float, length_s: float) -> float:
+    """The sum as people would work it out: 0.1 + 0.2 is the instant 0.3, and not just after it."""
+    return float(f"{start_s + length_s:.15g}")
+
+
 class Time(Section):
     slot: Duration = default("1 s")
     slots: Annotated[Count, Field(le=limits.SLOTS)] | None = None
@@ -39,6 +44,11 @@ class Time(Section):
         """When a slot starts if none lasts longer. Slot 3 of 0.1 s starts at exactly 0.3."""
         numerator, denominator = self._ratio
         return slot * numerator / denominator
+
+    def snapped(self, time_s: Value) -> Value:
+        """Times that only rounding keeps off a slot's start, moved onto it."""
+        start_s = self.start_of(np.rint(time_s / self.slot))
+        return np.where(abs(time_s - start_s) <= 4 * np.spacing(start_s), start_s, time_s)
 
     def slot_at(self, time_s: Value) -> Value:
         nearest = np.rint(np.minimum(time_s / self.slot, 2.0**62)).astype(np.int64)

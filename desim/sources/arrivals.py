@@ -97,7 +97,7 @@ class Periodic(ArrivalProcess):
         counts = due - self._sent
         sender = np.arange(len(counts)).repeat(counts)
         number = np.arange(len(sender)) + (due - counts.cumsum())[sender]
-        times = self._phase_s[sender] + number * self._period_s[sender]
+        times = self._time.snapped(self._phase_s[sender] + number * self._period_s[sender])
         times = times + self._rng.uniform(0, self._settings.jitter or 0, len(times))
         times, devices = (
             np.append(self._held[0], times),

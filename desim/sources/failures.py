@@ -10,7 +10,7 @@ import numpy as np
 from .. import limits, model
 from ..errors import suggestion
 from ..scenario import Scenario
-from ..scenario.timing import Outage, Reliability
+from ..scenario.timing import Outage, Reliability, decimal_sum
 from .plant import Plant
 from .streams import Streams
 
@@ -22,7 +22,7 @@ class Cause(IntEnum):
 
 
 class Change(NamedTuple):
-    """An outage starts or ends. At one instant starts come first, so that none leaves a gap."""
+    """An outage starts or ends."""
 
     time_s: float
     ends: bool
@@ -36,7 +36,8 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
     for number, outage in enumerate(scenario.outages):
         nodes = _subject(scenario, plant, outage, f"outages.{number}")
         scripted.append(Change(outage.start, False, nodes, Cause.SCRIPTED))
-        scripted.append(Change(outage.start + outage.duration, True, nodes, Cause.SCRIPTED))
+        end_s = decimal_sum(outage.start, outage.duration)
+        scripted.append(Change(end_s, True, nodes, Cause.SCRIPTED))
     sources: list[Iterable[Change]] = [sorted(scripted)]
     subjects: dict[str, list[tuple[int, ...]]] = {
         "servers": [(server,) for server in range(plant.servers)],

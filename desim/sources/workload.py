@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -101,6 +102,7 @@ class Generated(Workload):
 class Replayed(Workload):
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams, log: Log) -> None:
         super().__init__(scenario, streams)
+        log = dataclasses.replace(log, arrival_s=self._time.snapped(log.arrival_s))
         count = len(log.arrival_s)
         classes = scenario.task_classes()
         if log.classes is None:

@@ -83,8 +83,8 @@ def _find_header(
     text.seek(0)
     shapes = [_shape(text.readline(), delimiter) for _ in range(above + 1)]
     if any(shapes[-1]) and shapes[-1] in shapes[: above - 1]:
-        line = shapes.index(shapes[-1]) + 1
-        raise InputError(f"{path}, line {line}: This row is above the header. Move it below.")
+        number = shapes.index(shapes[-1]) + 1
+        raise InputError(f"{path}, line {number}: This row is above the header. Move it below.")
     text.seek(position)
     return header, delimiter, above
 

@@ -11,7 +11,7 @@ from ..arrays import Array
 def numbers(values: Array, present: Array | None = None) -> pa.Array:
     """A column of `values`, missing where `present` is false."""
     # From buffers, because pyarrow.array would import pandas, and that costs a third of a second.
-    values = np.ascontiguousarray(values)
+    values = np.require(values, requirements=["C", "A"])
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
     kind = pa.from_numpy_dtype(values.dtype)

@@ -43,7 +43,7 @@ class Sink:
 class Recorder:
     def __init__(self, scenario: Scenario, plant: Plant, workload: Workload, sink: Sink) -> None:
         self._sink = sink
-        self.summary = Summary(scenario, plant.servers, workload.slots, workload.class_names)
+        self.summary = Summary(scenario, plant, workload.slots, workload.class_names)
         self.log = EventLog(plant) if sink.trace == "events" else None
         self.server_rows = self.log and ServerRows(plant, partial(sink.write, "servers"))
         servers, queues = Categories(plant.server_names), Categories(codes.QUEUES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Bools
 from ..scenario import Scenario
+from ..sources.plant import Plant
 from ..tasks import Finished
 from . import codes
 from .quantiles import Quantiles
@@ -55,10 +56,11 @@ class Tally:
 
 class Summary:
     def __init__(
-        self, scenario: Scenario, servers: int, slots: int, class_names: tuple[str, ...]
+        self, scenario: Scenario, plant: Plant, slots: int, class_names: tuple[str, ...]
     ) -> None:
         self._warmup_slots = scenario.time.warmup_slots
-        self._server_slots = servers * (slots - self._warmup_slots)
+        self._server_slots = plant.servers * (slots - self._warmup_slots)
+        self._plant, self._added, self._unhindered_s = plant, 0, 0.0
         self.down_slots = 0
         self.interruptions = 0
         self._all = Tally()
@@ -69,6 +71,8 @@ class Summary:
 
     def add(self, tasks: Finished) -> None:
         if self._unfinished is not None:
+            self._added += len(tasks)
+            self._unhindered_s += self._time_alone_s(tasks)
             for index, time_s in enumerate(self._checkpoints_s):
                 inside = (tasks.arrival_s < time_s) & (time_s < tasks.finish_s)
                 self._unfinished[index] += np.count_nonzero(inside)
@@ -86,18 +90,30 @@ class Summary:
         if self._by_queue is not None:
             for name, (late, on_time) in zip(codes.QUEUES, self._by_queue.tolist(), strict=True):
                 figures[f"{name}_on_time_ratio"] = _ratio(on_time, late + on_time)
-        figures["overloaded"] = self._overloaded(figures["tasks"])
+        figures["overloaded"] = self._overloaded()
         if self._by_class:
             figures["classes"] = {name: tally.figures() for name, tally in self._by_class.items()}
         return figures
 
-    def _overloaded(self, tasks: int) -> bool:
+    def _time_alone_s(self, tasks: Finished) -> float:
+        """About how long these tasks would take in all, if each had the system to itself."""
+        plant, server = self._plant, tasks.server
+        remote_hz = np.append(plant.cpu_per_task_hz, plant.cloud_cpu_per_task_hz or np.inf)[server]
+        away_s = tasks.size_bits / tasks.raw("uplink_bps") + tasks.cycles / remote_hz
+        at_home_s = tasks.cycles / plant.device_cpu_hz[tasks.device]
+        return float(tasks.on_device @ at_home_s + (1 - tasks.on_device) @ away_s)
+
+    def _overloaded(self) -> bool:
         """Whether the number of unfinished tasks kept climbing, by more than chance explains."""
         if self._unfinished is None:
             return False
-        quarters = self._unfinished.reshape(4, -1).mean(axis=1)
-        climbs = (np.diff(quarters) > quarters[-1] / 10).all()
-        return bool(climbs and quarters[-1] > max(10, math.sqrt(tasks)))
+        counts, quarters = self._unfinished, self._unfinished.reshape(4, -1).mean(axis=1)
+        if counts[-1] < 10 or self._checkpoints_s[-1] < 10 * self._unhindered_s / self._added:
+            return False  # any system fills up during the first few lifetimes of a task
+        steeply = (np.diff(quarters) > quarters[-1] / 10).all() and quarters[-1] > math.sqrt(
+            self._added
+        )
+        return bool(steeply or (np.diff(counts) > counts[-1] / 20).all())
 
 
 def _ratio(part: float, whole: float) -> float:
