@@ -4,12 +4,15 @@ import hashlib
 import importlib
 import sys
 import types
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TypeVar
 
 from .errors import DesimError, InputError, PluginError, suggestion
+from .imports import source_files
 
 _Plugin = TypeVar("_Plugin")
 GROUPS = {"scheduler": "schedulers", "allocator": "allocators", "topology": "topologies"}
@@ -77,16 +80,41 @@ def _import(location: str, owner: str) -> types.ModuleType:
 
 
 def _run_file(path: Path) -> types.ModuleType:
-    # Named for its text: an edited file is read again, and no name clashes with another module.
-    source = path.read_bytes()
-    name = f"desim_plugin_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:16]}"
+    # Named for all of its text: after any edit it is read again, and no name clashes with another.
+    folder = path.absolute().parent
+    files = source_files(path.absolute(), folder)
+    text = b"".join(bytes(file) + file.read_bytes() for file in files)
+    name = f"desim_plugin_{hashlib.sha256(text).hexdigest()[:16]}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
-        module.__file__ = str(path)
-        sys.path.append(str(path.resolve().parent))  # so that it can import the files beside it
+        module.__file__ = str(path.absolute())
+        helpers = {file.relative_to(folder).parts[0].removesuffix(".py") for file in files[1:]}
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            with _importing_afresh(helpers, folder):
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+@contextmanager
+def _importing_afresh(helpers: set[str], folder: Path) -> Iterator[None]:
+    """A plugin gets the files beside it as they are now, whoever else has imported those names."""
+
+    def take_out() -> dict[str, types.ModuleType]:
+        names = [name for name in sys.modules if name.partition(".")[0] in helpers]
+        return {name: sys.modules.pop(name) for name in names}
+
+    earlier, kept_bytecode = take_out(), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # cached bytecode can't tell edits within one second apart
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = kept_bytecode
+        sys.path.remove(str(folder))
+        sys.path += [str(folder)] * (str(folder) not in sys.path)  # for imports within functions
+        take_out()
+        sys.modules.update(earlier)

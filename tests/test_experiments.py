@@ -48,7 +48,6 @@ class Mine(desim.Scheduler):
 
 @pytest.fixture
 def mine(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "helper", raising=False)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "mine.py").write_text(PLUGIN)
     (tmp_path / "helper.py").write_text("SERVER = 0")
@@ -242,6 +241,60 @@ def test_a_failed_run_is_reported_and_the_others_go_on(cli, mine, trouble, cause
     assert failed.command in result.err
     if trouble == "raise":
         assert cause in cli(*shlex.split(failed.command)[1:]).err
+
+
+def test_each_plugin_runs_with_its_own_helpers_as_they_are_now(tmp_path, mine):
+    (other := tmp_path / "other").mkdir()
+    (other / "mine.py").write_text(PLUGIN)
+    schedulers = {"first": mine, "second": f"{other}/mine.py:Mine"}
+    for server, delay_s in ((1, 0.35), (2, 0.4)):
+        (other / "helper.py").write_text(f"SERVER = {server}")
+        table = desim.compare(detour(), schedulers, seeds=1, jobs=1, out=tmp_path / "out")
+        assert table.mean_delay_s.tolist() == exactly([0.3, delay_s])
+
+
+def test_a_scripts_class_resumes_until_its_helper_changes(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import desim, helper\n"
+        "class Mine(desim.Scheduler):\n"
+        "    def decide(self, tasks, system): return desim.Placement(helper.server())\n"
+        "desim.compare('detour', [Mine], seeds=1, jobs=1, out='out')\n"
+    )
+    for server, delay_s, reused in ((0, 0.3, 0), (0, 0.3, 1), (3, 0.35, 0)):
+        (tmp_path / "helper.py").write_text(f"def server(): return {server}")
+        subprocess.run([sys.executable, "-B", "main.py"], cwd=tmp_path, check=True)
+        results = desim.load_results(tmp_path / "out")
+        assert (results.runs.mean_delay_s[0], results.record["reused"]) == (
+            exactly(delay_s),
+            reused,
+        )
+
+
+def test_a_key_that_changes_nothing_is_pointed_out():
+    with pytest.warns(UserWarning, match="Varying devices.cpu changed nothing") as caught:
+        desim.sweep(
+            detour(),
+            {"devices.cpu": ["1 GHz", "2 GHz"], "servers.cpu": ["1 GHz", "2 GHz"]},
+            seeds=1,
+            jobs=1,
+        )
+    assert len(caught) == 1
+
+
+def test_joined_sweeps_keep_their_points_apart():
+    parts = [
+        desim.sweep(detour(), {"servers.cpu": [cpu]}, seeds=2, jobs=1)
+        for cpu in ("5 GHz", "10 GHz")
+    ]
+    assert desim.summarise(pd.concat(parts)).mean_delay_s.tolist() == exactly([0.3, 0.2])
+
+
+def test_other_results_are_never_overwritten(tmp_path):
+    desim.simulate(detour(), out=tmp_path / "run")
+    desim.compare(detour(), ["greedy"], seeds=1, jobs=1, out=tmp_path / "comparison")
+    for folder in ("run", "comparison"):
+        with pytest.raises(desim.InputError, match="holds other results"):
+            desim.sweep(detour(), {"time.slots": [1]}, out=tmp_path / folder)
 
 
 def test_a_learned_scheduler_is_trained_at_each_point(tmp_path):

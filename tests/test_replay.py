@@ -74,6 +74,7 @@ def test_a_saved_or_typed_file_reads_like_the_clean_one(tmp_path, log):
         ),
         ("timestamp,cycles\n2024-01-02 10:00,1\n2024-13-02 10:00,1", r"line 3.*Expected a time"),
         ("1,2\narrival_s,cycles\n3,4", r"line 1: This row is above the header"),
+        ("timestamp,cycles\n23:59:58,1\n00:00:01,1", r"line 3.*could be on another day"),
         ("arrival_s,cycles\n", r"no tasks"),
         ("", r"is empty"),
         ("1,2\n3,4", r"no header"),

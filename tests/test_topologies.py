@@ -160,6 +160,8 @@ def test_an_edge_list_with_its_own_columns(tmp_path):
             "line 2, column rate = '100': The unit is missing",
         ),
         ("a.csv", "one,two\na,b\n", "no header with a column named source"),
+        ("a.csv", "source,target,Latency (ms)\na,b,1\n", "map it as columns.latency"),
+        ("a.gml", "graph [ node [ id 0 cpu_ghz 5 ] ]", "map it as columns.cpu"),
         ("a.dot", "", "must end in"),
     ],
 )
@@ -180,6 +182,8 @@ def test_sites_in_degrees(tmp_path):
     assert [graph.nodes[d]["home"] for d in ("d0", "d1")] == ["7", "9"]
     # At 60 degrees north, a degree of longitude is half of one of latitude.
     assert graph.nodes["d0"]["distance_m"] == pytest.approx(0.0005 * 111_195 / 2, rel=1e-3)
+    (tmp_path / "d.csv").write_text("name,lat,lon,server\npress,60,10,9")
+    assert plant(kind="sites", **files).nodes["press"]["home"] == "9"
     (tmp_path / "d.csv").write_text("x,y\n1,2\n")
     with pytest.raises(desim.InputError, match="in metres and the servers in degrees"):
         plant(kind="sites", **files)

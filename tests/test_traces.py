@@ -97,7 +97,7 @@ def test_an_earlier_run_is_never_overwritten(tmp_path, run):
         lambda: desim.simulate(detour(), "on_device", out=tmp_path),
         lambda: run.save(tmp_path),
     ):
-        with pytest.raises(desim.InputError, match="already holds a run"):
+        with pytest.raises(desim.InputError, match="already holds results"):
             overwrite()
     assert desim.load(tmp_path).tasks.delay_s[0] == exactly(0.3)
 

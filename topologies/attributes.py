@@ -1,8 +1,8 @@
 """Maps what a file calls its attributes and columns to what desim calls them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +20,11 @@ _QUANTITIES = {
     "rate": ("rate_bps", units.BIT_RATE, ("LinkSpeedRaw",)),
     "latency": ("latency_s", units.TIME, ()),
 }
+_HINTS = {
+    "cpu": ("cpu",),
+    "rate": ("rate", "speed", "bandwidth", "capacity"),
+    "latency": ("latency",),
+}
 _WORDS = ("kind", "home", "group", "label")
 _SOURCES, _TARGETS = ("source", "from", "src"), ("target", "to", "dst")
 
@@ -31,9 +36,9 @@ class Names(Section):
     source: str | None = None
     target: str | None = None
     kind: str | None = None
-    cpu: Column | None = None
-    rate: Column | None = None
-    latency: Column | None = None
+    cpu: Literal[False] | Column | None = None
+    rate: Literal[False] | Column | None = None
+    latency: Literal[False] | Column | None = None
 
     def numeric(self) -> Iterator[tuple[str, str, float]]:
         """Each name of a plain number, with desim's name for it and the factor between them."""
@@ -48,8 +53,27 @@ class Names(Section):
     def textual(self) -> dict[str, str]:
         """The names of words, and of quantities that carry their own unit, with desim's names."""
         numeric = {plain(name) for name, _, _ in self.numeric()}
-        names = {name: name for name in (*_WORDS, *_QUANTITIES) if name not in numeric}
+        names = {
+            name: name
+            for name in (*_WORDS, *_QUANTITIES)
+            if name not in numeric and getattr(self, name, None) is not False
+        }
         return names | ({self.kind: "kind"} if self.kind else {})
+
+    def require_mapped(self, present: Iterable[str], keys: Iterable[str], path: Path) -> None:
+        """Refuse to fall back on a default while the file seems to hold that quantity."""
+        spellings = {plain(name): name for name in present}
+        for key in keys:
+            read = {
+                key,
+                *(plain(old) for old, new, _ in self.numeric() if new == _QUANTITIES[key][0]),
+            }
+            alike = [name for short, name in spellings.items() if short.startswith(_HINTS[key])]
+            if alike and getattr(self, key) is None and read.isdisjoint(spellings):
+                raise InputError(
+                    f"{path} has {alike[0]!r}, which desim doesn't know. To use it, map it as "
+                    f"columns.{key}, with its unit. To ignore it, set that to false."
+                )
 
     def require_used(self, present: set[str], path: Path) -> None:
         for key in ("cpu", "rate", "latency"):
@@ -103,6 +127,7 @@ def add_links(graph: Graph, path: Path, names: Names) -> Table:
     sources = (names.source,) if names.source else _SOURCES
     targets = (names.target,) if names.target else _TARGETS
     table = read_table(path, (*sources, *targets))
+    names.require_mapped(table.header, ["rate", "latency"], path)
     closed, known = bool(graph), {str(node).casefold(): node for node in graph}
     ends = []
     for column in (table.require(*sources), table.require(*targets)):

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from xml.etree.ElementTree import ParseError
@@ -58,6 +59,10 @@ class GraphFile(desim.Topology):
             plain(key) for own in (*nodes.values(), *(link[2] for link in links)) for key in own
         }
         self.columns.require_used(present, self.path)
+        self.columns.require_mapped(chain(*nodes.values()), ["cpu"], self.path)
+        self.columns.require_mapped(
+            chain(*(own for *_, own in links)), ["rate", "latency"], self.path
+        )
         graph.add_nodes_from((node, translate(own, self.columns)) for node, own in nodes.items())
         graph.add_edges_from((a, b, translate(own, self.columns)) for a, b, own in links)
         self._place(graph, nodes)

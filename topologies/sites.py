@@ -23,7 +23,10 @@ from desim.tables.delimited import plain
 
 from .attributes import Names, add_links, row_attributes
 
-_IDS = ("id", "site_id", "server_id", "device_id", "user_id", "server", "device", "name")
+_IDS = {
+    "server": ("id", "site_id", "server_id", "server", "name"),
+    "device": ("id", "device_id", "user_id", "device", "name"),
+}
 
 
 class Sites(desim.Topology):
@@ -56,7 +59,7 @@ class Sites(desim.Topology):
         return graph
 
     def _add(self, graph: Graph, table: Table, points: Array, kind: str) -> None:
-        if column := table.find(*filter(None, [self.columns.id]), *_IDS):
+        if column := table.find(*filter(None, [self.columns.id]), *_IDS[kind]):
             texts = table.texts(column)
             table.refuse(
                 texts.str.lower().duplicated().to_numpy(), column, "This id is used twice."
@@ -70,7 +73,11 @@ class Sites(desim.Topology):
         else:
             names = [f"{kind[0]}{index}" for index in range(len(table))]
             graph.graph["notes"].append(f"{table.path.name} has no ids: rows are {names[0]} and on")
-        rows = zip(names, points.tolist(), row_attributes(table, self.columns), strict=True)
+        self.columns.require_mapped(table.header, ["cpu"], table.path)
+        rows = list(zip(names, points.tolist(), row_attributes(table, self.columns), strict=True))
+        if kind == "device" and (column := table.find("server", "server_id")):
+            for (_, _, own), home in zip(rows, table.texts(column, optional=True), strict=True):
+                own |= {"home": home} if home else {}
         for name, point, own in rows:
             fixed = {"kind": kind} if kind == "device" else {}
             graph.add_node(name, **own | fixed, pos=(point.real, point.imag))

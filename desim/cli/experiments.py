@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..errors import InputError
 from .options import SCHEDULER_HELP, ScenarioName, Settings
 
 if TYPE_CHECKING:
@@ -81,9 +82,14 @@ def sweep(
     from ..experiments.api import define
     from ..scenario.overrides import parse_settings, parse_values, split_setting
 
+    axes = {key: parse_values(text) for key, text in map(split_setting, vary or ())}
+    if len(axes) < len(vary or ()):
+        raise InputError(
+            "A key is varied twice. Give all its values in one --vary, between commas."
+        )
     experiment = define(
         scenario,
-        vary={key: parse_values(text) for key, text in map(split_setting, vary)} if vary else None,
+        vary=axes or None,
         schedulers=schedulers,
         seeds=seeds,
         sample=sample,

@@ -10,12 +10,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import DesimError, DesimWarning, InputError, OverloadWarning
+from ..errors import DesimError, DesimWarning, InputError, OverloadWarning, suggestion
 from ..scenario import Scenario, documents
 from ..scheduler import Scheduler
 from .definition import Experiment, read_experiment
 from .execution import Progress, execute
 from .results import Results
+from .statistics import idle_keys
 
 Source = Scenario | str | os.PathLike[str]
 
@@ -74,7 +75,11 @@ def define(
         ]
     elif isinstance(schedulers, str | type | Scheduler):
         keys["schedulers"] = [schedulers]
-    keys["set"] = {**table.get("set", {}), **(overrides or {})}
+    overrides = overrides or {}
+    keys.setdefault("vary", {k: v for k, v in table.get("vary", {}).items() if k not in overrides})
+    keys["set"] = {k: v for k, v in table.get("set", {}).items() if k not in keys["vary"]} | dict(
+        overrides
+    )
     keys["training"] = {**table.get("training", {}), **keys.get("training", {})}
     return documents.validate(Experiment, table | keys, "The experiment", Path())
 
@@ -99,6 +104,9 @@ def conduct(
             f"In {overloaded:,} runs queues grew throughout, so their delays depend on time.slots."
         )
         warnings.warn(message, OverloadWarning, stacklevel=3)
+    for key in idle_keys(results.runs, results.record["metric"]):
+        message = f"Varying {key} changed nothing. A data file, a group or a class may override it."
+        warnings.warn(message, DesimWarning, stacklevel=3)
     return results
 
 
@@ -122,4 +130,7 @@ def _require_some(results: Results) -> None:
 def _keys(options: dict[str, Any]) -> dict[str, Any]:
     """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
     names = ("overrides", "sample", "metric", "training", "quick")
+    known = (*names, "out", "jobs", "cluster", "progress")
+    for name in options.keys() - known:
+        raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
     return {name: options.pop(name) for name in names if name in options}

@@ -16,7 +16,7 @@ from ..wording import value_with_unit
 from .definition import Experiment
 from .jobs import Job
 from .plan import Plan
-from .results import FORMAT_VERSION, Results
+from .results import FORMAT_VERSION, Results, require_room
 from .statistics import checked_metric, default_metric
 from .store import Store
 from .workers import Workers
@@ -33,6 +33,7 @@ def execute(
 ) -> Results:
     plan = Plan(experiment, folder)
     checked_metric(experiment.metric, plan.base)
+    require_room(folder, plan.base.name, list(experiment.vary))
     report = progress or (lambda unit, done, total: None)
     if cluster is None:
         workers: Workers = Workers(jobs)

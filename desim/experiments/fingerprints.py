@@ -1,13 +1,12 @@
 """What a run's result depends on, so that a stored one is reused only while all of it stands."""
 
-import ast
 import hashlib
 import importlib
 import inspect
 import json
+import pickle
 import re
 import sys
-import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,8 +15,10 @@ import numpy as np
 
 from .. import __version__, plugins
 from ..allocator import Allocator
+from ..errors import InputError
+from ..imports import is_installed, source_files
 from ..scenario import Scenario, Topology
-from ..scheduler import SchedulerSpec
+from ..scheduler import SchedulerSpec, name_of
 
 _OUR_PACKAGES = ("desim", "desim.schedulers", "desim.topologies")
 
@@ -55,71 +56,49 @@ class Fingerprints:
     def sources(self, plugin: type) -> list[Path]:
         """The files that define a plugin and its bases, and the nearby files that they import."""
         if plugin not in self._sources:
-            found: dict[Path, None] = {}
-            for base in plugin.__mro__:
-                file = getattr(sys.modules.get(base.__module__), "__file__", None)
-                if file and base.__module__.partition(".")[0] not in (
+            found: list[Path] = []
+            for name in dict.fromkeys(base.__module__ for base in plugin.__mro__):
+                file = Path(getattr(sys.modules.get(name), "__file__", None) or "").absolute()
+                if file.suffix == ".py" and name.partition(".")[0] not in (
                     "desim",
                     "pydantic",
                     "__main__",
                 ):
-                    _add_with_imports(Path(file).absolute(), base.__module__.count("."), found)
-            self._sources[plugin] = list(found)
+                    found += source_files(
+                        file, file.parents[name.count(".") + (file.stem == "__init__")]
+                    )
+            self._sources[plugin] = found
         return self._sources[plugin]
 
 
-def _add_with_imports(path: Path, depth: int, found: dict[Path, None]) -> None:
-    if path in found or path.suffix != ".py" or not path.is_file():
-        return
-    found[path] = None
-    root = path.parents[min(depth + (path.stem == "__init__"), len(path.parents) - 1)]
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            folder, names = root, [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            folder, module = path.parents[node.level - 1] if node.level else root, node.module or ""
-            names = [module, *(f"{module}.{alias.name}" for alias in node.names)]
-        else:
-            continue
-        for name in names:
-            target = folder.joinpath(*name.split("."))
-            # Beside an installed package lie all the other libraries, which are not the plugin.
-            if name.partition(".")[0] == "desim" or (
-                is_installed(path)
-                and not target.is_relative_to(root / path.relative_to(root).parts[0])
-            ):
-                continue
-            for file in (target.parent / f"{target.name}.py", target / "__init__.py"):
-                if file.is_relative_to(root):
-                    _add_with_imports(
-                        file,
-                        len(file.relative_to(root).parts) - 1 - (file.stem == "__init__"),
-                        found,
-                    )
-
-
-def is_installed(path: Path) -> bool:
-    return any(
-        path.is_relative_to(sysconfig.get_path(name)) for name in ("purelib", "platlib", "stdlib")
-    )
-
-
 def freeze(spec: SchedulerSpec) -> tuple[bytes, str]:
-    """A class or an instance as bytes that any worker can load, and a digest of them."""
-    module = inspect.getmodule(spec if isinstance(spec, type) else type(spec))
-    file = getattr(module, "__file__", None)
-    by_value = (
+    """A class or an instance as bytes that any worker can load, and a digest of them.
+
+    The user's own modules go into the bytes as they are in memory, which is also how they run.
+    """
+    home = inspect.getmodule(spec if isinstance(spec, type) else type(spec))
+    folders = {Path.cwd(), Path(getattr(home, "__file__", None) or "_").absolute().parent}
+    own = [
         module
-        and file
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("desim", "__main__", "__mp_main__")
+        and inspect.ismodule(module)
+        and (file := str(vars(module).get("__file__"))).endswith(".py")
+        and file.startswith(tuple(map(str, folders)))
+        and module.__name__ == name
         and not is_installed(Path(file))
-        and not module.__name__.startswith("desim.")
-    )
-    if by_value:
+    ]
+    for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
         frozen: bytes = cloudpickle.dumps(spec)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"{name_of(spec)} can't be copied for each run: {error}. Open files and the like in "
+            "start(), or name it as file.py:Class."
+        ) from None
     finally:
-        if by_value:
+        for module in own:
             cloudpickle.unregister_pickle_by_value(module)
     # cloudpickle tags each class with a random id, which says nothing about its code.
     return frozen, hashlib.sha256(re.sub(rb"\x8c [0-9a-f]{32}", b"", frozen)).hexdigest()

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from ..engine.simulation import Simulation
 from ..errors import InputError
+from ..imports import is_installed
 from ..scenario import Scenario, as_scenario
 from ..scenario.overrides import format_value
 from ..scheduler import Scheduler, class_of, create, name_of, policy_folder
 from ..trace.recorder import Sink
 from ..training import Trainable
 from .definition import Entrant, Experiment
-from .fingerprints import Fingerprints, digest, freeze, is_installed
+from .fingerprints import Fingerprints, digest, freeze
 from .jobs import Job
 
 
@@ -44,6 +45,8 @@ class Plan:
                     f"Two schedulers are called {label!r}. Name them, as in "
                     '{"name": "mine", "scheduler": ...}, or list each once.'
                 )
+        for key in experiment.vary.keys() & experiment.set.keys():
+            raise InputError(f"{key} is both set and varied. Keep one of the two.")
         for key in experiment.vary.keys() & {"seed", "scheduler"}:
             raise InputError(
                 f"{key} can't be varied like a key. Use seeds and schedulers for that."

@@ -16,7 +16,7 @@ import pyarrow as pa
 from .. import wording
 from ..atomic import write_atomically
 from ..errors import InputError
-from ..records import read_record, to_json
+from ..records import POLICY_RECORD, read_record, to_json
 from . import tables
 from .statistics import linear_fit, summarise
 
@@ -89,7 +89,11 @@ class Results:
 
     def save(self) -> None:
         """Write the tables and figures. The record goes last, so a folder with one is whole."""
-        (self.folder / RECORD).unlink(missing_ok=True)
+        if (self.folder / RECORD).exists():
+            for name in read_record(self.folder / RECORD, FORMAT_VERSION).get("figures", ()):
+                (self.folder / "figures" / wording.slug(name)).unlink(missing_ok=True)
+            (self.folder / RECORD).unlink()
+        drawn = []
         write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
         if not self.all_failed:
             texts = {
@@ -101,8 +105,21 @@ class Results:
                 write_atomically(self.folder / f"table.{suffix}", text.encode(encoding))
             (figures := self.folder / "figures").mkdir(exist_ok=True)
             for chart in self.charts():
-                write_atomically(figures / f"{wording.slug(chart.name)}.png", chart.render("png"))
-        write_atomically(self.folder / RECORD, to_json(self.record).encode())
+                drawn.append(f"{wording.slug(chart.name)}.png")
+                write_atomically(figures / drawn[-1], chart.render("png"))
+        write_atomically(self.folder / RECORD, to_json(self.record | {"figures": drawn}).encode())
+
+
+def require_room(folder: Path, name: str, keys: list[str]) -> None:
+    """A folder may hold an earlier form of the same experiment, and nothing else of desim's."""
+    taken = any((folder / record).exists() for record in ("run.json", POLICY_RECORD))
+    if (folder / RECORD).exists():
+        earlier = read_record(folder / RECORD, FORMAT_VERSION, "name", "keys")
+        taken = (earlier["name"], set(earlier["keys"])) != (name, set(keys))
+    if taken:
+        raise InputError(
+            f"{folder} holds other results, which would be lost. Choose another folder."
+        )
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

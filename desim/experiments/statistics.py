@@ -38,6 +38,18 @@ def varied_keys(runs: pd.DataFrame) -> list[str]:
     return columns[columns.index("point") + 1 : columns.index("scheduler")]
 
 
+def idle_keys(runs: pd.DataFrame, metric: str) -> list[str]:
+    """The varied keys whose values all gave the very same results."""
+    keys, runs = varied_keys(runs), runs[runs["error"].isna()]
+    figures = [name for name in {metric, *LABELS} if name in runs]
+    idle = []
+    for key in keys:
+        alike = runs.groupby([*(other for other in keys if other != key), "scheduler", "seed"])
+        if (alike[key].nunique() > 1).any() and (alike[figures].nunique() <= 1).all(axis=None):
+            idle.append(key)
+    return idle
+
+
 def summarise(runs: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
     """A row for each point and scheduler of a sweep's table.
 
@@ -46,6 +58,8 @@ def summarise(runs: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
     """
     metric, keys = metric or default_metric(runs), varied_keys(runs)
     runs = runs[runs["error"].isna()]
+    if keys:  # tables that were joined number their points alike
+        runs = runs.assign(point=runs.groupby(keys, sort=False, dropna=False).ngroup())
     if metric not in runs:
         raise InputError(f"No run has the figure {metric!r}.")
     figures = [name for name in runs if name not in (*_NOT_FIGURES, *keys)]

@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from ..errors import InputError, suggestion
 from ..intervals import half_width
 from ..wording import heading, scale_of
 from . import style
@@ -20,6 +21,7 @@ _MOST_VALUES = 25
 def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None = None) -> Axes:
     """From `desim.compare`'s table. The figure defaults to the one that it was ranked by."""
     figure = figure or str(table.attrs.get("metric", "mean_delay_s"))
+    _require(table, (figure, f"{figure}_ci"), "desim.compare or desim.summarise")
     factor, unit = scale_of(figure, table[figure].max())
     ax = style.axes(ax, heading(figure, unit), "", grid="x")
     names = table.reset_index()["scheduler"].tolist()
@@ -51,9 +53,14 @@ def sweep(
 ) -> Axes:
     """From `desim.sweep`'s table: `figure` against `key`, averaged over any other varied keys."""
     unit = runs.attrs.get("units", {}).get(key, "") if unit is None else unit
+    _require(runs, (key, figure), "desim.sweep")
     runs = runs.dropna(subset=figure)
     factor, figure_unit = scale_of(figure, runs[figure].max())
-    ax = style.axes(ax, f"{key} ({unit})" if unit else key, heading(figure, figure_unit))
+    others = ", ".join(
+        other for other in runs.attrs.get("units", ()) if other != key and runs[other].nunique() > 1
+    )
+    label = (f"{key} ({unit})" if unit else key) + (f"\naveraged over {others}" if others else "")
+    ax = style.axes(ax, label, heading(figure, figure_unit))
     numeric = runs[key].dtype.kind in "if"
     values = runs[key] if numeric else pd.Series(pd.factorize(runs[key])[0], runs.index)
     if values.nunique() > 2 * _MOST_VALUES:  # a random sample: pool its points
@@ -79,6 +86,9 @@ def sweep(
                 **style.line_style(str(name), linestyle=""),
             )[0]
         entries.append((line, str(name)))
+    low, high = ax.get_ylim()  # an interval from few seeds can reach past what is possible
+    most = 101 if figure_unit == "%" else np.inf
+    ax.set_ylim(max(low, -0.01 * min(high, most)), min(high, most))
     if not numeric:
         ax.set_xticks(range(runs[key].nunique()), map(style.text, runs[key].unique()))
         ax.set_xlim(-0.5, runs[key].nunique() - 0.5)
@@ -106,3 +116,10 @@ def learning_curves(policies: Mapping[str, str | os.PathLike[str]], ax: Axes | N
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     style.legend(ax, entries, columns=3)
     return ax
+
+
+def _require(table: pd.DataFrame, columns: tuple[str, ...], source: str) -> None:
+    for name in columns:
+        if name not in table:
+            remedy = suggestion(name, map(str, table.columns))
+            raise InputError(f"This takes a table from {source} with a column {name!r}. {remedy}")

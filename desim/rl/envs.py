@@ -149,6 +149,8 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         game, names = self._game, self.possible_agents
+        if not self.agents:
+            raise InputError("No episode is under way. Call reset().")
         try:
             chosen = np.array([actions[name] for name in names]).reshape(game.interface.seats)
         except (KeyError, ValueError) as error:

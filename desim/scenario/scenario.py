@@ -65,7 +65,9 @@ class Scenario(Section):
     ) -> "Scenario":
         """Read a TOML file, or the bundled scenario of that name. Overrides take dotted keys."""
         path = locate(source)
-        return cls._changed(documents.read_toml(path), path, {}, overrides or {})
+        if "scenario" in (document := documents.read_toml(path)):
+            raise InputError(f"{path} is an experiment, not a scenario. Run it with `desim sweep`.")
+        return cls._changed(document, path, {}, overrides or {})
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":

@@ -53,6 +53,6 @@ def assign_groups(layout: Layout, scenario: Scenario) -> None:
     for name, device in layout.devices.items():
         if "group" in device and spellings:
             if (group_name := str(device["group"])).casefold() not in spellings:
-                remedy = suggestion(group_name, scenario.groups)
-                raise scenario.error("groups", f"Device {name!r} is in no known group. {remedy}")
+                message = f"It is missing, and device {name!r} is in it. Add it, even if empty."
+                raise scenario.error(f"groups.{group_name}", message)
             device["group"] = spellings[group_name.casefold()]

@@ -73,6 +73,11 @@ class Generated(Workload):
         assert scenario.time.slots
         self.slots = scenario.time.slots
         self._processes = {}
+        senders = [plant.members(settings.group) for settings in self._classes.values()]
+        if silent := np.setdiff1d(plant.members(None), np.concatenate(senders)).tolist():
+            first = plant.device_names[silent[0]]
+            message = f"No class of tasks comes from {len(silent):,} devices, such as {first}."
+            warnings.warn(message, DesimWarning, stacklevel=2)
         for name, settings in self._classes.items():
             assert settings.arrivals
             devices, rng = plant.members(settings.group), streams.rng(f"{name}.arrivals")

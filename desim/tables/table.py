@@ -90,6 +90,9 @@ class Table:
         else:
             texts = self.texts(column).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
             readings = _read_timestamps(texts)
+            if ":" in texts.iloc[0][:3]:
+                leaps = readings[0].diff().abs() > pd.Timedelta(hours=12)
+                self.refuse(leaps.to_numpy(), column, "It could be on another day. Add dates.")
         best = min(readings, key=lambda times: times.isna().sum())
         self.refuse(best.isna().to_numpy(), column, "Expected a time like 2024-01-31 13:45:00.")
         first, *others = (

@@ -31,10 +31,10 @@ class RunFolder(Sink):
 
     def __enter__(self) -> Self:
         self.path.mkdir(parents=True, exist_ok=True)
-        for name in _FILES:
+        for name in (*_FILES, "runs.sqlite"):
             if (self.path / name).exists():
                 raise InputError(
-                    f"{self.path} already holds a run's {name}. Choose another folder."
+                    f"{self.path} already holds results, in {name}. Choose another folder."
                 )
         try:
             self._open(RECORD)
