@@ -69,7 +69,7 @@ class Agenda:
     @property
     def next_s(self) -> float:
         timers = self.timers
-        while timers and timers[0][2].ticket != timers[0][1]:
+        while timers and timers[0][2].ticket is not timers[0][1]:
             heappop(timers)
         return timers[0][0] if timers else math.inf
 
@@ -90,6 +90,6 @@ class Agenda:
             self._horizon = env.peek()
             while timers and timers[0][0] <= self._horizon:
                 now, ticket, part = heappop(timers)
-                if part.ticket == ticket:
+                if part.ticket is ticket:
                     part.resource.finish(part, now)
             yield Wake(env, self._horizon, TRAFFIC)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import model
 from .agenda import Agenda
 from .part import Part
-from .resource import Resource
+from .resource import ANY_NUMBER, Resource
 
 _Waiter = tuple[tuple[float, ...], int, Part, float]
 
@@ -53,7 +53,7 @@ class AllocatedResource(Resource):
         rule: Rule,
     ) -> None:
         super().__init__(agenda, tickets, capacity, cap, reserved)
-        self._roomy = math.inf  # the level changes in a review, and nowhere else
+        self._roomy = ANY_NUMBER  # the level changes in a review, and nowhere else
         self._rule = rule
         cores = capacity / self.cap * (1 + 1e-12) // 1 if rule.whole_places else math.inf
         self._places = min(cores, rule.max_active)

@@ -8,6 +8,7 @@ from .agenda import Agenda
 from .part import Part
 
 Step = Callable[[Part, float], None]
+ANY_NUMBER = 1 << 29  # an integer, because comparing one with a float is slow
 _Entry = tuple[float, int, Part]
 
 
@@ -72,7 +73,8 @@ class Resource:
         self.capacity = capacity
         self.cap = self.level = min(cap, capacity)
         self.reserved = reserved
-        self._roomy = math.inf if reserved else capacity / self.cap  # parts that all get the cap
+        # The number of parts that can all have the cap.
+        self._roomy = ANY_NUMBER if reserved else int(min(capacity / self.cap, ANY_NUMBER))
         self.claims = 0  # in reserved mode: unfinished parts placed here, arrived or not
         self.running = 0
         self.weight = 1.0  # the mean of the running parts' rates over `level`
@@ -172,7 +174,7 @@ class Resource:
         return max(left, 0.0)
 
     def _level_for(self, running: int) -> float:
-        if self._roomy == math.inf:
+        if self._roomy == ANY_NUMBER:
             return self.level
         return self.capacity / running if running > self._roomy else self.cap
 

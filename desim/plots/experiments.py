@@ -96,6 +96,8 @@ def sweep(
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     elif runs[key].dtype.kind == "i":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     style.legend(ax, entries)
     return ax
 

@@ -82,7 +82,11 @@ def delay_breakdown(
         style.text(f"{name} ({count:,})") for name, count in zip(names, table["tasks"], strict=True)
     ]
     ax.set_yticks(range(len(table)), labels)
-    ax.set_ylabel(style.text(", ".join(map(str, table.index.names)).capitalize() + " (tasks)"))
+    ax.set_ylabel(
+        style.text(
+            ", ".join(map(str, table.index.names)).replace("_", " ").capitalize() + " (tasks)"
+        )
+    )
     margin = max(3 - len(table), 0) / 2
     ax.set_ylim(len(table) - 0.4 + margin, -0.6 - margin)
     style.legend(ax, entries, columns=3 + (len(entries) == 4))

@@ -91,6 +91,7 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
         "headline": [figures.pop(name) for name in _HEADLINE],
         "figures": figures.values(),
         "replay": replay_data(run, window, outages),
+        "measure": run.scenario.interruptions.load,
         "coverage": window.description,
         "charts": _drawn(charts),
         "tables": [("By class of task", wording.class_rows(run.summary), 1)],

@@ -37,7 +37,7 @@ def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None)
     ]
     run_s = float(max(*ends, run.scenario.time.start_of(run.record["slots"])))
     tasks_each_s = max(run.summary["tasks"], 1) / run_s
-    length_s = float(np.clip(_TASKS / tasks_each_s, slot_s, _SLOTS * slot_s))
+    length_s = float(np.clip(_TASKS / tasks_each_s // slot_s, 1, _SLOTS) * slot_s)
     if start_s is None:
         first_s = outages["start_s"].min() if outages is not None and len(outages) else 0.0
         start_s = 0.0 if first_s < length_s * 0.8 else (first_s - length_s / 10) // slot_s * slot_s

@@ -42,12 +42,12 @@ class Dimension:
         unit = next(iter(self.units))
         if not unit:
             return amount
-        short = Quantity(amount, unit).render(prec=12)
-        return (
-            short
-            if unit not in ("/s", "dB") and self.parse(short) == amount
-            else f"{amount!r} {unit}"
-        )
+        spellings = [f"{amount:.12g} {unit}", f"{amount!r} {unit}"]
+        if unit not in ("/s", "dB", "m/s") and not (unit == "s" and amount >= 1):
+            spellings.insert(0, Quantity(amount, unit).render(prec=6))
+        if unit.startswith("W") and amount > 0:
+            spellings.insert(1, f"{10 * math.log10(amount) + 30:.6g} dBm{unit[1:]}")
+        return next(text for text in spellings if self.parse(text) == amount)
 
     def _parse_text(self, text: str) -> float:
         if "," in text:

@@ -95,7 +95,8 @@ class Learned(Trainable):
 
     @classmethod
     def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
-        return _essence(desim.Scenario.recorded(record["scenario"], Path())) == _essence(scenario)
+        trained_on = desim.Scenario.recorded(record["scenario"], Path())
+        return _essence(trained_on, name_of(cls)) == _essence(scenario, name_of(cls))
 
     @classmethod
     def _fit(
@@ -126,7 +127,7 @@ class Learned(Trainable):
         return here, "; ".join(differences)
 
 
-def _essence(scenario: desim.Scenario) -> dict[str, Any]:
+def _essence(scenario: desim.Scenario, algorithm: str) -> dict[str, Any]:
     """A scenario without what doesn't matter to a policy."""
     essence = {
         k: v
@@ -135,4 +136,4 @@ def _essence(scenario: desim.Scenario) -> dict[str, Any]:
     }
     for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():
         essence[table] = {k: v for k, v in essence[table].items() if k not in keys}
-    return essence
+    return essence | {"to_cloud": bool(scenario.options_of(algorithm).get("low_queue_to_cloud"))}
