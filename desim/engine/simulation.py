@@ -1,18 +1,16 @@
 """One run, stepped from decision to decision. Its timeline process keeps slots and arrivals."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
-from .. import limits, model
+from .. import limits
 from ..errors import InputError
 from ..placement import Orders
 from ..scenario import Scenario
-from ..scenario.demand import Priorities
 from ..scenario.topology import Graph
 from ..sources import failures
 from ..sources.plant import Plant
@@ -24,17 +22,15 @@ from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
 from .agenda import ARRIVALS, Agenda, Environment, Wake
 from .hardware import Hardware
+from .inbox import AT_START, Decision, Inbox
 from .journeys import Journeys
 from .ledger import Ledger
 from .outages import Outages
-from .priorities import FeedbackQueues, InitialPriorities
+from .priorities import FeedbackQueues
 from .slots import SlotBook
 from .view import Moment, SystemView
 
-# A decision: its slot, its time unless it is at the slot's start, and the end of its tasks' ids.
-_Decision = tuple[int, float, int]
-_AT_START = -1.0
-_NO_MORE: _Decision = (1 << 62, _AT_START, 0)
+_NO_MORE: Decision = (1 << 62, AT_START, 0)
 
 
 class Simulation:
@@ -53,14 +49,14 @@ class Simulation:
         self.streams = streams = Streams(seed)
         self.plant = plant = Plant(scenario, seed, graph)
         self.workload = create_workload(scenario, plant, streams)
-        self._radio = Radio(scenario, plant, streams)
+        radio = Radio(scenario, plant, streams)
         self.recorder = Recorder(scenario, plant, self.workload, sink)
         log = self.recorder.log
 
         self._env = env = Environment()
         self._ledger = ledger = Ledger(formulas(scenario, plant))
         self._agenda = Agenda(env)
-        hardware = Hardware(scenario, plant, self._radio.channel_hz, self._agenda, ledger)
+        hardware = Hardware(scenario, plant, radio.channel_hz, self._agenda, ledger)
         self._journeys = journeys = Journeys(hardware, self._agenda, ledger, log)
         journeys.ended = [] if observed else None
         journeys.by_task = {} if scenario.tasks.drop_late else None
@@ -73,17 +69,14 @@ class Simulation:
         self._slots = SlotBook(
             self._time, self.workload.slots, hardware, self._outages, self.recorder
         )
-        self._queues = scenario.priorities and FeedbackQueues(
-            scenario.priorities, self._time.slot, hardware, ledger, log
-        )
+        self._inbox = Inbox(scenario, radio, self._outages.down, ledger, self._agenda, journeys)
+        if scenario.priorities:
+            self._inbox.queues = FeedbackQueues(
+                scenario.priorities, self._time.slot, hardware, ledger, log
+            )
         self._moment = Moment()
-        self.system = SystemView(scenario, plant, self._radio.channel_hz, hardware, self._moment)
+        self.system = SystemView(scenario, plant, radio.channel_hz, hardware, self._moment)
 
-        self._arrived = 0
-        self._drops_waiting = scenario.tasks.drop_late and self._time.decide == "per_slot"
-        self._deferred: dict[int, None] = {}
-        self._offered: range | list[int] | None = None
-        self._batch: Tasks | None = None
         self._over = False
         self.on_progress: Callable[[int, int], None] | None = None
         env.process(self._outages.follow(env, failures.changes(scenario, plant, streams)))
@@ -93,31 +86,19 @@ class Simulation:
 
     def next_batch(self) -> Tasks | None:
         """Run until tasks need a decision, and return them. None once the system has drained."""
-        step = self._env.step
+        step, inbox = self._env.step, self._inbox
         try:
-            while self._batch is None and not self._over:
+            while inbox.batch is None and not self._over:
                 step()
         except Exception as copy:
             # SimPy raises a copy of what a process raised, and the copy has lost its details.
             error = copy.__cause__ or copy
             raise error from error.__cause__
-        return self._batch
+        return inbox.batch
 
     def place(self, orders: Orders) -> None:
         """Carry out the decision on the batch at hand."""
-        ids, now = self._offered, self._moment.now_s
-        assert ids is not None
-        self._batch = None
-        deferred = self._journeys.launch(ids, orders[0], orders[1], now)
-        if deferred or self._deferred:
-            before, self._deferred = self._deferred, dict.fromkeys(deferred)
-            for task in deferred:
-                if task not in before:
-                    self._remind(self._ledger.due_s(task), self._give_up, task, now)
-        if placed := self._journeys.by_task:
-            for task in ids:
-                if task in placed:
-                    self._remind(self._ledger.due_s(task), self._abandon, task, now)
+        self._inbox.place(orders, self._moment.now_s)
 
     def take_finished(self) -> Finished | None:
         """The tasks that have ended since the last call, if the run is observed and any have."""
@@ -130,21 +111,23 @@ class Simulation:
 
     def _timeline(self) -> ProcessGenerator:
         env, time, journeys, slots = self._env, self._time, self._journeys, self._slots
-        decisions = self._decisions()
+        inbox = self._inbox
+        decisions = inbox.decisions(self.workload, partial(self._settle, final=False))
         due_slot, due_s, end = next(decisions, _NO_MORE)
         slot, now = 0, 0.0
         drift_s = 0.0  # how much longer than usual the slots so far have lasted
         yield Wake(env, now, ARRIVALS)
         while slot < self.workload.slots or due_slot != _NO_MORE[0] or self._unfinished():
             self._open(slot, now)
-            if due_slot == slot and due_s == _AT_START:
-                self._offer(end, now)
+            if due_slot == slot and due_s == AT_START:
+                inbox.offer(end, now)
                 due_slot, due_s, end = next(decisions, _NO_MORE)
-            elif self._deferred:
-                self._offer(self._arrived, now)
+            elif inbox.deferred:
+                inbox.offer(inbox.arrived, now)
             while due_slot == slot:
                 yield Wake(env, due_s, ARRIVALS)
-                self._offer(end, due_s)
+                self._moment.now_s = due_s
+                inbox.offer(end, due_s)
                 due_slot, due_s, end = next(decisions, _NO_MORE)
 
             slot += 1
@@ -167,14 +150,14 @@ class Simulation:
         self._over = True
 
     def _open(self, slot: int, now: float) -> None:
-        self._moment.slot = slot
+        self._moment.slot, self._moment.now_s = slot, now
         end_s = self._time.start_of(slot + 1) if self._time.carry_over else math.inf
         self._outages.recover(slot, now, end_s)
         self._slots.open(slot, now)
         self._outages.draw(now)
-        if self._queues:
+        if self._inbox.queues:
             parts = (*self._journeys.offloaded, *self._journeys.on_devices)
-            self._queues.rescore(parts, list(self._deferred), now)
+            self._inbox.queues.rescore(parts, list(self._inbox.deferred), now)
 
     def _drained(self, event: simpy.Event, now: float) -> None:
         self._journeys.on_idle = None
@@ -189,13 +172,13 @@ class Simulation:
             if not self._unfinished():
                 return 0
             next_s = min(next_s, self._agenda.next_s)
-            soonest_s = self._moment.now_s if self._deferred else self._agenda.next_s
+            soonest_s = self._moment.now_s if self._inbox.deferred else self._agenda.next_s
             self._require_an_end(soonest_s - drift_s)
         elif self._moment.slot + 1 < slots:
             due_slot = min(due_slot, slots)
-        if journeys.offloaded or self._deferred or self._outages.recent:
+        if journeys.offloaded or self._inbox.deferred or self._outages.recent:
             return 0
-        if self._queues and journeys.on_devices:
+        if self._inbox.queues and journeys.on_devices:
             return 0
         change_slot = int(self._time.slot_at(next_s - drift_s))
         return min(due_slot, change_slot, *self._outages.recoveries)
@@ -209,77 +192,11 @@ class Simulation:
             )
 
     def _unfinished(self) -> int:
-        return len(self._journeys.offloaded) + len(self._journeys.on_devices) + len(self._deferred)
-
-    # Arrivals
-
-    def _decisions(self) -> Iterator[_Decision]:
-        """Load the workload block by block, and say when each batch is decided."""
-        time = self._time
-        initial = InitialPriorities((self.scenario.priorities or Priorities()).weights)
-        last = None
-        for block in self.workload.blocks():
-            arrival_s, slot = block["arrival_s"], block["slot"]
-            ends = np.append(np.flatnonzero(np.diff(arrival_s)) + 1, len(slot))
-            block["priority"] = block["final_priority"] = initial.score(block, ends)
-            self._radio.attach(block)
-            self._settle(final=False)
-            first = self._ledger.loaded
-            self._ledger.load(block)
-
-            slot, due_s = slot[ends - 1], arrival_s[ends - 1]
-            within = due_s > time.start_of(slot)
-            if time.decide == "per_slot":
-                slot, within = slot + within, np.zeros_like(within)
-            due_s = np.where(within, due_s, _AT_START)
-            for decision in zip(
-                slot.tolist(), due_s.tolist(), (first + ends).tolist(), strict=True
-            ):
-                if last and (decision[1] != last[1] or decision[0] != last[0]):
-                    yield last
-                last = decision
-        if last:
-            yield last
-
-    def _offer(self, end: int, now: float) -> None:
-        """Ask for a decision on the deferred tasks and the new ones before `end`."""
-        new = range(self._arrived, end)
-        self._arrived, self._moment.now_s = end, now
-        if not self._time.carry_over:
-            self._ledger.columns["arrival_s"][self._ledger.rows_of(new)] = now
-        if self._outages.down and self.scenario.radio.reattach_range:
-            rows = np.array([*self._deferred, *new], dtype=np.int64) - self._ledger.base
-            self._radio.reattach(self._ledger.columns, rows, self._outages.down)
-        if self._queues and new:
-            self._queues.admit(new, now)
-        ids: range | list[int] = new
-        if self._drops_waiting:
-            ids = [task for task in new if self._ledger.due_s(task) > now]
-            for task in sorted(set(new) - set(ids)):
-                self._journeys.drop(task, now)
-        if self._deferred:
-            ids = [*self._deferred, *ids]
-        if ids:
-            self._offered, self._batch = ids, self._ledger.tasks(ids)
-
-    def _remind(
-        self, due_s: float, action: Callable[[int, float], None], task: int, now: float
-    ) -> None:
-        self._agenda.remind(max(due_s, now), self._agenda.deadline_tickets, partial(action, task))
-
-    def _give_up(self, task: int, now: float) -> None:
-        if task in self._deferred:
-            del self._deferred[task]
-            self._journeys.drop(task, now)
-
-    def _abandon(self, task: int, now: float) -> None:
-        if parts := (self._journeys.by_task or {}).get(task):
-            # Work that only rounding keeps from ending now is on time, and gets that moment more.
-            latest_s = model.latest_finish_s(self._ledger.due_s(task), 0.0)
-            if now < latest_s and all(part.host.cpu.end_of(part) <= latest_s for part in parts):
-                self._remind(latest_s, self._abandon, task, now)
-            else:
-                self._journeys.drop(task, now)
+        return (
+            len(self._journeys.offloaded)
+            + len(self._journeys.on_devices)
+            + len(self._inbox.deferred)
+        )
 
     def _settle(self, *, final: bool) -> None:
         """Move the tasks that have ended, in order of id, from the ledger to the trace."""
@@ -295,7 +212,7 @@ class Simulation:
             end = min([end, *(self._journeys.ended or ())])
         # All events before the arrival of the first task that stays are known by now.
         known_s = math.inf if final else self._moment.now_s
-        if end < self._arrived:
+        if end < self._inbox.arrived:
             known_s = min(known_s, ledger.cells["arrival_s"][end - ledger.base])
         self.recorder.take(ledger.finished(range(ledger.settled, end)), known_s)
         ledger.settled = end

@@ -42,8 +42,8 @@ class Plan:
         for label, count in Counter(entrant.label for entrant in self.entrants).most_common(1):
             if count > 1:
                 raise InputError(
-                    f"Two schedulers are called {label!r}. Name them, as in "
-                    '{"name": "mine", "scheduler": ...}, or list each once.'
+                    f"Two schedulers are called {label!r}. List each once, or name them: with a "
+                    "dict in Python, or with `name` in an experiment file."
                 )
         for key in experiment.vary.keys() & experiment.set.keys():
             raise InputError(f"{key} is both set and varied. Keep one of the two.")
@@ -120,54 +120,70 @@ class Plan:
         document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}
         document["scheduler_options"] = {owner: options} if options else {}
 
-        prints = self._fingerprints
-        classes = [type(scheduler), *prints.scenario_plugins(scenario)]
-        inputs = scenario.data_files() + [
-            file for plugin in classes for file in prints.sources(plugin)
-        ]
-        inputs += [
-            Path(v).absolute() for v in options.values() if isinstance(v, str) and os.path.isfile(v)
-        ]
+        inputs = self._inputs(scenario, scheduler, options)
         files = [str(path) for path in inputs if not is_installed(path)]
-        spec, spec_digest = self._specs[entrant.label]
         policy = None
         if isinstance(scheduler, Trainable):
-            if chosen := scheduler.policy or (
-                not entrant.training and scheduler.bundled_policy(scenario)
-            ):
-                simulation = self._simulation(scenario)
-                scheduler.start(simulation.system, simulation.streams.rng("scheduler"))
-                inputs += sorted(path for path in chosen.absolute().glob("policy.*"))
+            if chosen := self._ready_policy(scheduler, scenario, entrant):
+                inputs += sorted(chosen.absolute().glob("policy.*"))
                 files += [str(chosen.absolute())] if scheduler.policy else []
-            elif isinstance(entrant.scheduler, Scheduler):
-                raise InputError(
-                    f"{entrant.label} has no policy. To have it trained, give its name."
-                )
             else:
-                budget = self.experiment.training.model_dump(exclude_none=True)
-                budget |= entrant.training.model_dump(exclude_none=True) if entrant.training else {}
-                key = digest(prints.desim, document, spec_digest, prints.of_files(inputs), budget)
-                policy = self._folder / "policies" / f"{owner}-{key[:12]}"
+                policy = self._plan_training(entrant, owner, document, inputs, files)
                 files.append(str(policy))
-                training = budget | {"out": str(policy)}
-                self.trainings[policy] = Job(
-                    json.loads(json.dumps(document, default=str)),
-                    scenario.name,
-                    spec,
-                    0,
-                    tuple(files),
-                    training,
-                )
                 document["scheduler_options"] = {owner: options | {"policy": str(policy)}}
-        key = digest(prints.desim, document, spec_digest, prints.of_files(inputs))
-        return Cell(
-            point,
-            entrant,
-            values | entrant.set,
-            key,
-            json.dumps(document, default=str),
-            tuple(files),
-            policy,
+        key, job = self._digest(entrant, document, inputs), json.dumps(document, default=str)
+        return Cell(point, entrant, values | entrant.set, key, job, tuple(files), policy)
+
+    def _inputs(
+        self, scenario: Scenario, scheduler: Scheduler, options: dict[str, Any]
+    ) -> list[Path]:
+        """The data files and the source that a run reads."""
+        prints = self._fingerprints
+        classes = [type(scheduler), *prints.scenario_plugins(scenario)]
+        sources = [file for plugin in classes for file in prints.sources(plugin)]
+        named = [value for value in options.values() if isinstance(value, str)]
+        return (
+            scenario.data_files()
+            + sources
+            + [Path(n).absolute() for n in named if os.path.isfile(n)]
+        )
+
+    def _ready_policy(
+        self, scheduler: Trainable, scenario: Scenario, entrant: Entrant
+    ) -> Path | None:
+        """The policy that was given or is bundled, once it is seen to fit."""
+        policy = scheduler.policy or (
+            None if entrant.training else scheduler.bundled_policy(scenario)
+        )
+        if policy:
+            simulation = self._simulation(scenario)
+            scheduler.start(simulation.system, simulation.streams.rng("scheduler"))
+        elif isinstance(entrant.scheduler, Scheduler):
+            raise InputError(f"{entrant.label} has no policy. To have it trained, give its name.")
+        return policy
+
+    def _plan_training(
+        self,
+        entrant: Entrant,
+        algorithm: str,
+        document: dict[str, Any],
+        inputs: list[Path],
+        files: list[str],
+    ) -> Path:
+        budget = self.experiment.training.model_dump(exclude_none=True)
+        budget |= entrant.training.model_dump(exclude_none=True) if entrant.training else {}
+        key = self._digest(entrant, document | {"training": budget}, inputs)
+        policy = self._folder / "policies" / f"{algorithm}-{key[:12]}"
+        spec, training = self._specs[entrant.label][0], budget | {"out": str(policy)}
+        self.trainings[policy] = Job(
+            dict(document), self.base.name, spec, 0, (*files, str(policy)), training
+        )
+        return policy
+
+    def _digest(self, entrant: Entrant, document: dict[str, Any], inputs: list[Path]) -> str:
+        prints = self._fingerprints
+        return digest(
+            prints.desim, document, self._specs[entrant.label][1], prints.of_files(inputs)
         )
 
     def key(self, cell: Cell, seed: int) -> str:
