@@ -8,15 +8,18 @@ from torch import Tensor
 from desim.rl import Interface
 
 from .learning.learner import OffPolicy, chosen
-from .learning.networks import Actor, Seen
+from .learning.networks import Actor, RowActor, Seen, dueling
 from .learning.rollouts import Batch
 from .learning.scheduler import Learned
-from .learning.settings import INTERRUPTION_PAPER, Settings
+from .learning.settings import INTERRUPTION_PAPER, SHORT_MEMORY, Settings
+
+
+class ActionValues(RowActor):
+    def scores(self, seen: Seen) -> Tensor:
+        return dueling(super().scores(seen))
 
 
 class DoubleQ(OffPolicy):
-    """The actor's scores are the values of its actions."""
-
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__(actor, interface, settings)
         self.add_optimiser("actor", actor, settings.critic_lr)
@@ -43,6 +46,11 @@ class Mad2qn(Learned):
 
     learner = DoubleQ
     presets: ClassVar = {
-        "tuned": {"steps": 20_000, "rollout": 32, "critic_lr": 1e-3},
+        "tuned": SHORT_MEMORY | {"steps": 20_000},
         "paper": INTERRUPTION_PAPER | {"separate_actors": True},
     }
+
+    @classmethod
+    def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
+        copies = interface.agent_count if settings.separate_actors else 1
+        return ActionValues(interface.features, settings.hidden, 1 + interface.choices, copies)

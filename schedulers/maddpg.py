@@ -10,17 +10,41 @@ from torch.nn import functional
 
 from desim.rl import Interface
 
-from .learning.learner import OffPolicy, gumbel_noise
-from .learning.networks import Actor, Pooled, Seen
+from .learning.learner import OffPolicy, chosen, gumbel_noise
+from .learning.networks import Actor, Mlp, Seen, dueling
 from .learning.rollouts import Batch
 from .learning.scheduler import Learned
-from .learning.settings import PRIORITY_PAPER, Settings
+from .learning.settings import PRIORITY_PAPER, SHORT_MEMORY, Settings
+
+_SUMMARY = 32
+
+
+class Critic(nn.Module):
+    """The value of each of a seat's actions, given what all other seats saw and did.
+
+    It is linear in the seat's own action, so the gradient through Gumbel-softmax is not misled
+    by the network's slopes between the actions that exist.
+    """
+
+    def __init__(self, interface: Interface, settings: Settings) -> None:
+        super().__init__()
+        self._choices = interface.choices
+        self.embed = Mlp([interface.features + interface.choices, _SUMMARY], last_gain=1)
+        self.head = Mlp(
+            [interface.features + _SUMMARY, *settings.critic_hidden, 1 + interface.choices]
+        )
+
+    def forward(self, seen: Seen, actions: Tensor) -> Tensor:
+        played = torch.cat([seen.rows, functional.one_hot(actions, self._choices)], -1)
+        each = self.embed(played, seen.taken).relu()
+        others = (each.sum(1, keepdim=True) - each) / seen.taken.sum(1)[:, None, None]
+        return dueling(self.head(torch.cat([seen.rows, others], -1), seen.taken))
 
 
 class DeterministicPolicyGradient(OffPolicy):
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__(actor, interface, settings)
-        self.critic = Pooled(interface.features + interface.choices, settings.critic_hidden, 1)
+        self.critic = Critic(interface, settings)
         self.target_critic = copy.deepcopy(self.critic)
         self.add_optimiser("actor", actor, settings.actor_lr)
         self.add_optimiser("critic", self.critic, settings.critic_lr)
@@ -30,28 +54,21 @@ class DeterministicPolicyGradient(OffPolicy):
 
     def learn(self, batch: Batch) -> None:
         def following_values(seen: Seen) -> Tensor:
-            joint = self._joined(seen, self._one_hot(self.target_actor(seen).argmax(-1)))
-            values: Tensor = self.target_critic(joint, seen.taken)[..., 0]
-            return values
+            actions = self.target_actor(seen).argmax(-1)
+            return chosen(self.target_critic(seen, actions), actions)
 
-        seen = batch.seen
-        played = self._joined(seen, self._one_hot(batch.actions))
-        errors = self.critic(played, seen.taken)[..., 0] - self.targets(batch, following_values)
+        seen, values = batch.seen, self.critic(batch.seen, batch.actions)
+        errors = chosen(values, batch.actions) - self.targets(batch, following_values)
         self.descend("critic", errors.square(), seen.taken)
 
         # Straight-through Gumbel-softmax: each seat tries its own action against the played ones.
         scores = self.actor(seen)
         soft = (scores + gumbel_noise(scores)).softmax(-1)
-        tried = self._one_hot(soft.argmax(-1)) + soft - soft.detach()
-        values = self.critic(self._joined(seen, tried), seen.taken, played)[..., 0]
-        entropy = -(scores.softmax(-1) * scores.log_softmax(-1)).sum(-1)
-        self.descend("actor", -values - self.settings.entropy * self.left * entropy, seen.taken)
-
-    def _one_hot(self, actions: Tensor) -> Tensor:
-        return functional.one_hot(actions, self.interface.choices).float()
-
-    def _joined(self, seen: Seen, actions: Tensor) -> Tensor:
-        return torch.cat([seen.rows, actions], -1)
+        tried = functional.one_hot(soft.argmax(-1), self.interface.choices) + soft - soft.detach()
+        # A saturated softmax passes no gradient, so large scores are held back.
+        excess = (scores * seen.masks).square().sum(-1) / seen.masks.sum(-1)
+        gain = (tried * values.detach()).sum(-1) - self.settings.score_penalty * excess
+        self.descend("actor", -gain, seen.taken)
 
 
 class Maddpg(Learned):
@@ -59,6 +76,6 @@ class Maddpg(Learned):
 
     learner = DeterministicPolicyGradient
     presets: ClassVar = {
-        "tuned": {"critic_hidden": (128, 128), "epochs": 1, "entropy": 0.1},
+        "tuned": SHORT_MEMORY | {"critic_hidden": (128, 128)},
         "paper": PRIORITY_PAPER | {"minibatch": 64, "epochs": 4, "replay": 10_000},
     }

@@ -101,12 +101,16 @@ class Pooled(nn.Module):
         self.embed = Mlp([features, 32], last_gain=math.sqrt(2))
         self.head = Mlp([features + 32, *hidden, outputs])
 
-    def forward(self, rows: Tensor, taken: Tensor, everyone: Tensor | None = None) -> Tensor:
-        """The summary is that of `everyone`, if other rows than `rows` are to be pooled."""
-        embedded = self.embed(rows if everyone is None else everyone, taken).relu()
+    def forward(self, rows: Tensor, taken: Tensor) -> Tensor:
+        embedded = self.embed(rows, taken).relu()
         summary = embedded.sum(1, keepdim=True) / taken.sum(1).clamp(min=1)[:, None, None]
         answers: Tensor = self.head(torch.cat([rows, summary.expand_as(embedded)], -1), taken)
         return answers
+
+
+def dueling(outputs: Tensor) -> Tensor:
+    """Values of actions from one output that they share and one each, which learns far sooner."""
+    return outputs[..., :1] + outputs[..., 1:]
 
 
 class Actor(nn.Module):

@@ -39,9 +39,13 @@ class Settings(Section):
     replay: Count = 4_000  # steps
     tau: Fraction = 0.01
     exploration: Fraction = 0.1
+    score_penalty: Weight = 0.01
 
 
 ONE_STEP_EACH_ROLLOUT = {"steps": 20_000, "rollout": 16, "minibatch": 16, "epochs": 1}
+
+# The other agents keep changing, so what an action was worth long ago only misleads.
+SHORT_MEMORY = {"rollout": 32, "epochs": 3, "replay": 300}
 
 INTERRUPTION_PAPER = {
     "steps": 100_000,
