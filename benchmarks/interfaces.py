@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from measuring import SIZES, command, cpu_seconds, hex_scenario, process
-from yardstick import tasks_per_cpu_second
+from measuring import SIZES, command, cpu_seconds, hex_scenario, process, yardstick
 
 import desim
 
@@ -33,7 +32,7 @@ def rows() -> Iterator[list]:
     ]
     run_s, yardstick_s = (
         best(command, "run", "hex5x20"),
-        60_000 / max(tasks_per_cpu_second(20, 3000) for _ in range(3)),
+        60_000 / max(yardstick(20, 3000) for _ in range(3)),
     )
     yield ["The time of `desim run hex5x20`", "the yardstick's 60,000 tasks", run_s / yardstick_s]
     with tempfile.TemporaryDirectory() as folder:

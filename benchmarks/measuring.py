@@ -6,8 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-
-from yardstick import tasks_per_cpu_second
+from pathlib import Path
 
 import desim
 
@@ -36,16 +35,21 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def yardstick(devices: int, slots: int) -> float:
+    """In its own process. In this one, collecting among all that is imported would slow it down."""
+    line = [sys.executable, Path(__file__).with_name("yardstick.py"), str(devices), str(slots)]
+    return float(subprocess.run(line, capture_output=True, check=True).stdout)
+
+
 def against_yardstick(
     work: Callable[[], object], devices: int, slots: int, tasks: int | None = None
 ) -> float:
     """Tasks per CPU second over the yardstick's. They take turns, and the best of 3 counts."""
-    ours, yardstick = [], []
+    ours, theirs = [], []
     for _ in range(3):
         ours.append((tasks or devices * slots) / cpu_seconds(work))
-        gc.collect()
-        yardstick.append(tasks_per_cpu_second(devices, slots))
-    return max(ours) / max(yardstick)
+        theirs.append(yardstick(devices, slots))
+    return max(ours) / max(theirs)
 
 
 def process(*arguments: object, cwd: str | None = None) -> tuple[float, float]:

@@ -362,7 +362,7 @@ class Journeys:
                 self._note_reroute(part, nodes[hop + ahead], now)
                 self._release_links(part, hop + ahead)
                 self._follow(part, hop, hop + ahead, now)
-            else:
+            elif hop:
                 self._follow(part, hop, len(nodes) - 1, now)
             part.holders = holders[:-1]
         return True

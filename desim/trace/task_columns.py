@@ -36,8 +36,10 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
 
     def cost(tasks: Finished) -> Array:
         delay_s = np.where(tasks.outcome == DROPPED, tasks.deadline_s, tasks.delay_s)
-        late = ~tasks.on_time
-        costs: Array = model.task_cost(late, tasks.final_priority, delay_s, tasks.energy_j, prices)
+        # What has no price isn't worked out, which matters to rewards in every step.
+        late, priority = (~tasks.on_time, tasks.final_priority) if prices[0] else (0, 0)
+        energy_j = tasks.energy_j if prices[2] else 0
+        costs: Array = model.task_cost(late, priority, delay_s, energy_j, prices)
         return costs
 
     return {
