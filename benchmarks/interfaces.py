@@ -32,7 +32,7 @@ def rows() -> Iterator[list]:
     ]
     run_s, yardstick_s = (
         best(command, "run", "hex5x20"),
-        60_000 / max(yardstick(20, 3000) for _ in range(3)),
+        60_000 / max(yardstick(20) for _ in range(3)),
     )
     yield ["The time of `desim run hex5x20`", "the yardstick's 60,000 tasks", run_s / yardstick_s]
     with tempfile.TemporaryDirectory() as folder:

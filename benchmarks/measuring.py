@@ -1,6 +1,7 @@
 """The workloads, and how they are timed."""
 
 import gc
+import os
 import subprocess
 import sys
 import tempfile
@@ -35,20 +36,21 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def yardstick(devices: int, slots: int) -> float:
-    """In its own process. In this one, collecting among all that is imported would slow it down."""
-    line = [sys.executable, Path(__file__).with_name("yardstick.py"), str(devices), str(slots)]
-    return float(subprocess.run(line, capture_output=True, check=True).stdout)
+def yardstick(devices: int) -> float:
+    """At its best: warm, and in its own process, where no other imports slow its collector."""
+    slots = next(slots for _, own, slots in SIZES if own == devices)
+    code = "from yardstick import tasks_per_cpu_second as speed; speed(20, 1000);"
+    code += f"print(speed({devices}, {slots}))"
+    alone = {"cwd": Path(__file__).parent, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
+    return float(subprocess.check_output([sys.executable, "-c", code], **alone))
 
 
-def against_yardstick(
-    work: Callable[[], object], devices: int, slots: int, tasks: int | None = None
-) -> float:
+def against_yardstick(work: Callable[[], object], devices: int, slots: int) -> float:
     """Tasks per CPU second over the yardstick's. They take turns, and the best of 3 counts."""
     ours, theirs = [], []
     for _ in range(3):
-        ours.append((tasks or devices * slots) / cpu_seconds(work))
-        theirs.append(yardstick(devices, slots))
+        ours.append(devices * slots / cpu_seconds(work))
+        theirs.append(yardstick(devices))
     return max(ours) / max(theirs)
 
 

@@ -92,5 +92,5 @@ def rows() -> Iterator[list]:
         figures = []
         for servers, devices, slots in SIZES:
             work = partial(simulator, servers, devices, slots // share)
-            figures.append(against_yardstick(work, devices, slots, devices * (slots // share)))
+            figures.append(against_yardstick(work, devices, slots // share))
         yield [name, *figures]

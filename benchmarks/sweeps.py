@@ -14,9 +14,9 @@ REGRESSION = (
 
 def rows() -> Iterator[list]:
     yield ["Case", "Figure"]
-    line = ["sweep", "hex5x20", "--vary", "topology.devices=10,20,30,40", "--seeds", 40]
+    line = ["sweep", "hex5x20", "--vary", "topology.devices=10,20,30,40", "--seeds", 60]
     one, two = (command(*line, "--jobs", jobs)[0] for jobs in (1, 2))
-    yield ["The speed of 160 runs on 2 cores, over 1", one / two]
+    yield ["The speed of 240 runs on 2 cores, over 1", one / two]
 
     scenario = desim.Scenario.load("detour")
     bare_s = cpu_seconds(

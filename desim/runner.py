@@ -1,11 +1,10 @@
 """`simulate`: runs the engine under a scheduler, and returns the run."""
 
 import contextlib
-import gc
 import os
 import platform
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ import simpy
 from . import __version__, limits
 from .engine.simulation import Simulation
 from .errors import DesimError, InputError, OverloadWarning, PluginError
+from .garbage import fewer_collections
 from .placement import PlacementChecker
 from .scenario import Scenario, as_scenario
 from .scenario.topology import Graph
@@ -63,8 +63,9 @@ def simulate(
                 "tasks in memory",
                 'Pass out="folder" to stream them to disk, or trace="none".',
             )
+        stack.callback(simulation.close)
         simulation.on_progress = progress
-        stack.enter_context(_fewer_collections())
+        stack.enter_context(fewer_collections())
         _drive(simulation, policy, f"Scheduler {name}", observed)
         run = finished_run(simulation, sink, name)
         if out is not None:
@@ -105,17 +106,6 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
     }
     plant = simulation.plant
     return Run(record, sink.batches, lambda: plant.graph)
-
-
-@contextlib.contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """A large batch makes thousands of short-lived objects, which the collector needn't scan."""
-    first, *others = thresholds = gc.get_threshold()
-    gc.set_threshold(first and max(first, 50_000), *others)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _drive(simulation: Simulation, scheduler: Scheduler, who: str, observed: bool) -> None:

@@ -49,6 +49,10 @@ class Ledger:
             self.columns[name][rows] = column
         self.loaded += count
 
+    def clear(self) -> None:
+        self.settled = self.loaded
+        self._allocate(1)
+
     def rows(self, first: int, end: int) -> slice:
         return slice(first - self.base, end - self.base)
 

@@ -82,7 +82,8 @@ class Simulation:
         env.process(self._outages.follow(env, failures.changes(scenario, plant, streams)))
         if scenario.cloud and scenario.cloud.rate_changes_every:
             env.process(hardware.vary_cloud_rate(env, scenario.cloud, streams.rng("cloud.changes")))
-        env.process(self._timeline())
+        self._steps = self._timeline()
+        env.process(self._steps)
 
     def next_batch(self) -> Tasks | None:
         """Run until tasks need a decision, and return them. None once the system has drained."""
@@ -106,6 +107,12 @@ class Simulation:
             return None
         self._journeys.ended = []
         return self._ledger.finished(ended)
+
+    def close(self) -> None:
+        """Free the blocks of tasks now. The rest refers to itself, and waits for the collector."""
+        self._steps.close()
+        self._inbox.batch = None
+        self._ledger.clear()
 
     # The timeline
 

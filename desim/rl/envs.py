@@ -56,7 +56,9 @@ class Game:
             nobody,
             nobody,
         )
-        self.reset(self.scenario.seed)
+        self.episode = Episode(self.scenario, self.scenario.seed, interface, *self._options)
+        self.turn: Turn = self.episode.turn or self._empty
+        self.over = False
 
     def reset(self, seed: int | None) -> None:
         """A seed gives the run that `simulate` gives for it. Without one, a new seed is drawn."""
@@ -64,9 +66,9 @@ class Game:
             seed = int(self._seeds.integers(2**32, 2**62))
         else:
             self._seeds = np.random.default_rng(checked_seed(seed))
+        self.episode.close()
         self.episode = Episode(self.scenario, int(seed), self.interface, *self._options)
-        self.turn: Turn = self.episode.turn or self._empty
-        self.over = False
+        self.turn, self.over = self.episode.turn or self._empty, False
 
     def step(self, actions: Ints) -> tuple[float, Array]:
         """The team's reward and each agent's own. After the last step `turn` keeps its values."""

@@ -81,6 +81,9 @@ class Episode:
         finished = self._simulation.take_finished()
         return _NOTHING if finished is None else self._feedback(finished)
 
+    def close(self) -> None:
+        self._simulation.close()
+
     def run(self) -> Run:
         if self.turn is not None:
             raise InputError("The episode isn't over yet. Step it until it is truncated.")

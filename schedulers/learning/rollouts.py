@@ -79,6 +79,7 @@ class _Player:
         else:
             # A time limit is no end of the work, so the value goes on from where it was.
             step.following, step.is_last = step.sight, True
+            episode.close()
             self._begin()
 
     def take_complete(self) -> list[_Step]:

@@ -11,6 +11,7 @@ import torch
 import desim
 from desim.atomic import write_atomically
 from desim.errors import suggestion
+from desim.garbage import fewer_collections
 from desim.records import POLICY_RECORD
 from desim.rl import Episode
 from desim.scenario import documents
@@ -57,7 +58,7 @@ class Trainer:
         out = self._training.out
         if (out / POLICY_RECORD).exists():
             raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
-        with torch.random.fork_rng([]), one_thread():
+        with torch.random.fork_rng([]), one_thread(), fewer_collections():
             self._train(out)
 
     def _train(self, out: Path) -> None:
