@@ -56,6 +56,7 @@ class Episode:
         servers, has_cloud = len(self.system.cpu_hz), bool(scenario.cloud)
         self._checker = PlacementChecker("The policy", servers, has_cloud, low_queue_to_cloud)
         self._low_queue_to_cloud = low_queue_to_cloud and has_cloud
+        self.has_own_rewards = reward != "team"
         self._harm = Harm()
         self._harm_by_task: dict[int, float] = {}
         self.turn: Turn | None = None

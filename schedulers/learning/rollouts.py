@@ -62,17 +62,16 @@ class _Player:
         episode = self._episode
         turn, tasks = episode.turn, episode.tasks
         assert turn and tasks
-        step = _Step(self.sight, actions, np.zeros(len(actions), dtype=np.float32), len(turn.seats))
+        step = _Step(self.sight, actions, np.zeros(len(actions), dtype=np.float32), 0)
         self.steps.append(step)
-        for task, seat in zip(tasks.id[turn.tasks].tolist(), turn.seats.tolist(), strict=True):
-            self._seat_of[task] = step, seat
+        if episode.has_own_rewards:
+            step.awaited = len(turn.seats)
+            for task, seat in zip(tasks.id[turn.tasks].tolist(), turn.seats.tolist(), strict=True):
+                self._seat_of[task] = step, seat
         feedback = episode.step(actions)
         step.rewards += feedback.team
-        for task, reward in zip(feedback.tasks.tolist(), feedback.own.tolist(), strict=True):
-            if task in self._seat_of:  # or else it was dropped before it was offered
-                origin, seat = self._seat_of.pop(task)
-                origin.rewards[seat] += reward
-                origin.awaited -= 1
+        if self._seat_of:
+            self._credit(feedback.tasks.tolist(), feedback.own.tolist())
         costs += feedback.costs.tolist()
         if episode.turn:
             step.following = self.sight = self._memory.see(episode.turn)
@@ -81,6 +80,13 @@ class _Player:
             step.following, step.is_last = step.sight, True
             episode.close()
             self._begin()
+
+    def _credit(self, tasks: list[int], rewards: list[float]) -> None:
+        for task, reward in zip(tasks, rewards, strict=True):
+            if task in self._seat_of:  # or else it was dropped before it was offered
+                origin, seat = self._seat_of.pop(task)
+                origin.rewards[seat] += reward
+                origin.awaited -= 1
 
     def take_complete(self) -> list[_Step]:
         count = next((n for n, step in enumerate(self.steps) if step.awaited), len(self.steps))
