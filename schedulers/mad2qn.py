@@ -52,5 +52,5 @@ class Mad2qn(Learned):
 
     @classmethod
     def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
-        copies = interface.agent_count if settings.separate_actors else 1
+        copies = settings.actor_copies(interface.agent_count)
         return ActionValues(interface.features, settings.hidden, 1 + interface.choices, copies)

@@ -39,7 +39,7 @@ class PgamActor(Actor):
 
     def __init__(self, interface: Interface, settings: Settings) -> None:
         super().__init__(interface.features)
-        copies = interface.agent_count if settings.separate_actors else 1
+        copies = settings.actor_copies(interface.agent_count)
         self._sizes = [interface.features, interface.rows, 1]
         self.pgam = PriorityGatedAttention(interface.features, interface.rows, _CONTEXT, copies)
         self.mlp = Mlp([interface.features + _CONTEXT, *settings.hidden, interface.choices], copies)

@@ -76,14 +76,19 @@ class Names(Section):
                 )
 
     def require_used(self, present: set[str], path: Path) -> None:
-        for key in ("cpu", "rate", "latency"):
+        for key in _QUANTITIES:
             if (column := getattr(self, key)) and plain(column.name) not in present:
                 raise InputError(f"columns.{key} names {column.name!r}, which {path} doesn't have.")
 
 
+def filled_in(attributes: dict[str, Any]) -> dict[str, Any]:
+    """The attributes that have a value, by their plain names."""
+    return {plain(key): value for key, value in attributes.items() if value not in ("", None)}
+
+
 def translate(attributes: dict[str, Any], names: Names) -> dict[str, Any]:
     """The attributes of a graph's node or link that desim reads."""
-    given = {plain(key): value for key, value in attributes.items() if value not in ("", None)}
+    given = filled_in(attributes)
     ours = {new: given[plain(old)] for old, new in names.textual().items() if plain(old) in given}
     for old, new, factor in names.numeric():
         if (value := given.get(plain(old))) is not None:

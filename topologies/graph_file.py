@@ -18,7 +18,7 @@ from desim.scenario.topology import Graph
 from desim.sources.positions import LATITUDE, LONGITUDE, Origin, X, Y
 from desim.tables.delimited import decode, plain
 
-from .attributes import Names, add_links, translate
+from .attributes import Names, add_links, filled_in, translate
 
 
 class GraphFile(desim.Topology):
@@ -100,7 +100,7 @@ class GraphFile(desim.Topology):
 
 def _position(node: object, attributes: dict[str, Any]) -> tuple[complex, str | None] | None:
     """A node's coordinates, and their unit if their names give it."""
-    given = {plain(key): value for key, value in attributes.items() if value not in ("", None)}
+    given = filled_in(attributes)
     try:
         for unit, axes in (("degrees", (LONGITUDE, LATITUDE)), ("metres", (X, Y))):
             values = [

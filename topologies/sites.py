@@ -44,7 +44,7 @@ class Sites(desim.Topology):
         limits.require_at_most(limits.SERVERS, len(servers), "servers", "Use fewer.")
         points, in_degrees = read_positions(servers)
         origin = graph.graph["origin"] = Origin.amid(points) if in_degrees else None
-        points = read_positions_near(servers, origin)
+        points = origin.project(points) if origin else points
         self._add(graph, servers, points, "server")
         if self.link_file:
             tables.append(add_links(graph, self.link_file, self.columns))
@@ -99,6 +99,5 @@ class Sites(desim.Topology):
 
 def _read(path: Path) -> Table:
     table = read_table(path, POSITION_COLUMNS)
-    if not len(table):
-        raise desim.InputError(f"{path} has a header but no rows.")
+    table.require_rows("rows")
     return table

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..errors import InputError
 from ..scenario import Scenario
 from ..scenario.hardware import Movement
 from .plant import Plant
@@ -71,8 +70,9 @@ class Mobility:
         moving = {name: group for name, group in scenario.groups.items() if group.moves}
         others = np.arange(len(plant.home))
         for name, group in moving.items():
-            self._add(scenario, f"groups.{name}", group, plant.members(name))
-            others = np.setdiff1d(others, plant.members(name))
+            members = plant.members(name)
+            self._add(scenario, f"groups.{name}", group, members)
+            others = np.setdiff1d(others, members)
         if scenario.devices.moves:
             self._add(scenario, "devices", scenario.devices, others)
 
@@ -117,8 +117,7 @@ class Mobility:
 
         assert movement.path
         table = read_table(movement.path, (*POSITION_COLUMNS, *_TIME_COLUMNS))
-        if not len(table):
-            raise InputError(f"{movement.path} has a header but no points.")
+        table.require_rows("points")
         points = read_positions_near(table, self._plant.origin)
         if (column := table.find(*_TIME_COLUMNS)) is None:
             return points, None

@@ -55,8 +55,7 @@ def _read_log(path: Path, columns: LogColumns, stamp: object) -> Log:
     mapped = [column.name for _, column in columns if column]
     usual = ["arrival_s", "arrival", "device", *(name for name, _ in _QUANTITIES.values())]
     table = read_table(path, [*mapped, *usual])
-    if not len(table):
-        raise InputError(f"{path} has a header but no tasks.")
+    table.require_rows("tasks")
     fields = {}
     for key, (name, dimension) in _QUANTITIES.items():
         if column := _locate(table, key, name, getattr(columns, key), mapped):

@@ -78,9 +78,9 @@ class Generated(Workload):
             first = plant.device_names[silent[0]]
             message = f"No class of tasks comes from {len(silent):,} devices, such as {first}."
             warnings.warn(message, DesimWarning, stacklevel=2)
-        for name, settings in self._classes.items():
+        for (name, settings), devices in zip(self._classes.items(), senders, strict=True):
             assert settings.arrivals
-            devices, rng = plant.members(settings.group), streams.rng(f"{name}.arrivals")
+            rng = streams.rng(f"{name}.arrivals")
             self._processes[name] = arrival_process(settings.arrivals, devices, self._time, rng)
         self._per_slot = sum(p.per_second for p in self._processes.values()) * self._time.slot
         self.expected_tasks = self._per_slot * self.slots
@@ -129,10 +129,11 @@ class Replayed(Workload):
 
         # Sorted before anything is drawn, so that the order of the rows doesn't matter.
         order = np.argsort(log.arrival_s, kind="stable")
-        device, slot = device[order] if log.devices else device, self._slots_of(log)[order]
+        device = device[order] if log.devices else device
+        slot, task_class = self._slots_of(log, order)[order], task_class[order]
         parts = []
         for index, (name, settings) in enumerate(classes.items()):
-            ranks = np.flatnonzero(task_class[order] == index)
+            ranks = np.flatnonzero(task_class == index)
             given = {key: column[order[ranks]] for key, column in log.fields.items()}
             origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
             parts.append(origin | self._fields(name, settings, len(ranks), given))
@@ -159,14 +160,13 @@ class Replayed(Workload):
             yield {name: column[first:end] for name, column in self._tasks.items()}
             first = end
 
-    def _slots_of(self, log: Log) -> Ints:
+    def _slots_of(self, log: Log, order: Ints) -> Ints:
         slot: Ints = self._time.slot_at(log.arrival_s)
         if self._time.carry_over:
             return slot
         # Slots that last until they drain don't go by the clock, so a saved run's own are needed.
         if column := log.table.find("slot"):
             slot = log.table.numbers(column).astype(np.int64)
-            order = np.argsort(log.arrival_s, kind="stable")
             if (np.diff(slot[order], prepend=0) >= 0).all() and len(np.unique(slot)) == len(
                 np.unique(log.arrival_s)
             ):

@@ -47,6 +47,10 @@ class Table:
             raise InputError(f"{self.path} has no column {names[0]!r}. {remedy}")
         return column
 
+    def require_rows(self, what: str) -> None:
+        if not len(self):
+            raise InputError(f"{self.path} has a header but no {what}.")
+
     def refuse(self, wrong: Array, column: str, problem: str) -> None:
         """Raise an error about the first row for which `wrong` is true, if there is one."""
         if wrong.any():

@@ -39,7 +39,7 @@ class Learned(Trainable):
 
     @classmethod
     def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
-        copies = interface.agent_count if settings.separate_actors else 1
+        copies = settings.actor_copies(interface.agent_count)
         return RowActor(interface.features, settings.hidden, interface.choices, copies)
 
     @classmethod

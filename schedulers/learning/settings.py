@@ -41,6 +41,9 @@ class Settings(Section):
     exploration: Fraction = 0.1
     score_penalty: Weight = 0.01
 
+    def actor_copies(self, agents: int) -> int:
+        return agents if self.separate_actors else 1
+
 
 ONE_STEP_EACH_ROLLOUT = {"steps": 20_000, "rollout": 16, "minibatch": 16, "epochs": 1}
 
