@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Bools, Floats
+from .arrays import Bools, Floats, Ints
 from .errors import InputError
 from .tasks import LOW_QUEUE, Tasks
 
@@ -16,6 +16,7 @@ CLOUD = -1_000_000_002
 DEFER = -1_000_000_003
 REJECT = -1_000_000_004
 
+_TIERS = np.array([ON_DEVICE, 0, CLOUD])
 _ROUNDING = 1e-6  # enough for the 32-bit floats that networks put out
 
 
@@ -39,15 +40,16 @@ class Placement:
         return f"Placement({self.server!r}, {self.on_device!r}, {self.in_cloud!r})"
 
 
-class Split(NamedTuple):
-    """The fractions of a task in each tier. They sum to 1."""
+class Splits(NamedTuple):
+    """A batch whose tasks need not be whole. A task's parts go device, server, cloud."""
 
-    on_device: float
-    on_server: float
-    in_cloud: float
+    tasks: list[int]  # for each part
+    shares: list[float]
+    on_device: Floats  # for each task
+    in_cloud: Floats
 
 
-Orders = tuple[list[int], dict[int, Split] | None]
+Orders = tuple[list[int], Splits | None]  # the target of each part
 
 
 class PlacementChecker:
@@ -62,7 +64,7 @@ class PlacementChecker:
         self._known: Callable[[Any], int] = {target: target for target in targets}.__getitem__
 
     def orders(self, placement: Placement, tasks: Tasks) -> Orders:
-        """Each task's target, and the splits by task unless all tasks stay whole."""
+        """Each part's target, and the splits unless all tasks stay whole."""
         if not isinstance(placement, Placement):
             raise InputError(
                 f"{self._who} returned {type(placement).__name__} for the batch with task "
@@ -73,7 +75,7 @@ class PlacementChecker:
         stay_whole = type(on_device) is type(in_cloud) is float and on_device == in_cloud == 0
         if stay_whole and not self._moves_low_queue:
             return targets, None
-        return targets, self._splits(
+        return self._splits(
             np.array(targets),
             self._numbers("on_device", on_device, tasks),
             self._numbers("in_cloud", in_cloud, tasks),
@@ -102,9 +104,7 @@ class PlacementChecker:
         )
         return [int(target) for target in chosen]
 
-    def _splits(
-        self, targets: Floats, on_device: Floats, in_cloud: Floats, tasks: Tasks
-    ) -> dict[int, Split]:
+    def _splits(self, targets: Ints, on_device: Floats, in_cloud: Floats, tasks: Tasks) -> Orders:
         rest = 1 - on_device - in_cloud
         wrong = ~(np.minimum(np.minimum(on_device, in_cloud), rest + _ROUNDING) >= 0)
         if wrong.any():
@@ -130,7 +130,11 @@ class PlacementChecker:
             )
         if self._moves_low_queue:
             fractions[tasks.queue == LOW_QUEUE] = (0, 0, 1)
-        return dict(zip(tasks.id.tolist(), map(Split._make, fractions.tolist()), strict=True))
+        fractions[targets <= DEFER] = (0, 1, 0)  # one part, whose target says what to do
+        index, tier = fractions.nonzero()
+        places = np.where(tier == 1, targets[index], _TIERS[tier])
+        parts = tasks.id[index].tolist(), fractions[index, tier].tolist()
+        return places.tolist(), Splits(*parts, fractions[:, 0], fractions[:, 2])
 
     def _numbers(self, field: str, given: ArrayLike, tasks: Tasks) -> Floats:
         try:

@@ -37,5 +37,6 @@ class Random(desim.Scheduler):
             choices = {first: servers + self._others for first, servers in islands.items()}
             self._options = [choices[s[0]] if s else (desim.ON_DEVICE,) for s in reachable]
             self._reachable = reachable
-        options, draws = map(self._options.__getitem__, tasks.home.tolist()), self._draws
-        return desim.Placement([own[floor(next(draws) * len(own))] for own in options])
+        options = map(self._options.__getitem__, tasks.home.tolist())
+        draws = zip(options, self._draws, strict=False)
+        return desim.Placement([own[floor(draw * len(own))] for own, draw in draws])

@@ -8,10 +8,12 @@ import math
 from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import simpy
 from simpy.events import EventPriority, ProcessGenerator
+
+Action = Callable[[Any, float], None]
 
 # At one instant, timers that are due run first. Then SimPy's processes run in this order.
 OUTAGES, ARRIVALS, TRAFFIC = map(EventPriority, (2, 3, 4))
@@ -35,49 +37,43 @@ class Wake(simpy.Event):
         env.schedule_at(self, time_s, turn)
 
 
-class Reminder:
-    """A timer that belongs to no part. On the agenda it stands in for a part and its resource."""
+# A timer is (time, ticket, action, subject). It can't be cancelled, so its action checks it.
+Timers = list[tuple[float, int, Action, Any]]
 
-    __slots__ = ("action", "ticket")
 
-    def __init__(self, action: Callable[[float], None], ticket: int) -> None:
-        self.action = action
-        self.ticket = ticket
+class Lane(NamedTuple):
+    """The heap that one kind of timer goes on, and its tickets, which also break ties."""
 
-    @property
-    def resource(self) -> "Reminder":
-        return self
+    timers: Timers
+    tickets: Iterator[int]
 
-    def finish(self, _: "Reminder", now: float) -> None:
-        self.action(now)
+
+def _never(_: None, now: float) -> None:
+    raise AssertionError("The run waits for work that has no timer.")
 
 
 class Agenda:
-    """A timer is (time, ticket, part). It is void unless the part still holds that ticket."""
-
     def __init__(self, env: Environment) -> None:
-        self.timers: list[tuple[float, int, Any]] = []
-        # Tickets also break ties: a CPU is freed before a task that arrives at that instant counts.
-        self.cpu_tickets = count(1)
-        self.transfer_tickets = count(1 << 50)
-        self.deadline_tickets = count(2 << 50)
-        self.review_tickets = count(3 << 50)
+        self._timers: Timers = [(math.inf, 1 << 62, _never, None)]
+        # Hops are many and brief, and each would have to pass all longer timers on one heap.
+        self._hop_timers: Timers = []
+        # A CPU is freed before a task that arrives at that instant counts.
+        self.cpus = Lane(self._timers, count(1))
+        self.transfers = Lane(self._timers, count(1 << 50))
+        self.hops = Lane(self._hop_timers, self.transfers.tickets)
+        self.deadlines = Lane(self._timers, count(2 << 50))
+        self.reviews = Lane(self._timers, count(3 << 50))
         self._env = env
         self._horizon = 0.0
         env.process(self._run_timers())
 
     @property
     def next_s(self) -> float:
-        timers = self.timers
-        while timers and timers[0][2].ticket is not timers[0][1]:
-            heappop(timers)
-        return timers[0][0] if timers else math.inf
+        """No work ends before this."""
+        return min(timers[0][0] for timers in (self._timers, self._hop_timers) if timers)
 
-    def remind(
-        self, time_s: float, tickets: Iterator[int], action: Callable[[float], None]
-    ) -> None:
-        ticket = next(tickets)
-        heappush(self.timers, (time_s, ticket, Reminder(action, ticket)))
+    def remind(self, time_s: float, lane: Lane, action: Action, subject: Any) -> None:
+        heappush(lane.timers, (time_s, next(lane.tickets), action, subject))
 
     def wake(self, event: simpy.Event, now: float) -> None:
         """From within a timer: trigger `event` at `now`, before any later timer runs."""
@@ -85,11 +81,13 @@ class Agenda:
         Wake(self._env, now, ARRIVALS).callbacks = event.callbacks
 
     def _run_timers(self) -> ProcessGenerator:
-        env, timers = self._env, self.timers
+        env, others, hops = self._env, self._timers, self._hop_timers
         while True:
             self._horizon = env.peek()
-            while timers and timers[0][0] <= self._horizon:
-                now, ticket, part = heappop(timers)
-                if part.ticket is ticket:
-                    part.resource.finish(part, now)
+            while True:
+                timers = hops if hops and hops[0] < others[0] else others
+                if timers[0][0] > self._horizon:
+                    break
+                now, _, action, subject = heappop(timers)
+                action(subject, now)
             yield Wake(env, self._horizon, TRAFFIC)

@@ -1,12 +1,12 @@
 """A resource whose parts have unequal weights, or wait for a limited number of places."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from heapq import heapify, heappop, heappush, nlargest
 from typing import NamedTuple
 
 from .. import model
-from .agenda import Agenda
+from .agenda import Agenda, Lane
 from .part import Part
 from .resource import ANY_NUMBER, Resource
 
@@ -46,13 +46,13 @@ class AllocatedResource(Resource):
     def __init__(
         self,
         agenda: Agenda,
-        tickets: Iterator[int],
+        lane: Lane,
         capacity: float,
         cap: float,
         reserved: bool,
         rule: Rule,
     ) -> None:
-        super().__init__(agenda, tickets, capacity, cap, reserved)
+        super().__init__(agenda, lane, capacity, cap, reserved)
         self._roomy = ANY_NUMBER  # the level changes in a review, and nowhere else
         self._rule = rule
         cores = capacity / self.cap * (1 + 1e-12) // 1 if rule.whole_places else math.inf
@@ -65,7 +65,11 @@ class AllocatedResource(Resource):
         self._claimed_weight = self._speeds_sum = 0.0
         self._redivide = self._weights_are_old = False
 
-    def reserve(self, part: Part, work: float) -> None:
+    def reserve(self, part: Part, work: float, now: float) -> None:
+        self._claim(part, work)
+        self._divide_soon(now)
+
+    def _claim(self, part: Part, work: float) -> None:
         weight = self._rule.weight(part, work) if self._rule.weight else 1.0
         self._claimed[part] = weight, work
         self._claimed_weight += weight
@@ -76,7 +80,7 @@ class AllocatedResource(Resource):
         if self._claimed_weight < 1e-3 * weight:  # the difference has lost its precision
             self._claimed_weight = math.fsum(weight for weight, _ in self._claimed.values())
 
-    def divide(self, now: float) -> None:
+    def _divide_soon(self, now: float) -> None:
         self._redivide = True
         self._review_soon(now)
 
@@ -88,12 +92,13 @@ class AllocatedResource(Resource):
         self._newcomers.append(part)
         self._review_soon(now)
 
-    def finish(self, part: Part, now: float) -> None:
-        if now >= self._head_due_s:  # all parts here are in the heap
+    def _finish_head(self, _: None, now: float) -> None:
+        if now >= self._due_s:
+            part = self._heap[0][2]
             self.release(part)
             self._set_speed(part, 0.0)
             self._review_soon(now)
-        super().finish(part, now)
+        super()._finish_head(None, now)
 
     def withdraw(self, part: Part, now: float) -> float:
         self.release(part)
@@ -115,22 +120,22 @@ class AllocatedResource(Resource):
         # Reserved shares stand until the next division.
         self._weights_are_old = bool(self._claimed and self._rule.weight)
         if self._weights_are_old and not self.reserved:
-            self.divide(now)
+            self._divide_soon(now)
 
     def _weigh_again(self) -> None:
         claimed, self._claimed, self._claimed_weight = self._claimed, {}, 0.0
         for part, (_, work) in claimed.items():
-            self.reserve(part, work)
+            self._claim(part, work)
         self._weights_are_old = False
 
-    def _review(self, now: float) -> None:
+    def _review(self, _: None, now: float) -> None:
         admitted: list[_Waiter] = []
         while self._waiting and self.running + len(admitted) < self._places:
             waiter = heappop(self._line)
             if self._waiting.get(waiter[2]) is waiter:
                 admitted.append(self._waiting.pop(waiter[2]))
                 if not self.reserved:
-                    self.reserve(waiter[2], waiter[3])
+                    self._claim(waiter[2], waiter[3])
         if not self._waiting:
             self._line.clear()
         if self._redivide and self._weights_are_old:
@@ -138,14 +143,14 @@ class AllocatedResource(Resource):
         if self._claimed and (self._redivide or not self.reserved):
             self._set_level(now, reweigh=self._redivide)
         self._redivide = False
-        for _, _, part, work in admitted:
+        for _rank, _ticket, part, work in admitted:
             part.wait_s += now - part.since
             part.since = now
             self._run(part, work, now)
         newcomers, self._newcomers = self._newcomers, []
         # Any of these calls may interrupt the server, and so take the other parts away.
         self._review_due = False
-        for _, _, part, _ in admitted:
+        for _rank, _ticket, part, _work in admitted:
             if self.on_start and part in self._speeds:
                 self.on_start(part, now)
         for part in newcomers:
@@ -176,8 +181,9 @@ class AllocatedResource(Resource):
 
     def _run(self, part: Part, work: float, now: float) -> None:
         speed = self._speed_of(part)
-        self.running += 1
         self._set_speed(part, speed)
+        self.running += 1
+        part.ticket = next(self._tickets)
         self._move_to(self.level, now, part, work / speed)
 
     def _set_speed(self, part: Part, speed: float) -> float:

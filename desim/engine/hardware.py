@@ -1,7 +1,6 @@
 """Builds a plant's resources, each with the rule that the scenario divides it by."""
 
 import math
-from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -14,13 +13,14 @@ from ..errors import InputError, PluginError
 from ..scenario import Scenario
 from ..scenario.hardware import Cloud
 from ..sources.plant import Plant
-from .agenda import OUTAGES, Agenda, Environment, Wake
+from .agenda import OUTAGES, Agenda, Environment, Lane, Wake
 from .allocated import AllocatedResource, Rule
 from .hosts import Host
 from .ledger import Ledger
+from .links import Link, Route, route_along
 from .part import Part
 from .resource import Resource
-from .routes import Link, Network, Route
+from .routes import Network
 
 _LEAST_WEIGHT = 1e-9  # so that a part of no weight still ends
 
@@ -38,6 +38,8 @@ class Hardware:
         on_servers = scenario.servers.allocator or scenario.sharing.allocator
         server_rule = _rule(on_servers, max_active, ledger)
 
+        # Of the unfinished parts that are placed on each node, arrived or not.
+        self.backlog_cycles = np.zeros(len(plant.node_names))
         cpus = zip(plant.cpu_hz.tolist(), plant.cpu_per_task_hz.tolist(), strict=True)
         self.servers = [self._host(node, *cpu, server_rule) for node, cpu in enumerate(cpus)]
         self.devices = [
@@ -45,7 +47,7 @@ class Hardware:
             for node, cpu_hz in enumerate(plant.device_cpu_hz.tolist(), plant.first_device)
         ]
         self.cells = [
-            self._resource(agenda.transfer_tickets, *spectrum, shared)
+            self._resource(agenda.transfers, *spectrum, shared)
             for spectrum in zip(plant.bandwidth_hz.tolist(), channel_hz.tolist(), strict=True)
         ]
 
@@ -65,7 +67,7 @@ class Hardware:
             lines = zip(plant.cloud_bps.tolist(), plant.cloud_latency_s.tolist(), strict=True)
             for server, (rate, latency) in enumerate(lines):
                 self.links.append(Link(server, plant.cloud, rate, latency, self._line(rate)))
-                self.cloud_routes.append(Route(server, self.links[-1:]))
+                self.cloud_routes.append(route_along(self.links[-1:]))
 
     def vary_cloud_rate(
         self, env: Environment, cloud: Cloud, rng: np.random.Generator
@@ -74,25 +76,25 @@ class Hardware:
         for change in count(1):
             yield Wake(env, now := change * (cloud.rate_changes_every or math.inf), OUTAGES)
             self._cloud_bps[:] = cloud.rate.draw(rng, len(self._cloud_bps))
-            for route, rate in zip(self.cloud_routes, self._cloud_bps.tolist(), strict=True):
-                line = route.links[0].resource
+            for (links, _, _), rate in zip(
+                self.cloud_routes, self._cloud_bps.tolist(), strict=True
+            ):
+                line = links[0].resource
                 assert line
                 line.resize(rate if self.contended else math.inf, rate, now)
 
     def _host(self, node: int, cpu_hz: float, cap_hz: float, rule: Rule | None) -> Host:
-        cpu = self._resource(self._agenda.cpu_tickets, cpu_hz, cap_hz, rule)
+        cpu = self._resource(self._agenda.cpus, cpu_hz, cap_hz, rule)
         return Host(node, cpu, self._by_backlog, is_remote=node < self._first_device)
 
     def _line(self, rate_bps: float) -> Resource:
         capacity = rate_bps if self.contended else math.inf
-        return self._resource(self._agenda.transfer_tickets, capacity, rate_bps, None)
+        return self._resource(self._agenda.hops, capacity, rate_bps, None)
 
-    def _resource(
-        self, tickets: Iterator[int], capacity: float, cap: float, rule: Rule | None
-    ) -> Resource:
+    def _resource(self, lane: Lane, capacity: float, cap: float, rule: Rule | None) -> Resource:
         if rule is None or capacity == math.inf:
-            return Resource(self._agenda, tickets, capacity, cap, self.reserved)
-        return AllocatedResource(self._agenda, tickets, capacity, cap, self.reserved, rule)
+            return Resource(self._agenda, lane, capacity, cap, self.reserved)
+        return AllocatedResource(self._agenda, lane, capacity, cap, self.reserved, rule)
 
 
 def _rule(spec: str, max_active: int | None, ledger: Ledger) -> Rule | None:

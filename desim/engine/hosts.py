@@ -10,7 +10,6 @@ class Host:
         "_busy_s",
         "_sampled_s",
         "_utilisation",
-        "backlog_cycles",
         "by_backlog",
         "cpu",
         "is_remote",
@@ -32,8 +31,7 @@ class Host:
         self.most_load = math.inf if by_backlog else 1 + 1e-9
         self.tolerance = math.inf  # the load above which it is interrupted in this slot
         self.placed = 0  # unfinished parts, here or on their way
-        self.backlog_cycles = 0.0
-        self.present = 0  # those that are here
+        self.present = 0  # those that are here, if its load is their backlog
         self.present_cycles = 0.0
 
         self.started = 0

@@ -1,7 +1,6 @@
 """Tasks before their placement: batches for the scheduler, deferral, and deadlines."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
@@ -93,7 +92,7 @@ class Inbox:
     def place(self, orders: Orders, now: float) -> None:
         """Carry out the decision on the batch at hand."""
         ids, self.batch = self._offered, None
-        deferred = self._journeys.launch(ids, orders[0], orders[1], now)
+        deferred = self._journeys.launch(ids, orders, now)
         if deferred or self.deferred:
             before, self.deferred = self.deferred, dict.fromkeys(deferred)
             for task in deferred:
@@ -107,7 +106,7 @@ class Inbox:
     def _remind(
         self, due_s: float, action: Callable[[int, float], None], task: int, now: float
     ) -> None:
-        self._agenda.remind(max(due_s, now), self._agenda.deadline_tickets, partial(action, task))
+        self._agenda.remind(max(due_s, now), self._agenda.deadlines, action, task)
 
     def _give_up(self, task: int, now: float) -> None:
         if task in self.deferred:

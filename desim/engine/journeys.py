@@ -1,16 +1,17 @@
 """The life of a task, from its placement to its outcome.
 
 place -> uplink -> hop by hop -> compute -> end
-           \\________ fall back to the device, or reroute, when something goes down
+           \\________ fall back to the device, or take another route, when `Detours` says so
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, repeat
+from operator import attrgetter
+from typing import Any
 
-from ..placement import CLOUD, DEFER, ON_DEVICE, REJECT, Split
+from ..placement import CLOUD, DEFER, ON_DEVICE, Orders
 from ..trace import codes
 from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from ..trace.events import EventLog, pack
@@ -18,26 +19,22 @@ from .agenda import Agenda
 from .hardware import Hardware
 from .hosts import Host
 from .ledger import RESULT_BYTES, Ledger, write_result
-from .part import Part
-from .resource import Resource, Wire
-from .routes import Fault, Route
-
-_WORTH_A_BULK_SEARCH = 32
+from .part import Part, Split
+from .resource import Wire
 
 
 class Journeys:
     def __init__(
         self, hardware: Hardware, agenda: Agenda, ledger: Ledger, log: EventLog | None
     ) -> None:
-        self._hardware, self._ledger, self._log = hardware, ledger, log and log.append
+        self._hardware, self._ledger, self._log = hardware, ledger, log.append if log else None
         self._network, self._cells = hardware.network, hardware.cells
+        self._backlog: Any = hardware.backlog_cycles.data
         self._reserved, self._first_device = hardware.reserved, hardware.devices[0].node
-        self._wire = Wire(agenda, self._crossed)
-        self._to_divide: dict[Resource, None] = {}
-        self._turned_back: list[Part] = []
-        self._passing: dict[int, list[Part]] | None = (
-            None  # by node, from an outage until a decision
-        )
+        self._links_contend = any(link.resource for link in hardware.links)
+        self._hop_done = self._log_hop if log else self.forward
+        self._wire = Wire(agenda.transfers, self._log_route if log else self._reached)
+        self._latency = Wire(agenda.hops, self._hop_done)
 
         self.offloaded: dict[Part, None] = {}
         self.on_devices: dict[Part, None] = {}
@@ -45,14 +42,15 @@ class Journeys:
         self.ended: list[int] | None = None  # kept only if someone observes
         self.on_idle: Callable[[float], None] | None = None
         self.on_overload: Callable[[Host, int, float], None]
+        self.on_dead_end: Callable[[Part, float], None]
 
         for cell in hardware.cells:
             cell.on_finish = self._uploaded
             if log:
-                cell.on_start, cell.on_wait = self._note_uplink, self._note_wait
+                cell.on_start, cell.on_wait = self._log_uplink, self._log_wait
         for link in hardware.links:
             if link.resource:
-                link.resource.on_finish = self._transmitted if link.latency_s else self._crossed
+                link.resource.on_finish = self._transmitted if link.latency_s else self._hop_done
         computed, computing = self._computed, self._computing if log else None
         for host in hardware.devices:
             host.cpu.on_finish, host.cpu.on_start = computed, computing
@@ -62,170 +60,148 @@ class Journeys:
 
     # From the decision to the CPU
 
-    def launch(
-        self,
-        ids: range | list[int],
-        targets: list[int],
-        splits: dict[int, Split] | None,
-        now: float,
-    ) -> list[int]:
+    def launch(self, ids: range | list[int], orders: Orders, now: float) -> list[int]:
         """Carry out one decision, and return the tasks that it deferred."""
-        if len(targets) > _WORTH_A_BULK_SEARCH:
-            self._network.live.prepare(targets)
-        self._passing = None
-        parts: list[Part] = []
-        deferred = []
-        base, cells = self._ledger.base, self._ledger.cells
-        device, home, arrival_s = cells["device"], cells["home"], cells["arrival_s"]
-        bits, cycles, efficiency = cells["size_bits"], cells["cycles"], cells["efficiency"]
-        for index, task in enumerate(ids):
-            row, target = task - base, targets[index]
-            part = Part(
-                task,
-                target,
-                now,
-                arrival_s[row],
-                device[row],
-                home[row],
-                bits[row],
-                cycles[row],
-                efficiency[row],
-            )
-            if target <= DEFER:
-                if target == REJECT:
-                    self.drop(task, now)
-                else:
-                    deferred.append(task)
-                    self._note(codes.DEFERRAL, part, NONE, now)
-            elif splits:
-                parts += self._split(part, splits[task], now)
+        hardware, ledger, log, backlog = self._hardware, self._ledger, self._log, self._backlog
+        live, outages, reserved = self._network.live, self._network.outages, self._reserved
+        base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
+        targets, splits = orders
+        if splits:
+            ledger.record_splits(ids, splits)
+            ids = splits.tasks
+        homes = ledger.homes(ids)
+        shares, routes = splits.shares if splits else repeat(1.0), live.routes(homes, targets)
+        parts, deferred = [], []
+        for task, home, target, share, route in zip(
+            ids, homes, targets, shares, routes, strict=False
+        ):
+            row = task - base
+            if target >= 0:
+                tier, host = SERVER_PART, hardware.servers[target]
+            elif target == ON_DEVICE:
+                tier, host = DEVICE_PART, hardware.devices[device[row]]
+            elif target == CLOUD:
+                tier, host = CLOUD_PART, hardware.remote_hosts[-1]
+                route = hardware.cloud_routes[home] if live.up[home] else None
+            elif target == DEFER:
+                deferred.append(task)
+                self._log_task(codes.DEFERRAL, task, now)
+                continue
             else:
-                self._place(part, target, now)
-                parts.append(part)
+                self.drop(task, now)
+                continue
+            part = Part()
+            part.task = task
+            part.home = home
+            part.server = target
+            part.tier = tier
+            part.bits = size = bits[row] * share
+            part.cycles = work = cycles[row] * share
+            part.split = None
+            part.wait_s = now - arrival_s[row]
+            part.uplink_s = part.wired_s = part.lost_s = part.air_s = part.device_cycles = 0.0
+            part.hops = 0
+            if log is not None:
+                part.origin = self._first_device + device[row]
+                log(pack(now, codes.DECISION, task, tier, part.origin, host.node, size))
+            if route is not None:
+                part.links, seconds_per_bit, latency_s = route
+                part.hop, part.stop = -1, len(part.links)
+                part.wire_s = size * seconds_per_bit + latency_s
+                part.routed, part.holders = outages, ()
+                part.resource, part.work = self._cells[home], size / efficiency[row]
+                self.offloaded[part] = None
+                if reserved:
+                    host.cpu.reserve(part, work, now)
+                    if self._links_contend:
+                        self._reserve_links(part, now)
+            else:
+                if target != ON_DEVICE:
+                    self.note(codes.NO_ROUTE, part, host.node, now)
+                    ledger.note_setback(task, codes.UNREACHABLE)
+                    host = hardware.devices[device[row]]
+                part.resource, part.work = host.cpu, work
+                self.on_devices[part] = None
+            part.host = host
+            host.placed += 1
+            backlog[host.node] += work
+            parts.append(part)
+        starters = self._join(parts, now) if splits else parts
         if self.by_task is not None:
             for part in parts:
-                self.by_task[part.task] = part.siblings or [part]
-        self._set_off(parts, now)
+                self.by_task[part.task] = part.split.unfinished if part.split else [part]
+        self.set_off(starters, now)
         return deferred
 
-    def _split(self, whole: Part, split: Split, now: float) -> list[Part]:
-        """Place each fraction as a part of its own."""
-        row, cells = whole.task - self._ledger.base, self._ledger.cells
-        cells["on_device"][row], cells["in_cloud"][row] = split.on_device, split.in_cloud
-        server = whole.server if split.on_server else NONE
-        parts = []
-        for target, share in zip((ON_DEVICE, server, CLOUD), split, strict=True):
-            if share:
-                bits, cycles = whole.bits * share, whole.cycles * share
-                origin = cells["arrival_s"][row], whole.device, whole.home
-                parts.append(
-                    part := Part(whole.task, server, now, *origin, bits, cycles, whole.efficiency)
-                )
-                self._place(part, target, now)
-        if len(parts) > 1:
-            for part in parts:
-                part.siblings = parts
-            if parts[-1] in self.offloaded and parts[-2] in self.offloaded:
-                parts[-1].rider = rider = parts[-2]  # the two cross the uplink as one transfer
-                rider.rides = True
-                parts[-1].spectrum += rider.spectrum
-        return parts
+    def _join(self, parts: list[Part], now: float) -> list[Part]:
+        """Tie together the parts of each task, and return those that don't ride with another."""
+        for _, group in groupby(parts, attrgetter("task")):
+            if len(siblings := list(group)) > 1:
+                split, middle, last = Split(siblings), siblings[-2], siblings[-1]
+                server = max(middle.server, last.server, NONE)
+                for part in siblings:
+                    part.split, part.server = split, server
+                if middle.host.is_remote and last.host.is_remote:
+                    split.rider, split.carrier = middle, last
+                    middle.resource, middle.since = None, now
+                    last.work += middle.work
+        return [part for part in parts if part.resource is not None]
 
-    def _place(self, part: Part, target: int, now: float) -> None:
-        hardware = self._hardware
-        if target >= 0:
-            part.tier, host = SERVER_PART, hardware.servers[target]
-            route = self._network.live[part.home, target]
-        elif target == CLOUD:
-            part.tier, host = CLOUD_PART, hardware.remote_hosts[-1]
-            route = self._network.live[part.home, part.home] and hardware.cloud_routes[part.home]
-        else:
-            part.tier, host, route = DEVICE_PART, hardware.devices[part.device], None
-        if self._log:
-            origin = self._first_device + part.device
-            self._log(pack(now, codes.DECISION, part.task, part.tier, origin, host.node, part.bits))
-        if route:
-            part.route, part.hop = route, 0
-            part.spectrum = part.bits / part.efficiency
-            self.offloaded[part] = None
-        else:
-            if target != ON_DEVICE:
-                part.outcome = codes.UNREACHABLE
-                self._note(codes.NO_ROUTE, part, host.node, now)
-                host = hardware.devices[part.device]
-            self.on_devices[part] = None
-        part.host = host
-        host.placed += 1
-        host.backlog_cycles += part.cycles
-
-    def _set_off(self, parts: list[Part], now: float) -> None:
+    def set_off(self, parts: list[Any], now: float) -> None:
         """Start parts on their devices' CPUs or radios, once all of them are counted in shares."""
-        cells, to_divide = self._cells, self._to_divide
         if self._reserved:
             for part in parts:
-                cpu = part.host.cpu
-                cpu.reserve(part, part.cycles)
-                to_divide[cpu] = None
-                if part.host.is_remote:
-                    if part.route.is_shared:
-                        self._reserve_links(part)
-                    if not part.rides:
-                        cell = cells[part.home]
-                        cell.reserve(part, part.spectrum)
-                        to_divide[cell] = None
-            self._divide(now)
+                part.resource.reserve(part, part.work, now)
         for part in parts:
-            if not part.host.is_remote:
-                part.host.cpu.start(part, part.cycles, now)
-            elif not part.rides:
-                cells[part.home].start(part, part.spectrum, now)
+            part.resource.start(part, part.work, now)
 
     def _uploaded(self, part: Part, now: float) -> None:
-        part.uplink_s = now - part.since
-        part.air_s += part.uplink_s
-        rider = part.rider
-        self._forward(part, now)
-        if rider:
-            part.rider = None
-            if rider in self.offloaded:
-                rider.wait_s, rider.uplink_s = part.wait_s, part.uplink_s
-                self._forward(rider, now)
-
-    def _forward(self, part: Part, now: float) -> None:
-        """Send on a part whose data a server holds. An uncontended route takes one timer."""
-        route, host = part.route, part.host
-        if part.hop < route.hops:
-            if line := route.links[part.hop].resource:
-                line.start(part, part.bits, now)
-            else:
-                part.since = now
-                self._wire.carry(part, now + part.bits * route.seconds_per_bit + route.latency_s)
-        elif route.end == host.node:
-            host.present += 1
-            host.present_cycles += part.cycles
-            host.cpu.start(part, part.cycles, now)
+        part.uplink_s = part.air_s = now - part.since
+        part.uploaded_s = now
+        if part.split is not None:
+            self._unload(part.split, part, now)
         else:
-            self._choose_route(route.nodes, part)
-            self._divide(now)
-            self._forward(part, now)
+            self.forward(part, now)
+
+    def _unload(self, split: Split, part: Part, now: float) -> None:
+        rider = split.rider if split.carrier is part else None
+        self.forward(part, now)
+        if rider in self.offloaded:
+            rider.wait_s, rider.uplink_s, rider.uploaded_s = part.wait_s, part.uplink_s, now
+            self.forward(rider, now)
+
+    def forward(self, part: Part, now: float) -> None:
+        """Send on a part whose data a server holds. An uncontended route takes one timer."""
+        part.hop = hop = part.hop + 1
+        if hop == part.stop:
+            self._reached(part, now)
+        elif (line := part.links[hop].resource) is not None:
+            line.start(part, part.bits, now)
+        else:
+            part.since = now
+            self._wire.carry(part, now + part.wire_s)
 
     def _transmitted(self, part: Part, now: float) -> None:
-        self._wire.carry(part, now + part.route.links[part.hop].latency_s)
+        self._latency.carry(part, now + part.links[part.hop].latency_s)
 
-    def _crossed(self, part: Part, now: float) -> None:
-        count = 1 if part.route.is_shared else part.route.hops
-        if self._log:
-            self._note_hops(part, part.since, part.hop, count)
-        part.wired_s += now - part.since
-        part.hops += count
-        part.hop += count
-        self._forward(part, now)
+    def _reached(self, part: Part, now: float) -> None:
+        part.hop = stop = part.stop
+        if stop < len(part.links):
+            self.on_dead_end(part, now)
+            return
+        part.hops += stop
+        part.wired_s = now - part.uploaded_s - part.lost_s
+        host = part.host
+        if host.by_backlog:
+            host.present += 1
+            host.present_cycles += part.cycles
+        host.cpu.start(part, part.cycles, now)
 
     # On the CPU
 
     def _computing(self, part: Part, now: float) -> None:
         host = part.host
-        if self._log:
+        if self._log is not None:
             host.started += 1
             load = host.sample(now)
             self._log(pack(now, codes.COMPUTE_START, part.task, part.tier, host.node, NONE, load))
@@ -233,7 +209,7 @@ class Journeys:
             self.on_overload(host, part.task, now)
 
     def _queued(self, part: Part, now: float) -> None:
-        self._note(codes.QUEUED, part, part.host.node, now)
+        self.note(codes.QUEUED, part, part.host.node, now)
         self.watch(part.host, part.task, now)
 
     def watch(self, host: Host, task: int, now: float) -> None:
@@ -246,54 +222,52 @@ class Journeys:
         if not host.is_remote:
             part.device_cycles += part.cycles
         self._leave_host(part, True)
-        if self._log:
+        if self._log is not None:
             load = host.sample(now)
             self._log(pack(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load))
-        if part.siblings and len(part.siblings) > 1:
-            part.siblings.remove(part)
-            part.siblings[0].absorb(part)
-        else:
-            part.siblings = None
-            self._end(part, now, now - part.since, now)
-
-    def _leave_host(self, part: Part, was_present: bool) -> None:
-        # An empty host has exactly no cycles, whatever rounding has left behind.
-        host = part.host
-        host.placed = placed = host.placed - 1
-        host.backlog_cycles = host.backlog_cycles - part.cycles if placed else 0.0
-        if not host.is_remote:
-            del self.on_devices[part]
-            return
-        del self.offloaded[part]
-        if was_present:
-            host.present = present = host.present - 1
-            host.present_cycles = host.present_cycles - part.cycles if present else 0.0
-
-    def _end(self, part: Part, finish_s: float, compute_s: float, now: float) -> None:
+        if part.split is not None:
+            siblings = part.split.unfinished
+            siblings.remove(part)
+            part.split = None
+            if siblings:
+                siblings[0].absorb(part)
+                return
         ledger = self._ledger
         write_result(
             ledger.results,
             (part.task - ledger.base) * RESULT_BYTES,
-            finish_s,
+            now,
             part.wait_s,
             part.uplink_s,
             part.wired_s,
-            compute_s,
+            now - part.since,
             part.lost_s,
             part.air_s,
             part.device_cycles,
             part.server,
             part.hops,
-            part.reroutes,
-            part.fallbacks,
-            part.outcome,
-            True,
         )
-        if self.by_task:
-            self.by_task.pop(part.task, None)
+        self._end(part.task, now)
+
+    def _leave_host(self, part: Part, was_present: bool) -> None:
+        # An empty host has exactly no cycles, whatever rounding has left behind.
+        host, backlog = part.host, self._backlog
+        host.placed = placed = host.placed - 1
+        backlog[host.node] = backlog[host.node] - part.cycles if placed else 0.0
+        if not host.is_remote:
+            del self.on_devices[part]
+            return
+        del self.offloaded[part]
+        if host.by_backlog and was_present:
+            host.present = present = host.present - 1
+            host.present_cycles = host.present_cycles - part.cycles if present else 0.0
+
+    def _end(self, task: int, now: float) -> None:
+        if self.by_task is not None:
+            self.by_task.pop(task, None)
         if self.ended is not None:
-            self.ended.append(part.task)
-        if self.on_idle and not (self.offloaded or self.on_devices):
+            self.ended.append(task)
+        if self.on_idle is not None and not (self.offloaded or self.on_devices):
             self.on_idle(now)
 
     # When things go wrong
@@ -301,120 +275,62 @@ class Journeys:
     def drop(self, task: int, now: float) -> None:
         """Abandon a task, whether it was placed or not."""
         parts = self.by_task.get(task, []) if self.by_task else []
-        report = Part(task, parts[0].server if parts else NONE, now, math.nan, NONE, NONE, 0, 0, 0)
         for part in parts:
             self._abort(part, now)
-            report.absorb(part)
-        report.uplink_s = report.wired_s = report.lost_s = math.nan
-        report.outcome = codes.DROPPED
-        self._note(codes.DROP, report, NONE, now)
-        self._end(report, math.nan, math.nan, now)
+        self._ledger.record_drop(task, parts)
+        self._log_task(codes.DROP, task, now)
+        self._end(task, now)
 
-    def survive(self, fault: Fault, cuts_network: bool, now: float) -> None:
-        """A server or a link has just gone down. Deal with every part that it touches."""
-        if self._passing is None:
-            self._passing = defaultdict(list)
-            for part in self.offloaded:
-                for node in (*(part.holders or ()), *part.route.nodes, part.host.node):
-                    self._passing[node].append(part)
-        touched = dict.fromkeys(self.offloaded if cuts_network else self._passing[fault[0]])
-        stranded = [
-            part
-            for part in touched
-            if part in self.offloaded and not self._gets_through(part, fault, now)
-        ]
-        for part in stranded:
-            self._fall_back(part, now)
-        self._set_off(stranded, now)
-        # Only now are all shares known, with the stranded parts gone from the links.
-        turned_back, self._turned_back = self._turned_back, []
-        for part in turned_back:
-            self._forward(part, now)
+    def fall_back(self, part: Part, now: float) -> None:
+        """Throw away all that `part` has done, and place it on its device (I Eq. 18 and 20)."""
+        self.note(codes.FALLBACK, part, part.host.node, now)
+        self._ledger.note_setback(part.task, codes.FELL_BACK)
+        self._abort(part, now)
+        part.lost_s = now - self._ledger.arrival_s(part.task) - part.wait_s
+        part.uplink_s = part.wired_s = 0.0
+        host = part.host = self._hardware.devices[self._ledger.device(part.task)]
+        part.resource, part.work = host.cpu, part.cycles
+        host.placed += 1
+        self._backlog[host.node] += part.cycles
+        self.on_devices[part] = None
 
-    def _gets_through(self, part: Part, fault: Fault, now: float) -> bool:
-        """Reroute `part` if it must be and can be. False if it has to start again on its device."""
-        live, target = self._network.live, part.host.node
-        if fault == (target,):
-            return False
-        if part.resource is part.host.cpu:
-            return True
-        on_uplink = part.resource is None or part.resource is self._cells[part.home]
-        if not on_uplink:
-            self._catch_up(part, now)
-        nodes, hop = part.route.nodes, part.hop
-        holders = [node for node in (*(part.holders or ()), *nodes[: hop + 1]) if (node,) != fault]
-        ahead = 0 if on_uplink else 1  # the server that it reaches next, counted from `hop`
-        if _breaks(fault, nodes[hop : hop + ahead + 1]):
-            if on_uplink or not holders:
-                return False
-            if not (part.tier == SERVER_PART and live.connects(holders[-1], target)):
-                return False
-            self._stop_travelling(part, now)  # the hop is lost (I Eq. 19)
-            part.lost_s += now - part.since
-            self._note_reroute(part, holders[-1], now)
-            part.holders = []
-            self._choose_route(holders, part)
-            self._turned_back.append(part)
-        elif part.tier == SERVER_PART:
-            if not live.connects(nodes[hop + ahead], target):
-                return False
-            if _breaks(fault, nodes[hop:]):  # it will choose a new way at the next server
-                self._note_reroute(part, nodes[hop + ahead], now)
-                self._release_links(part, hop + ahead)
-                self._follow(part, hop, hop + ahead, now)
-            elif hop:
-                self._follow(part, hop, len(nodes) - 1, now)
-            part.holders = holders[:-1]
-        return True
+    def turn_back(self, part: Part, now: float) -> None:
+        """The hop that `part` is on is lost (I Eq. 19)."""
+        self._stop_travelling(part, now)
+        part.lost_s += now - part.since
 
-    def _catch_up(self, part: Part, now: float) -> None:
-        """Count the hops that a part has finished on an uncontended route."""
-        links, first, since = part.route.links, part.hop, part.since
-        while part.hop < len(links) - 1 and not (link := links[part.hop]).resource:
-            end_s = part.since + part.bits * link.seconds_per_bit + link.latency_s
-            if end_s > now:
-                break
-            part.since = end_s
-            part.hop += 1
-        part.wired_s += part.since - since
-        part.hops += part.hop - first
-        if self._log:
-            self._note_hops(part, since, first, part.hop - first)
+    def cut_short(self, part: Part, now: float) -> None:
+        """End the route of `part` at the next server that it reaches."""
+        self._release_links(part, part.hop + 1)
+        part.stop = part.hop + 1
+        if part.resource is self._wire:
+            self._wire.carry(part, max(self._end_of_hop_s(part), now))
 
-    def _follow(self, part: Part, first: int, end: int, now: float) -> None:
-        """Cut a part's route down to its links from `first` to `end`, without stopping it."""
-        route = part.route
-        route = part.route = Route(route.nodes[first], route.links[first:end])
-        part.hop = 0
-        if part.resource is self._wire and not route.is_shared:
-            end_s = part.since + part.bits * route.seconds_per_bit + route.latency_s
-            self._wire.carry(part, max(end_s, now))
-
-    def _choose_route(self, holders: list[int], part: Part) -> None:
-        """Take the shortest live path from the last of `holders`."""
+    def reroute(self, part: Part, holders: tuple[int, ...], now: float) -> None:
+        """Give `part` the shortest live path from the last of the servers that hold its data."""
         route = self._network.live[holders[-1], part.host.node]
         assert route, "a part without a live path has fallen back"
-        part.holders = [*(part.holders or ()), *holders[:-1]]
-        part.route, part.hop = route, 0
-        if self._passing is not None:
-            for node in route.nodes:
-                self._passing[node].append(part)
-        if self._reserved and route.is_shared:
-            self._reserve_links(part)
+        part.hops += part.hop
+        part.links, seconds_per_bit, latency_s = route
+        part.hop, part.stop = -1, len(part.links)
+        part.wire_s = part.bits * seconds_per_bit + latency_s
+        part.routed, part.holders = self._network.outages, holders[:-1]
+        if self._reserved:
+            self._reserve_links(part, now)
 
-    def _fall_back(self, part: Part, now: float) -> None:
-        """Throw away all that `part` has done, and place it on its device (I Eq. 18 and 20)."""
-        self._note(codes.FALLBACK, part, part.host.node, now)
-        self._abort(part, now)
-        part.lost_s += part.uplink_s + part.wired_s + now - part.since
-        part.uplink_s = part.wired_s = 0.0
-        part.fallbacks += 1
-        part.outcome = max(part.outcome, codes.FELL_BACK)
-        part.resource = part.rider = None
-        host = part.host = self._hardware.devices[part.device]
-        host.placed += 1
-        host.backlog_cycles += part.cycles
-        self.on_devices[part] = None
+    def catch_up(self, part: Part, now: float) -> None:
+        """Find the link that a part has come to, if it crosses its route on one timer."""
+        while part.resource is self._wire and part.hop + 1 < part.stop:
+            if (end_s := self._end_of_hop_s(part)) > now:
+                return
+            if self._log is not None:
+                self._log_hops(part, part.hop + 1)
+            part.since = end_s
+            part.hop += 1
+
+    def _end_of_hop_s(self, part: Part) -> float:
+        link = part.links[part.hop]
+        return part.since + part.bits * link.seconds_per_bit + link.latency_s
 
     def _abort(self, part: Part, now: float) -> None:
         """Take `part` off all that it uses or has reserved. Energy that it spent stays spent."""
@@ -429,11 +345,12 @@ class Journeys:
             if part.resource is cell:
                 part.air_s += now - part.since if cell.serves(part) else 0.0
                 cell.withdraw(part, now)
-            if part.resource is cell or part.resource is None:
+            if part.hop < 0:
                 self._release_links(part, 0)
             else:
-                self._catch_up(part, now)
+                self.catch_up(part, now)
                 self._stop_travelling(part, now)
+                part.hops += part.hop
         self._leave_host(part, was_present)
 
     def _stop_travelling(self, part: Part, now: float) -> None:
@@ -441,58 +358,55 @@ class Journeys:
         part.resource.withdraw(part, now)
         self._release_links(part, part.hop + 1)
         if self._log and now > part.since:
-            self._note_hops(part, part.since, part.hop, 1)
+            self._log_hops(part, part.hop + 1)
 
-    # Reservations
-
-    def _reserve_links(self, part: Part) -> None:
-        for link in part.route.links:
+    def _reserve_links(self, part: Part, now: float) -> None:
+        for link in part.links:
             if link.resource:
-                link.resource.reserve(part, part.bits)
-                self._to_divide[link.resource] = None
+                link.resource.reserve(part, part.bits, now)
 
     def _release_links(self, part: Part, first: int) -> None:
-        for link in part.route.links[first:]:
-            if link.resource:
-                link.resource.release(part)
-
-    def _divide(self, now: float) -> None:
-        for resource in self._to_divide:
-            resource.divide(now)
-        self._to_divide.clear()
+        if self._reserved:
+            for link in part.links[first : part.stop]:
+                if link.resource:
+                    link.resource.release(part)
 
     # The event log
 
-    def _note(self, kind: int, part: Part, node: int, now: float) -> None:
+    def note(self, kind: int, part: Part, node: int, now: float) -> None:
         if self._log:
-            self._log(pack(now, kind, part.task, getattr(part, "tier", NONE), node, NONE, math.nan))
+            self._log(pack(now, kind, part.task, part.tier, node, NONE, math.nan))
 
-    def _note_hops(self, part: Part, time_s: float, first: int, count: int) -> None:
+    def _log_task(self, kind: int, task: int, now: float) -> None:
+        if self._log:
+            self._log(pack(now, kind, task, NONE, NONE, NONE, math.nan))
+
+    def _log_hop(self, part: Part, now: float) -> None:
+        assert self._log
+        link = part.links[part.hop]
+        self._log(
+            pack(part.since, codes.HOP, part.task, part.tier, link.start, link.end, part.bits)
+        )
+        self.forward(part, now)
+
+    def _log_route(self, part: Part, now: float) -> None:
+        self._log_hops(part, part.stop)
+        self._reached(part, now)
+
+    def _log_hops(self, part: Part, stop: int) -> None:
         """Hops are logged once they are over. Until then, an outage might still change them."""
         assert self._log
-        bits = part.bits
-        for link in part.route.links[first : first + count]:
+        time_s, bits = part.since, part.bits
+        for link in part.links[part.hop : stop]:
             self._log(pack(time_s, codes.HOP, part.task, part.tier, link.start, link.end, bits))
             time_s = time_s + bits * link.seconds_per_bit + link.latency_s
 
-    def _note_reroute(self, part: Part, node: int, now: float) -> None:
-        part.reroutes += 1
-        part.outcome = max(part.outcome, codes.REROUTED)
-        self._note(codes.REROUTE, part, node, now)
+    def _log_wait(self, part: Part, now: float) -> None:
+        self.note(codes.QUEUED, part, part.origin, now)
 
-    def _note_wait(self, part: Part, now: float) -> None:
-        self._note(codes.QUEUED, part, self._first_device + part.device, now)
-
-    def _note_uplink(self, part: Part, now: float) -> None:
+    def _log_uplink(self, part: Part, now: float) -> None:
         assert self._log
-        origin = self._first_device + part.device
-        self._log(pack(now, codes.UPLINK, part.task, part.tier, origin, part.home, part.bits))
-        if part.rider and part.rider in self.offloaded:
-            self._note_uplink(part.rider, now)
-
-
-def _breaks(fault: Fault, nodes: list[int]) -> bool:
-    """Whether a walk along `nodes` meets the server, or crosses the link, that is down."""
-    if len(fault) == 1:
-        return fault[0] in nodes
-    return any(hop in (fault, fault[::-1]) for hop in pairwise(nodes))
+        self._log(pack(now, codes.UPLINK, part.task, part.tier, part.origin, part.home, part.bits))
+        split = part.split
+        if split is not None and split.carrier is part and split.rider in self.offloaded:
+            self._log_uplink(split.rider, now)

@@ -1,30 +1,39 @@
 """The tasks that are not yet in the trace, as rows of NumPy columns."""
 
+import math
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Columns, Ints, read_only
+from ..placement import Splits
 from ..scenario.timing import decimal_sum
 from ..tasks import Finished, Tasks
+from ..trace import codes
 from ..trace.task_columns import Formulas
+from .part import Part
 
 _FLOATS = (
     *("arrival_s", "size_bits", "cycles", "deadline_s", "efficiency", "uplink_bps"),
     *("priority", "final_priority", "on_device", "in_cloud", "x_m", "y_m", "fade"),
 )
 _INTEGERS = ("task", "slot", "device", "home", "task_class", "queue", "final_queue")
+_DEMANDS = ("device", "arrival_s", "size_bits", "cycles", "efficiency")
+_COUNTED = {codes.REROUTED: "reroutes", codes.FELL_BACK: "fallbacks"}
 _TIMES = ("finish_s", "wait_s", "uplink_s", "wired_s", "compute_s", "lost_s")
-_COUNTS = ("server", "hops", "reroutes", "fallbacks", "outcome", "ended")
+_COUNTS = ("server", "hops", "reroutes", "fallbacks", "outcome")
 _RESULT = np.dtype(
     [(name, "f8") for name in (*_TIMES, "air_s", "device_cycles")]
-    + [(name, "i4") for name in _COUNTS]
+    + [(name, "i4") for name in _COUNTS],
+    align=True,
 )
 
 RESULT_BYTES = _RESULT.itemsize
-write_result = struct.Struct("=8d6i").pack_into
-"""Fills one row of `Ledger.results`, in the order of `_RESULT`. No other way is half as fast."""
+write_result = struct.Struct("=8d2i").pack_into
+"""Fills a row of `Ledger.results` up to its hops, in order. No other way is half as fast."""
+_UNFINISHED = -1.0  # in place of a finish time
 
 
 class Ledger:
@@ -47,6 +56,7 @@ class Ledger:
         self.columns["task"][rows] = np.arange(self.loaded, self.loaded + count)
         for name, column in block.items():
             self.columns[name][rows] = column
+        self._results["finish_s"][rows] = _UNFINISHED
         self.loaded += count
 
     def clear(self) -> None:
@@ -61,10 +71,48 @@ class Ledger:
             return slice(ids.start - self.base, ids.stop - self.base)
         return np.array(ids, dtype=np.int64) - self.base
 
+    def homes(self, ids: range | list[int]) -> Sequence[int]:
+        home: Sequence[int] = self.cells["home"]
+        if isinstance(ids, range):
+            return home[ids.start - self.base : ids.stop - self.base]
+        return [home[task - self.base] for task in ids]
+
+    def device(self, task: int) -> int:
+        device: int = self.cells["device"][task - self.base]
+        return device
+
+    def arrival_s(self, task: int) -> float:
+        arrival_s: float = self.cells["arrival_s"][task - self.base]
+        return arrival_s
+
     def due_s(self, task: int) -> float:
         """A task's deadline, on the clock."""
         row = task - self.base
         return decimal_sum(self.cells["arrival_s"][row], self.cells["deadline_s"][row])
+
+    def record_splits(self, ids: range | list[int], splits: Splits) -> None:
+        rows = self.rows_of(ids)
+        self.columns["on_device"][rows] = splits.on_device
+        self.columns["in_cloud"][rows] = splits.in_cloud
+
+    def note_setback(self, task: int, outcome: int) -> None:
+        """A task's outcome is the worst that any of its parts has met."""
+        row, counts = task - self.base, self._counts
+        counts["outcome"][row] = max(counts["outcome"][row], outcome)
+        if outcome in _COUNTED:
+            counts[_COUNTED[outcome]][row] += 1
+
+    def record_drop(self, task: int, parts: list[Part]) -> None:
+        self.note_setback(task, codes.DROPPED)
+        write_result(
+            self.results,
+            (task - self.base) * RESULT_BYTES,
+            *[math.nan] * len(_TIMES),
+            sum(part.air_s for part in parts),
+            sum(part.device_cycles for part in parts),
+            parts[0].server if parts else codes.NONE,
+            sum(part.hops for part in parts),
+        )
 
     def tasks(self, ids: range | list[int]) -> Tasks:
         return Tasks(self._visible, self.rows_of(ids), len(ids))
@@ -78,11 +126,11 @@ class Ledger:
         return Finished(self._formulas, raw)
 
     def first_unfinished(self) -> int:
-        ended = self._results["ended"][self.rows(self.settled, self.loaded)]
+        finish_s = self._results["finish_s"][self.rows(self.settled, self.loaded)]
         # Usually the answer is near the start, and a long backlog needn't be read to find it.
-        for start in range(0, len(ended), 65536):
-            if not (window := ended[start : start + 65536]).all():
-                return self.settled + start + int(window.argmin())
+        for start in range(0, len(finish_s), 65536):
+            if (window := finish_s[start : start + 65536] == _UNFINISHED).any():
+                return self.settled + start + int(window.argmax())
         return self.loaded
 
     def _allocate(self, size: int) -> None:
@@ -98,4 +146,6 @@ class Ledger:
         self._visible = {name: read_only(column) for name, column in columns.items()}
         # A memoryview reads one cell several times faster than an array does.
         self.cells: dict[str, Any] = {name: column.data for name, column in columns.items()}
+        self.demands = [self.cells[name] for name in _DEMANDS]
+        self._counts: dict[str, Any] = {name: results[name].data for name in _COUNTS}
         self.results = results.view(np.uint8).data

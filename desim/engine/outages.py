@@ -13,6 +13,7 @@ from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog
 from .agenda import OUTAGES, Environment, Wake
+from .detours import Detours
 from .hardware import Hardware
 from .hosts import Host
 from .journeys import Journeys
@@ -26,12 +27,13 @@ class Outages:
         tolerances: Tolerances | None,
         hardware: Hardware,
         journeys: Journeys,
+        detours: Detours,
         log: EventLog | None,
     ) -> None:
         self._duration_slots = settings.duration_slots
         self._tolerances = tolerances
         self._servers, self._network = hardware.servers, hardware.network
-        self._journeys, self._log = journeys, log
+        self._journeys, self._detours, self._log = journeys, detours, log
         journeys.on_overload = self._overloaded
         self._causes: Counter[Fault] = Counter()  # outages may overlap
         self._slot, self._slot_end_s = 0, 0.0
@@ -65,7 +67,7 @@ class Outages:
             tolerances = self._tolerances.in_slot(self._slot)
             for host in self._servers:
                 host.tolerance = tolerances[host.node]
-                if host.present:
+                if host.cpu.running:
                     self._journeys.watch(host, NONE, now)
 
     def _turn(self, change: Change) -> int:
@@ -90,9 +92,8 @@ class Outages:
                 self._log.add(now, codes.INTERRUPTION, task, cause, node, NONE, load)
         elif self._log:
             self._log.add(now, codes.LINK_DOWN, NONE, cause, fault[0], fault[1], math.nan)
-        islands = self._network.live.islands
         self._network.set_fault(fault, broken=True)
-        self._journeys.survive(fault, self._network.live.islands > islands, now)
+        self._detours.survive(fault, now)
 
     def _repair(self, fault: Fault, now: float) -> None:
         self._causes[fault] -= 1

@@ -4,91 +4,94 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..trace.codes import COMPLETED
-
 if TYPE_CHECKING:
     from .hosts import Host
+    from .links import Link
     from .resource import Resource, Wire
-    from .routes import Route
 
 
 class Part:
+    """`Journeys.launch` fills it in, because a call to a constructor would cost more than that."""
+
     __slots__ = (
         "air_s",
         "bits",
         "cycles",
-        "device",
         "device_cycles",
-        "efficiency",
-        "fallbacks",
+        "end",
         "holders",
         "home",
         "hop",
         "hops",
         "host",
+        "links",
         "lost_s",
-        "outcome",
-        "reroutes",
+        "origin",
         "resource",
-        "rider",
-        "rides",
-        "route",
+        "routed",
         "server",
-        "siblings",
         "since",
-        "spectrum",
+        "split",
+        "stop",
         "task",
         "ticket",
         "tier",
         "uplink_s",
+        "uploaded_s",
         "wait_s",
+        "wire_s",
         "wired_s",
+        "work",
     )
 
-    # Set when the part is placed.
-    tier: int  # where the scheduler sent it: device, server or cloud
+    task: int
+    origin: int  # its device's node, if events are logged
+    home: int
+    bits: float
+    cycles: float
+    work: float  # of its first stage: cycles on its device, or the uplink's seconds on one hertz
+    server: int  # the scheduler's choice for its task
+    tier: int  # where that sent this part: device, server or cloud
+    split: Split | None
+
     host: Host  # where it is to run now
-    route: Route  # its way from the server that holds it, while it is offloaded
-    hop: int  # the link of `route` that it is on, or will take next
-    spectrum: float  # its uplink's work: seconds on one hertz
-    ticket: int  # of its timer on the agenda
+    resource: Resource | Wire | None  # what it uses now
+    since: float  # when it began to
+    end: float  # when it will be done, by that resource's clock
+    ticket: int  # of its place in that resource
 
-    def __init__(
-        self,
-        task: int,
-        server: int,
-        now: float,
-        arrival_s: float,
-        device: int,
-        home: int,
-        bits: float,
-        cycles: float,
-        efficiency: float,
-    ) -> None:
-        self.task = task
-        self.device = device
-        self.home = home
-        self.server = server
-        self.bits = bits
-        self.cycles = cycles
-        self.efficiency = efficiency
-        self.resource: Resource | Wire | None = None
-        self.siblings: list[Part] | None = None  # the task's unfinished parts, if it is split
-        self.rider: Part | None = None  # the server's part, while it shares this one's uplink
-        self.rides = False
-        self.holders: list[int] | None = None  # live servers that held it before `route` began
+    # While it is offloaded
+    links: list[Link]  # its route
+    wire_s: float  # the time along that route, if nothing contends
+    routed: int  # how many outages there had been when that route was chosen
+    hop: int  # the link that it is on, or -1 before the first
+    stop: int  # the first link that it won't take: the route's end, unless an outage cut it short
+    holders: tuple[int, ...]  # the live servers that held its data before that route
+    uploaded_s: float
 
-        self.since = now  # when its present stage began
-        self.wait_s = now - arrival_s
-        self.uplink_s = self.wired_s = self.lost_s = self.air_s = self.device_cycles = 0.0
-        self.hops = self.reroutes = self.fallbacks = 0
-        self.outcome = COMPLETED
+    # For the tasks table
+    wait_s: float
+    uplink_s: float
+    wired_s: float
+    lost_s: float
+    air_s: float
+    device_cycles: float
+    hops: int
 
     def absorb(self, sibling: Part) -> None:
-        """Take over the counts of a part that has ended. The last part reports for its task."""
+        """Take over the totals of a part that has ended. The last part reports for its task."""
         self.air_s += sibling.air_s
         self.device_cycles += sibling.device_cycles
         self.hops += sibling.hops
-        self.reroutes += sibling.reroutes
-        self.fallbacks += sibling.fallbacks
-        self.outcome = max(self.outcome, sibling.outcome)
+
+
+class Split:
+    """What the parts of one task share."""
+
+    __slots__ = ("carrier", "rider", "unfinished")
+
+    def __init__(self, parts: list[Part]) -> None:
+        self.unfinished = parts
+        # The server's part rides in the cloud's transfer, while the two are on the uplink.
+        self.carrier: Part | None = None
+        self.rider: Part | None = None

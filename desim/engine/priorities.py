@@ -96,7 +96,7 @@ class FeedbackQueues:
             resource.reconsider(now)
 
     def _load(self) -> Floats:
-        backlog = np.array([host.backlog_cycles for host in self._hardware.servers])
+        backlog = self._hardware.backlog_cycles[: len(self._slot_cycles)]
         load: Floats = np.minimum(backlog / self._slot_cycles, 1.0)
         return load
 

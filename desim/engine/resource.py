@@ -1,34 +1,37 @@
 """A capacity shared by the parts that use it: a cell's spectrum, a link or a CPU."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from heapq import heappop, heappush
 
-from .agenda import Agenda
+from .agenda import Agenda, Lane
 from .part import Part
 
 Step = Callable[[Part, float], None]
 ANY_NUMBER = 1 << 29  # an integer, because comparing one with a float is slow
-_Entry = tuple[float, int, Part]
+NEVER = math.inf
 
 
 class Wire:
     """A delay that nothing contends for."""
 
-    __slots__ = ("_tickets", "_timers", "finish")
+    __slots__ = ("_on_finish", "_on_timer", "_tickets", "_timers")
 
-    def __init__(self, agenda: Agenda, on_finish: Step) -> None:
-        self._timers = agenda.timers
-        self._tickets = agenda.transfer_tickets
-        self.finish = on_finish
+    def __init__(self, lane: Lane, on_finish: Step) -> None:
+        self._timers, self._tickets = lane
+        self._on_finish, self._on_timer = on_finish, self._finish
 
     def carry(self, part: Part, until_s: float) -> None:
         part.resource = self
-        part.ticket = ticket = next(self._tickets)
-        heappush(self._timers, (until_s, ticket, part))
+        part.end = until_s
+        heappush(self._timers, (until_s, next(self._tickets), self._on_timer, part))
 
     def withdraw(self, part: Part, now: float) -> None:
-        part.ticket = 0
+        part.resource = None
+
+    def _finish(self, part: Part, now: float) -> None:
+        if part.resource is self and part.end == now:
+            self._on_finish(part, now)
 
 
 class Resource:
@@ -41,10 +44,10 @@ class Resource:
 
     __slots__ = (
         "_agenda",
-        "_head",
-        "_head_due_s",
+        "_due_s",
         "_heap",
-        "_in_heap",
+        "_on_head_timer",
+        "_on_own_timer",
         "_review_due",
         "_roomy",
         "_tickets",
@@ -67,13 +70,13 @@ class Resource:
     )
 
     def __init__(
-        self, agenda: Agenda, tickets: Iterator[int], capacity: float, cap: float, reserved: bool
+        self, agenda: Agenda, lane: Lane, capacity: float, cap: float, reserved: bool
     ) -> None:
-        self._agenda, self._timers, self._tickets = agenda, agenda.timers, tickets
+        self._agenda, (self._timers, self._tickets) = agenda, lane
         self.capacity = capacity
         self.cap = self.level = min(cap, capacity)
         self.reserved = reserved
-        # The number of parts that can all have the cap.
+        # The number of parts that can run before a start lowers the level.
         self._roomy = ANY_NUMBER if reserved else int(min(capacity / self.cap, ANY_NUMBER))
         self.claims = 0  # in reserved mode: unfinished parts placed here, arrived or not
         self.running = 0
@@ -84,57 +87,84 @@ class Resource:
         self.on_wait: Step | None = None
         self.on_change: Callable[[float], None] | None = None  # for any other change of shares
 
-        self._timed: dict[Part, float] = {}
-        self._heap: list[_Entry] = []
-        self._in_heap: dict[Part, _Entry] = {}
-        self._head: Part | None = None
-        self._virtual = self._updated_s = self._head_due_s = self._timer_s = 0.0
+        self._timed: dict[int, Part] = {}  # by ticket
+        # An entry is void, until it comes to the top, if its part no longer holds its ticket.
+        self._heap: list[tuple[float, int, Part]] = []
+        self._virtual = self._updated_s = 0.0  # when the level last changed, by both clocks
+        self._due_s = NEVER  # the head's end
+        self._timer_s = NEVER  # a timer that now comes too early stays, and is set again then
+        self._on_own_timer, self._on_head_timer = self._finish_timed, self._finish_head
         self._review_due = False
 
-    def reserve(self, part: Part, work: float) -> None:
-        """In reserved mode, count `part` in the next division."""
-        self.claims += 1
+    def reserve(self, part: Part, work: float, now: float) -> None:
+        """In reserved mode, divide the capacity again, among `part` and the others (I Eq. 5)."""
+        self.claims = claims = self.claims + 1
+        if claims * self.cap > self.capacity or self.level < self.cap:
+            level = min(self.capacity / claims, self.cap)
+            if self.running:
+                self._move_to(level, now)
+                self._review_soon(now)
+            else:
+                self.level = level
 
     def release(self, part: Part) -> None:
         """Give up the reservation of a part that never came."""
         self.claims -= 1
 
-    def divide(self, now: float) -> None:
-        """In reserved mode, share the capacity among all that is placed here (I Eq. 5)."""
-        level = self.capacity / self.claims
-        if level > self.cap:
-            level = self.cap
-        if self.running:
-            self._move_to(level, now)
-            self._review_soon(now)
-        else:
-            self.level = level
-
     def start(self, part: Part, work: float, now: float) -> None:
         part.resource = self
         part.since = now
+        part.ticket = ticket = next(self._tickets)
         self.running = running = self.running + 1
-        if running > self._roomy:
-            self._move_to(self.capacity / running, now, part, work)
+        if running <= self._roomy:
+            self._timed[ticket] = part
+            part.end = due_s = now + work / self.level
+            heappush(self._timers, (due_s, ticket, self._on_own_timer, ticket))
         else:
-            self._timed[part] = due_s = now + work / self.level
-            part.ticket = ticket = next(self._tickets)
-            heappush(self._timers, (due_s, ticket, part))
-        if self.on_start:
+            heap = self._heap
+            virtual = self._virtual + (now - self._updated_s) * self.level if heap else 0.0
+            if self._timed:
+                self._heap_up(virtual, now)
+            part.end = end = virtual + work
+            heappush(heap, (end, ticket, part))
+            self._virtual = virtual
+            self._updated_s = now
+            self.level = level = self.capacity / running
+            self._due_s = due_s = now + (heap[0][0] - virtual) / level
+            if due_s < self._timer_s:
+                self._set_timer(now)
+        if self.on_start is not None:
             self.on_start(part, now)
 
-    def finish(self, part: Part, now: float) -> None:
-        if self._timed.pop(part, None) is None:
-            if now < self._head_due_s:
-                self._time_head(part)
-                return
-            self._virtual, self._updated_s = self._in_heap.pop(part)[0], now
-            heappop(self._heap)
+    def _finish_timed(self, ticket: int, now: float) -> None:
+        part = self._timed.pop(ticket, None)
+        if part is not None:
+            self.claims -= 1
             self.running -= 1
-            self._move_to(self._level_for(self.running), now)
-        else:
-            self.running -= 1
+            self.on_finish(part, now)
+
+    def _finish_head(self, _: None, now: float) -> None:
+        if now < self._due_s:
+            if now == self._timer_s:
+                self._set_timer(now)
+            return
+        heap = self._heap
+        virtual, ticket, part = heappop(heap)
+        self._virtual = virtual
+        self._updated_s = now
         self.claims -= 1
+        self.running = running = self.running - 1
+        if running >= self._roomy:
+            self.level = self.capacity / running if running > self._roomy else self.cap
+        while heap:
+            end, ticket, head = heap[0]
+            if head.ticket is ticket:
+                self._due_s = self._timer_s = due_s = now + (end - virtual) / self.level
+                heappush(self._timers, (due_s, next(self._tickets), self._on_head_timer, None))
+                break
+            heappop(heap)
+        else:
+            self._due_s = self._timer_s = NEVER
         self.on_finish(part, now)
 
     def withdraw(self, part: Part, now: float) -> float:
@@ -148,10 +178,12 @@ class Resource:
         return True
 
     def end_of(self, part: Part) -> float:
-        """When `part` will end if no share changes. Never, while it waits for a place."""
-        if part in self._in_heap:
-            return self._updated_s + (self._in_heap[part][0] - self._virtual) / self.level
-        return self._timed.get(part, math.inf)
+        """When `part` will end if no share changes. Never, unless it has one here."""
+        if part.resource is not self or not self.serves(part):
+            return NEVER
+        if part.ticket in self._timed:
+            return part.end
+        return self._updated_s + (part.end - self._virtual) / self.level
 
     def reconsider(self, now: float) -> None:
         """Priorities have changed."""
@@ -163,65 +195,59 @@ class Resource:
         self._move_to(self.level * factor, now)
 
     def _stop(self, part: Part, now: float) -> float:
-        part.ticket = 0
-        self.running -= 1
-        if part in self._timed:
-            left = (self._timed.pop(part) - now) * self.level
+        if self._timed.pop(part.ticket, None):
+            left = (part.end - now) * self.level
         else:
-            given = self._virtual + (now - self._updated_s) * self.level
-            left = self._in_heap.pop(part)[0] - given
-        self._move_to(self._level_for(self.running), now)
+            left = part.end - (self._virtual + (now - self._updated_s) * self.level)
+        part.ticket = 0
+        self.running = running = self.running - 1
+        heap = self._heap
+        while heap and heap[0][2].ticket is not heap[0][1]:
+            heappop(heap)
+        crowded = running >= self._roomy
+        self._move_to(min(self.capacity / running, self.cap) if crowded else self.level, now)
         return max(left, 0.0)
-
-    def _level_for(self, running: int) -> float:
-        if self._roomy == ANY_NUMBER:
-            return self.level
-        return self.capacity / running if running > self._roomy else self.cap
 
     def _move_to(
         self, level: float, now: float, newcomer: Part | None = None, work: float = 0.0
     ) -> None:
         """Bring virtual time up to `now`, go on at `level`, and time the part that ends first."""
-        heap, in_heap = self._heap, self._in_heap
-        if in_heap:
-            virtual = self._virtual + (now - self._updated_s) * self.level
-        else:
-            virtual = 0.0  # starting afresh keeps it precise
-            heap.clear()
-        if self._timed and (level != self.level or newcomer):
-            for part, due_s in self._timed.items():
-                in_heap[part] = entry = (virtual + (due_s - now) * self.level, part.ticket, part)
-                part.ticket = 0
-                heappush(heap, entry)
-            self._timed.clear()
-        if newcomer:
-            newcomer.ticket = 0
-            in_heap[newcomer] = entry = (virtual + work, next(self._tickets), newcomer)
-            heappush(heap, entry)
+        heap = self._heap
+        # Starting afresh keeps it precise.
+        virtual = self._virtual + (now - self._updated_s) * self.level if heap else 0.0
+        if self._timed and level != self.level:
+            self._heap_up(virtual, now)
+        if newcomer is not None:
+            newcomer.end = end = virtual + work
+            heappush(heap, (end, newcomer.ticket, newcomer))
         self._virtual, self._updated_s, self.level = virtual, now, level
-        if in_heap:
-            while in_heap.get(heap[0][2]) is not heap[0]:
-                heappop(heap)
-            end, _, head = heap[0]
-            self._head_due_s = now + (end - virtual) / level if end > virtual else now
-            # A timer that now comes too early can stay. It is set again when it goes off.
-            if head is not self._head or not head.ticket or self._head_due_s < self._timer_s:
-                if self._head in in_heap:
-                    self._head.ticket = 0
-                self._time_head(head)
+        if heap:
+            self._due_s = due_s = now + (heap[0][0] - virtual) / level
+            if due_s < self._timer_s:
+                self._set_timer(now)
+        else:
+            self._due_s = self._timer_s = NEVER
 
-    def _time_head(self, head: Part) -> None:
-        self._head, self._timer_s = head, self._head_due_s
-        head.ticket = ticket = next(self._tickets)
-        heappush(self._timers, (self._timer_s, ticket, head))
+    def _heap_up(self, virtual: float, now: float) -> None:
+        """Move the parts that have timers of their own to the heap."""
+        timed = self._timed
+        while timed:
+            ticket, part = timed.popitem()
+            part.end = end = virtual + (part.end - now) * self.level
+            heappush(self._heap, (end, ticket, part))
+
+    def _set_timer(self, now: float) -> None:
+        # Rounding may put the end a trifle in the past.
+        self._timer_s = due_s = self._due_s if self._due_s > now else now
+        heappush(self._timers, (due_s, next(self._tickets), self._on_head_timer, None))
 
     def _review_soon(self, now: float) -> None:
         """Ask for one review, after everything else that happens at this instant."""
         if not self._review_due:
             self._review_due = True
-            self._agenda.remind(now, self._agenda.review_tickets, self._review)
+            self._agenda.remind(now, self._agenda.reviews, self._review, None)
 
-    def _review(self, now: float) -> None:
+    def _review(self, _: None, now: float) -> None:
         self._review_due = False
         if self.on_change:
             self.on_change(now)

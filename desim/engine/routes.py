@@ -1,202 +1,199 @@
 """Shortest live paths, in hops. Ties go to the neighbour that comes first in the node order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-import networkx as nx
 import numpy as np
 
-from ..arrays import Floats, Ints
-from .resource import Resource
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-_FAR = 1 << 20
-_NODES_WORTH_SCIPY = 24  # in a smaller network, SciPy's import and set-up don't pay
-
-
-class Link:
-    """One direction of a cable."""
-
-    __slots__ = ("end", "latency_s", "resource", "seconds_per_bit", "start")
-
-    def __init__(
-        self, start: int, end: int, rate_bps: float, latency_s: float, resource: Resource | None
-    ) -> None:
-        self.start, self.end = start, end
-        self.seconds_per_bit, self.latency_s = 1 / rate_bps, latency_s
-        self.resource = resource  # None if transfers don't contend
-
-
-class Route:
-    __slots__ = ("end", "hops", "is_shared", "latency_s", "links", "nodes", "seconds_per_bit")
-
-    def __init__(self, start: int, links: list[Link]) -> None:
-        nodes = [start]
-        seconds_per_bit = latency_s = 0.0
-        for link in links:
-            nodes.append(link.end)
-            seconds_per_bit += link.seconds_per_bit
-            latency_s += link.latency_s
-        self.nodes, self.links, self.hops, self.end = nodes, links, len(links), nodes[-1]
-        self.seconds_per_bit, self.latency_s = seconds_per_bit, latency_s
-        self.is_shared = bool(links and links[0].resource)
-
+from ..arrays import Array, Bools, Floats, Ints
+from .links import FAR, Link, LinkTable, Route, route_along
 
 Fault = tuple[int, ...]  # a node, or the two ends of a cable in order
+
+_FEW_SERVERS = 24  # they have so few routes that each is soon known
+_FEW_ROUTES = 200
 
 
 class LiveNetwork(dict[tuple[int, int], Route | None]):
     """The network with one set of faults. `live[start, end]` is a route, found on demand."""
 
     def __init__(
-        self, links: list[dict[int, Link]], faults: frozenset[Fault], servers: int
+        self, table: LinkTable, alive: Bools, links: list[list[Link]], up: list[bool], servers: int
     ) -> None:
-        self.faults = faults
-        self.links = links  # the live ones that leave each node, by their ends in order
+        self.alive, self.up = alive, up
+        self.links = links  # the live ones that leave each node, in order of their ends
         self.tables: dict[str, object] = {}  # whatever the schedulers' view derives from this state
-        self._servers = servers
-        self._exact: dict[int, Floats] = {}
-        self._labels: dict[int, list[int]] = {}
-        self._inherited: dict[int, list[int]] = {}
+        self.may_have_split = True  # at the fault that led here
+        self._table, self._servers = table, servers
+        self._exact: dict[int, Array] = {}  # each node's distance, by server
+        self._inherited: dict[int, Array] = {}  # lower bounds on those distances
+        self._labels: dict[int, memoryview] = {}  # lower bounds that `_walk` has worked on
 
-    def inherit(self, before: "LiveNetwork") -> None:
-        """A new fault shortens no path, so the old distances are lower bounds to start from."""
-        self._inherited = before._inherited | before._labels
+    def __missing__(self, ends: tuple[int, int]) -> Route | None:
+        start, end = ends
+        route = self[ends] = (
+            route_along(self._walk(start, end)) if end >= 0 and self.connects(start, end) else None
+        )
+        return route
 
-    @cached_property
-    def islands(self) -> int:
-        return len(set(self.island) - {-1})
+    def routes(self, starts: Sequence[int], ends: Sequence[int]) -> Iterable[Route | None]:
+        """Many routes between servers. A negative end has none."""
+        if len(ends) < _FEW_ROUTES or not _FEW_SERVERS < self._servers < len(ends):
+            return map(self.__getitem__, zip(starts, ends, strict=True))
+        start, end = np.array(starts), np.array(ends)
+        wanted, end = end >= 0, np.where(end >= 0, end, start)
+        island = np.array(self.island)
+        wanted &= (island[start] == island[end]) & (island[start] >= 0)
+        if np.count_nonzero(wanted & (start != end)) < self._servers:
+            return map(self.__getitem__, zip(starts, ends, strict=True))
+        self._search(list(range(self._servers)))
+        hops = np.where(wanted, self._distances[start, end], 0).astype(np.int64)
+        routes: list[Route | None] = [*self._table.routes(self._steps, start, end, hops)]
+        for index in np.flatnonzero(~wanted).tolist():
+            routes[index] = None
+        return routes
+
+    def hops_from(self, servers: list[int]) -> Floats:
+        """A row for each server, with its distance to every server. Infinite without a path."""
+        hops: Ints = np.array(self._search(servers))[:, : self._servers]
+        hops[[not self.up[server] for server in servers]] = FAR
+        return np.where(hops < FAR, hops, np.inf)
+
+    # Islands
 
     @cached_property
     def island(self) -> list[int]:
         """For each node, a label that it shares with the nodes that it reaches. -1 if down."""
         island = [-1] * len(self.links)
-        for first in range(len(island)):
-            if island[first] < 0 and (first,) not in self.faults:
-                island[first] = first
-                members = [first]
-                for node in members:
-                    for neighbour in self.links[node]:
-                        if island[neighbour] < 0:
-                            island[neighbour] = first
-                            members.append(neighbour)
+        for first, up in enumerate(self.up):
+            if up and island[first] < 0:
+                for ring in self._rings(first):
+                    for node in ring:
+                        island[node] = first
         return island
 
     def connects(self, start: int, end: int) -> bool:
-        return self.island[start] == self.island[end] >= 0
-
-    def __missing__(self, ends: tuple[int, int]) -> Route | None:
-        start, end = ends
         island = self.island
-        route = self[ends] = (
-            Route(start, self._walk(start, end)) if island[start] == island[end] >= 0 else None
-        )
-        return route
+        return island[start] == island[end] >= 0
 
-    def prepare(self, ends: Iterable[int]) -> None:
-        """Work out the distances to many nodes in one go."""
-        if len(self._labels) < self._servers:
-            known = self._labels.keys() | self._inherited.keys()
-            self._label([end for end in set(ends) - known if end >= 0 and self.island[end] >= 0])
+    def inherit(self, before: "LiveNetwork", fault: Fault) -> None:
+        """Keep what still holds after one more fault, which shortens no path."""
+        worked_on = {end: np.asarray(labels) for end, labels in before._labels.items()}
+        self._inherited = before._inherited | before._exact | worked_on
+        around = {link.end for link in before.links[fault[0]]} if len(fault) == 1 else set(fault)
+        self.may_have_split = not self._joins(around)
+        if not self.may_have_split:
+            self.island = before.island.copy()
+            if len(fault) == 1:
+                self.island[fault[0]] = -1
 
-    def hops_from(self, starts: list[int]) -> Floats:
-        """A row of exact distances for each start, infinite where there is no live path."""
-        if missing := [start for start in starts if start not in self._exact]:
-            self._exact.update(zip(missing, self._search(missing), strict=True))
-        return np.array([self._exact[start] for start in starts])
+    def _joins(self, nodes: set[int]) -> bool:
+        """Whether these nodes reach each other, which a search around them soon shows."""
+        for ring in self._rings(min(nodes)) if nodes else ():
+            nodes = nodes - ring
+            if not nodes:
+                break
+        return not nodes
 
-    def _search(self, starts: list[int]) -> Floats:
-        if len(self.links) >= _NODES_WORTH_SCIPY:
-            from scipy.sparse.csgraph import dijkstra
+    # Distances
 
-            hops: Floats = dijkstra(self._matrix, indices=starts, unweighted=True)
-        else:
-            hops = np.full((len(starts), len(self.links)), np.inf)
-            for row, start in zip(hops, starts, strict=True):
-                reached = nx.single_source_shortest_path_length(self._graph, start)
-                row[list(reached)] = list(reached.values())
-        hops[np.array(self.island)[starts] < 0] = np.inf
-        return hops
+    def _rings(self, start: int) -> Iterator[set[int]]:
+        """The nodes that are 0, 1, 2... hops from `start`."""
+        links, inner, ring = self.links, set[int](), {start}
+        while ring:
+            yield ring
+            inner, ring = ring, {link.end for node in ring for link in links[node]} - ring - inner
 
-    def _label(self, ends: list[int]) -> None:
-        if ends:
-            rows: Ints = np.minimum(self.hops_from(ends), _FAR).astype(np.int64)
-            self._labels.update(zip(ends, rows.tolist(), strict=True))
+    def _search(self, servers: list[int]) -> list[Array]:
+        """Exact distances. Once more than a few are wanted, it is quicker to find them all."""
+        exact = self._exact
+        missing = [server for server in servers if server not in exact]
+        if missing and len(exact) + len(missing) > 1 + self._servers // 100:
+            exact = self._exact = dict(enumerate(np.ascontiguousarray(self._distances.T)))
+            missing = []
+        for server in missing:
+            distances = [FAR] * len(self.links)
+            for hops, ring in enumerate(self._rings(server)):
+                for node in ring:
+                    distances[node] = hops
+            exact[server] = np.array(distances, dtype=np.int32)
+        return [exact[server] for server in servers]
+
+    @cached_property
+    def _distances(self) -> Array:
+        return self._table.distances(self.alive, self._servers)
+
+    @cached_property
+    def _steps(self) -> Array:
+        return self._table.first_steps(self.alive, self._distances)
 
     def _walk(self, start: int, end: int) -> list[Link]:
         """Descend the distances to `end`. Where a fault made one too low, raise it and back up."""
         if start == end:
             return []
         if end not in self._labels:
-            if end in self._inherited:
-                self._labels[end] = self._inherited[end].copy()
-            else:
-                self._label([end])
+            known = self._inherited[end] if end in self._inherited else self._search([end])[0]
+            self._labels[end] = self._exact.get(end, known).copy().data
         distance, links = self._labels[end], self.links
         path: list[Link] = []
         node = start
         while node != end:
-            closer, onward = distance[node] - 1, links[node]
-            for neighbour in onward:
-                if distance[neighbour] == closer:
-                    path.append(onward[neighbour])
-                    node = neighbour
+            closer = distance[node] - 1
+            for link in links[node]:
+                if distance[link.end] == closer:
+                    path.append(link)
+                    node = link.end
                     break
             else:
-                distance[node] = 1 + min(map(distance.__getitem__, onward))
+                distance[node] = 1 + min([distance[link.end] for link in links[node]])
                 if path:
                     node = path.pop().start
         return path
-
-    @cached_property
-    def _graph(self) -> "nx.DiGraph[int]":
-        graph: nx.DiGraph[int] = nx.DiGraph()
-        graph.add_nodes_from(range(len(self.links)))
-        graph.add_edges_from(
-            (link.start, link.end) for links in self.links for link in links.values()
-        )
-        return graph
-
-    @cached_property
-    def _matrix(self) -> "csr_array":
-        from scipy.sparse import csr_array
-
-        ends = np.array([end for links in self.links for end in links], dtype=np.int32)
-        offsets = np.cumsum([0, *map(len, self.links)], dtype=np.int32)
-        return csr_array((np.ones(len(ends)), ends, offsets), shape=(len(self.links),) * 2)
 
 
 class Network:
     """All links, and the part of them that is live now."""
 
-    def __init__(self, nodes: int, servers: int, links: Iterable[Link]) -> None:
-        self._servers = servers
-        self._all: list[dict[int, Link]] = [{} for _ in range(nodes)]
+    def __init__(self, nodes: int, servers: int, links: list[Link]) -> None:
+        self._servers, self._table = servers, LinkTable(nodes, links)
+        self._leaving: list[list[Link]] = [[] for _ in range(nodes)]
+        self._touching: dict[Fault, set[Link]] = {(node,): set() for node in range(nodes)}
         for link in sorted(links, key=lambda link: link.end):
-            self._all[link.start][link.end] = link
-        self.live = LiveNetwork(self._all, frozenset(), servers)
+            self._leaving[link.start].append(link)
+            for fault in _faults_of(link):
+                self._touching.setdefault(fault, set()).add(link)
+        self._faults: frozenset[Fault] = frozenset()
+        self.outages = 0  # of nodes, so far
+        self.last_outage = [0] * nodes  # the number of each node's last
+        alive = np.ones(len(self._table.row), dtype=bool)
+        self.live = LiveNetwork(self._table, alive, self._leaving, [True] * nodes, servers)
         # A small network keeps coming back to the same few states.
-        self._seen = {self.live.faults: self.live}
+        self._seen = {self._faults: self.live}
         self._states_to_keep = 10_000 // nodes**2
+
+    def links_of(self, fault: Fault) -> set[Link]:
+        return self._touching[fault]
 
     def set_fault(self, fault: Fault, broken: bool) -> None:
         before = self.live
-        faults = before.faults | {fault} if broken else before.faults - {fault}
+        faults = self._faults = self._faults | {fault} if broken else self._faults - {fault}
+        if broken and len(fault) == 1:
+            self.outages = self.last_outage[fault[0]] = self.outages + 1
         if faults in self._seen:
             self.live = self._seen[faults]
+            self.live.may_have_split = True
             return
-        links = before.links.copy()
-        neighbours = self._all[fault[0]] if len(fault) == 1 else ()
-        for node in (*fault, *neighbours):
-            links[node] = {
-                end: link for end, link in self._all[node].items() if _is_live(link, faults)
-            }
-        self.live = LiveNetwork(links, faults, self._servers)
+        alive, links, up = before.alive.copy(), before.links.copy(), before.up.copy()
+        if len(fault) == 1:
+            up[fault[0]] = not broken
+        row, works = self._table.row, alive.data
+        for link in self._touching[fault]:
+            works[row[link]] = not broken and faults.isdisjoint(_faults_of(link))
+        for node in {link.start for link in self._touching[fault]}:
+            links[node] = [link for link in self._leaving[node] if works[row[link]]]
+        self.live = LiveNetwork(self._table, alive, links, up, self._servers)
         if broken:
-            self.live.inherit(before)
+            self.live.inherit(before, fault)
         if len(self._seen) >= self._states_to_keep:
             for state in self._seen.values():
                 state.tables.clear()  # they refer back to it, and would wait for the collector
@@ -204,6 +201,7 @@ class Network:
         self._seen[faults] = self.live
 
 
-def _is_live(link: Link, faults: frozenset[Fault]) -> bool:
+def _faults_of(link: Link) -> tuple[Fault, ...]:
+    """Any of these takes `link` down."""
     a, b = link.start, link.end
-    return faults.isdisjoint(((a,), (b,), (a, b), (b, a)))
+    return (a,), (b,), (a, b) if a < b else (b, a)

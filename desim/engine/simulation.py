@@ -21,6 +21,7 @@ from ..tasks import Finished, Tasks
 from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
 from .agenda import ARRIVALS, Agenda, Environment, Wake
+from .detours import Detours
 from .hardware import Hardware
 from .inbox import AT_START, Decision, Inbox
 from .journeys import Journeys
@@ -65,7 +66,10 @@ class Simulation:
         tolerances = (
             failures.Tolerances(sensitivity, plant.servers, streams) if sensitivity else None
         )
-        self._outages = Outages(scenario.interruptions, tolerances, hardware, journeys, log)
+        detours = Detours(hardware.network, journeys, ledger)
+        self._outages = Outages(
+            scenario.interruptions, tolerances, hardware, journeys, detours, log
+        )
         self._slots = SlotBook(
             self._time, self.workload.slots, hardware, self._outages, self.recorder
         )
@@ -220,7 +224,7 @@ class Simulation:
         # All events before the arrival of the first task that stays are known by now.
         known_s = math.inf if final else self._moment.now_s
         if end < self._inbox.arrived:
-            known_s = min(known_s, ledger.cells["arrival_s"][end - ledger.base])
+            known_s = min(known_s, ledger.arrival_s(end))
         self.recorder.take(ledger.finished(range(ledger.settled, end)), known_s)
         ledger.settled = end
         if self.on_progress:

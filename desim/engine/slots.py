@@ -36,7 +36,7 @@ class SlotBook:
         slot, start_s = self._slot, self._start_s
         for server, host in enumerate(self._servers):
             up, fell = server not in self._down, server in interrupted
-            if host.started or host.present or fell or not up:
+            if host.started or host.cpu.running or fell or not up:
                 busy_s, peak_load, tasks = host.close_slot(now)
                 utilisation = busy_s / (now - start_s)
                 self._rows.add(slot, start_s, server, up, fell, utilisation, peak_load, tasks)

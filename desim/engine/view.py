@@ -72,6 +72,8 @@ class SystemView:
     ) -> None:
         self._plant, self._hardware, self._moment = plant, hardware, moment
         self._network, self._servers = hardware.network, hardware.servers
+        self._server_backlog = hardware.backlog_cycles[: plant.servers]
+        self._device_backlog = hardware.backlog_cycles[plant.first_device :]
         self.scenario = scenario
         self.server_names = plant.server_names
         self.cpu_hz = read_only(plant.cpu_hz)
@@ -120,7 +122,7 @@ class SystemView:
     @property
     def backlog_cycles(self) -> Floats:
         """All the cycles of those parts."""
-        return np.array([host.backlog_cycles for host in self._servers])
+        return self._server_backlog.copy()
 
     @property
     def active_uplinks(self) -> Ints:
@@ -156,10 +158,7 @@ class SystemView:
     @property
     def hops(self) -> RouteTable:
         size = self._plant.servers
-        return self._table(
-            "hops",
-            lambda live: RouteTable(size, float, lambda rows: live.hops_from(rows)[:, :size]),
-        )
+        return self._table("hops", lambda live: RouteTable(size, float, live.hops_from))
 
     @property
     def seconds_per_bit(self) -> RouteTable:
@@ -174,19 +173,21 @@ class SystemView:
         """The way that a task would take now, or None if the server is down or cut off."""
         if (route := self._network.live[home, server]) is None:
             return None
-        rates = tuple(1 / link.seconds_per_bit for link in route.links)
-        return Path(tuple(route.nodes), rates, route.latency_s)
+        links, _, latency_s = route
+        nodes = (home, *[link.end for link in links])
+        return Path(nodes, tuple([1 / link.seconds_per_bit for link in links]), latency_s)
 
     # Devices and the cloud
 
     def device_load(self, devices: Ints) -> tuple[Ints, Floats]:
         """The unfinished parts on some devices, and their cycles, without a look at the others."""
-        hosts = [self._hardware.devices[device] for device in devices.tolist()]
-        return np.array([h.placed for h in hosts]), np.array([h.backlog_cycles for h in hosts])
+        hosts = self._hardware.devices
+        placed = [hosts[device].placed for device in devices.tolist()]
+        return np.array(placed), self._device_backlog[devices]
 
     @property
     def device_backlog_cycles(self) -> Floats:
-        return np.array([host.backlog_cycles for host in self._hardware.devices])
+        return self._device_backlog.copy()
 
     @property
     def cloud_active_tasks(self) -> int:
@@ -194,7 +195,8 @@ class SystemView:
 
     @property
     def cloud_backlog_cycles(self) -> float:
-        return self._hardware.remote_hosts[-1].backlog_cycles if self.cloud_cpu_hz else 0.0
+        cloud = self._plant.cloud
+        return 0.0 if cloud is None else self._hardware.backlog_cycles.item(cloud)
 
     @property
     def cloud_bps(self) -> Floats:
@@ -213,6 +215,7 @@ class SystemView:
 
     def _sum_along_routes(self, name: str) -> RouteTable:
         size, values = self._plant.servers, self._link_values[name]
+        field = 1 if name == "seconds_per_bit" else 2
 
         def table(live: LiveNetwork) -> RouteTable:
             hops = self.hops
@@ -221,9 +224,9 @@ class SystemView:
                 if len(values) == 1:
                     counts, (each,) = hops[rows], values
                     return np.multiply(counts, each, out=counts, where=np.isfinite(counts))  # type: ignore[no-any-return]
-                live.prepare(range(size))
-                routes = ([live[row, end] for end in range(size)] for row in rows)
-                return np.array([[getattr(r, name, np.inf) for r in row] for row in routes])
+                starts = np.repeat(rows, size).tolist()
+                routes = live.routes(starts, [*range(size)] * len(rows))
+                return np.array([r[field] if r else np.inf for r in routes]).reshape(-1, size)
 
             return RouteTable(size, float, compute)
 

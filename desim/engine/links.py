@@ -1,0 +1,119 @@
+"""Links, and searches over all of them at once. Distances are in hops."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..arrays import Array, Bools, Ints
+from .resource import Resource
+
+FAR = np.iinfo(np.int32).max // 2  # the distance to a node that is down or cut off
+
+
+class Link:
+    """One direction of a cable."""
+
+    __slots__ = ("end", "latency_s", "resource", "seconds_per_bit", "start")
+
+    def __init__(
+        self, start: int, end: int, rate_bps: float, latency_s: float, resource: Resource | None
+    ) -> None:
+        self.start, self.end = start, end
+        self.seconds_per_bit, self.latency_s = 1 / rate_bps, latency_s
+        self.resource = resource  # None if transfers don't contend
+
+
+# Its links, their seconds for each bit and their latency. A class would cost a tenth of a run.
+Route = tuple[list[Link], float, float]
+
+
+def route_along(links: list[Link]) -> Route:
+    seconds_per_bit = latency_s = 0.0
+    for link in links:
+        seconds_per_bit += link.seconds_per_bit
+        latency_s += link.latency_s
+    return links, seconds_per_bit, latency_s
+
+
+class LinkTable:
+    """All links as columns, in order of their starts and then of their ends.
+
+    Each node's last link is a loop, so that no node has none. `alive` marks the links to be used.
+    """
+
+    def __init__(self, nodes: int, links: Iterable[Link]) -> None:
+        loops = [Link(node, node, 1, 0, None) for node in range(nodes)]
+        ordered = sorted([*sorted(links, key=lambda link: link.end), *loops], key=_start)
+        self.row = {link: row for row, link in enumerate(ordered)}
+        self._links = np.array(ordered, dtype=object)
+        self._start = np.array([link.start for link in ordered])
+        self._end = np.array([link.end for link in ordered])
+        self._seconds_per_bit = np.array([link.seconds_per_bit for link in ordered])
+        self._latency_s = np.array([link.latency_s for link in ordered])
+        self._first = np.searchsorted(self._start, np.arange(nodes))
+        rank = np.arange(len(ordered)) - self._first[self._start]
+        rank[self._start == self._end] = -1
+        self._by_rank = [np.flatnonzero(rank == each) for each in range(rank.max() + 1)]
+
+    def distances(self, alive: Bools, servers: int) -> Array:
+        """[node, server]. A breadth-first search from all servers, with one bit for each."""
+        ends = np.where(alive, self._end, self._start)
+        own = np.eye(len(self._first), -(-servers // 64) * 64, dtype=bool)
+        own[:, servers:] = False
+        reached = new = np.packbits(own, axis=1).view(np.uint64)
+        digits: list[Array] = []  # of the distances, in binary
+        for hops in range(1, len(self._first)):
+            around = np.bitwise_or.reduceat(reached.take(ends, axis=0), self._first) | reached
+            new, reached = around ^ reached, around
+            if not new.any():
+                break
+            if hops.bit_length() > len(digits):
+                digits.append(np.zeros_like(new))
+            for place, digit in enumerate(digits):
+                if hops >> place & 1:
+                    digit |= new
+
+        def unpacked(bits: Array) -> Array:
+            return np.unpackbits(bits.view(np.uint8), axis=1, count=servers)
+
+        distances = np.zeros((len(reached), servers), np.min_scalar_type(1 << len(digits)))
+        for digit in reversed(digits):
+            distances += distances + unpacked(digit)
+        return distances + unpacked(~reached) * np.int32(FAR)
+
+    def first_steps(self, alive: Bools, distances: Array) -> Array:
+        """[node, server]: which of the node's links is the first that leads closer."""
+        ends = np.where(alive, self._end, self._start)
+        # A neighbour is at most one hop closer or further, so the last byte of a distance tells.
+        last_byte = distances.astype(np.uint8)
+        steps = np.zeros(distances.shape, np.min_scalar_type(len(self._by_rank)))
+        for rank, rows in reversed(list(enumerate(self._by_rank))):
+            nodes = self._start[rows]
+            closer = last_byte[nodes] - last_byte[ends[rows]] == 1
+            before = steps[nodes]
+            steps[nodes] = before + closer * (rank - before)
+        return steps
+
+    def routes(self, steps: Array, starts: Ints, ends: Ints, hops: Ints) -> list[Route]:
+        """The routes of `hops` links that follow `steps`, walked side by side."""
+        order = np.argsort(-hops)
+        node, end, stops = starts[order], ends[order], hops.cumsum()
+        firsts = stops - hops
+        place = firsts[order]
+        rows = np.empty(stops[-1], dtype=np.int64)
+        for hop, walking in enumerate(len(hops) - np.bincount(hops).cumsum()[:-1]):
+            node = node[:walking]
+            rows[place[:walking] + hop] = row = self._first[node] + steps[node, end[:walking]]
+            node = self._end[row]
+        route_of_row = np.arange(len(hops)).repeat(hops)
+        seconds_per_bit, latency_s = (
+            np.bincount(route_of_row, column[rows], len(hops)).tolist()
+            for column in (self._seconds_per_bit, self._latency_s)
+        )
+        links = self._links[rows].tolist()
+        paths = [links[a:b] for a, b in zip(firsts.tolist(), stops.tolist(), strict=True)]
+        return list(zip(paths, seconds_per_bit, latency_s, strict=True))
+
+
+def _start(link: Link) -> int:
+    return link.start
