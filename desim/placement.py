@@ -72,7 +72,7 @@ class PlacementChecker:
             )
         targets = self._targets(placement.server, tasks)
         on_device, in_cloud = placement.on_device, placement.in_cloud
-        stay_whole = type(on_device) is type(in_cloud) is float and on_device == in_cloud == 0
+        stay_whole = type(on_device) is type(in_cloud) is float and not (on_device or in_cloud)
         if stay_whole and not self._moves_low_queue:
             return targets, None
         return self._splits(
@@ -83,14 +83,15 @@ class PlacementChecker:
         )
 
     def _targets(self, server: Any, tasks: Tasks) -> list[int]:
-        if type(server) is np.ndarray and server.dtype.kind == "i" and server.ndim == 1:
-            server = server.tolist()
-        if type(server) is int:
-            server = [server] * len(tasks)
-        elif type(server) is not list or len(server) != len(tasks) or type(server[0]) is not int:
+        if type(server) is not list:
+            if type(server) is int:
+                server = [server] * len(tasks)
+            elif type(server) is np.ndarray and server.dtype.kind == "i" and server.ndim == 1:
+                server = server.tolist()
+        if type(server) is not list or len(server) != len(tasks) or type(server[0]) is not int:
             server = self._numbers("server", server, tasks).tolist()
         try:
-            return list(map(self._known, server))
+            return [*map(self._known, server)]
         except (KeyError, TypeError):
             chosen = self._numbers("server", server, tasks)
         if not self._has_cloud:

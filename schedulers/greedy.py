@@ -7,6 +7,11 @@ import numpy as np
 
 import desim
 
+_WORTH_A_SHORTLIST = 16  # servers for each task
+
+# Servers that reach each other: a heap of their distinct loads, and the servers at each load.
+_Island = tuple[list[float], dict[float, list[int]]]
+
 
 class Greedy(desim.Scheduler):
     """Gives the most demanding task first to the least loaded server, the nearest on a tie."""
@@ -16,23 +21,26 @@ class Greedy(desim.Scheduler):
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
         homes, cycles = tasks.home.tolist(), tasks.cycles.tolist()
-        backlog, reachable = system.backlog_cycles.tolist(), system.reachable_from
+        reachable, room_cycles = system.reachable_from, self._room_cycles
         order = [0]
         if len(homes) > 1:
             order = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()
         choices = [desim.ON_DEVICE] * len(homes)
         islands: dict[int, _Island] = {}
+        last = None
         for index in order:
             home = homes[index]
-            if not (servers := reachable[home]):
+            servers = reachable[home]
+            if not servers:
                 continue
-            if servers[0] not in islands:
-                islands[servers[0]] = _island(servers, backlog)
-            loads, at_load = islands[servers[0]]
+            if servers is not last:
+                if servers[0] not in islands:
+                    islands[servers[0]] = _island(servers, len(homes), system)
+                last, (loads, at_load) = servers, islands[servers[0]]
             tied = at_load[loads[0]]
             server = tied[0] if len(tied) == 1 else _nearest(home, tied, system)
             load = loads[0] + cycles[index]
-            if load > self._room_cycles[server]:
+            if load > room_cycles[server]:
                 continue
             choices[index] = server
             tied.remove(server)
@@ -46,14 +54,16 @@ class Greedy(desim.Scheduler):
         return desim.Placement(choices)
 
 
-# Servers that reach each other: a heap of their distinct loads, and the servers at each load.
-_Island = tuple[list[float], dict[float, list[int]]]
-
-
-def _island(servers: tuple[int, ...], backlog: list[float]) -> _Island:
+def _island(servers: tuple[int, ...], tasks: int, system: desim.SystemView) -> _Island:
+    backlog = system.backlog_cycles
+    if len(servers) > _WORTH_A_SHORTLIST * tasks:
+        # So few tasks can go only to as many of the least loaded servers, or to their equals.
+        backlog[~system.reachable[servers[0]]] = np.inf
+        last = backlog.argmin() if tasks == 1 else backlog.argpartition(tasks - 1)[tasks - 1]
+        servers = (backlog <= backlog[last, ...]).nonzero()[0].tolist()
     at_load: dict[float, list[int]] = {}
     for server in servers:
-        at_load.setdefault(backlog[server], []).append(server)
+        at_load.setdefault(backlog.item(server), []).append(server)
     loads = list(at_load)
     heapify(loads)
     return loads, at_load
@@ -62,4 +72,7 @@ def _island(servers: tuple[int, ...], backlog: list[float]) -> _Island:
 def _nearest(home: int, servers: list[int], system: desim.SystemView) -> int:
     if home in servers:
         return home
-    return min(servers, key=system.hops[home].tolist().__getitem__)
+    hops = system.hops[home]
+    if len(servers) > _WORTH_A_SHORTLIST:
+        return servers[hops.take(servers).argmin()]
+    return min(servers, key=hops.item)

@@ -38,5 +38,5 @@ class Random(desim.Scheduler):
             self._options = [choices[s[0]] if s else (desim.ON_DEVICE,) for s in reachable]
             self._reachable = reachable
         options = map(self._options.__getitem__, tasks.home.tolist())
-        draws = zip(options, self._draws, strict=False)
+        draws = zip(options, self._draws)
         return desim.Placement([own[floor(draw * len(own))] for own, draw in draws])

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import simpy
 from simpy.events import EventPriority, ProcessGenerator
@@ -19,22 +19,21 @@ Action = Callable[[Any, float], None]
 OUTAGES, ARRIVALS, TRAFFIC = map(EventPriority, (2, 3, 4))
 
 
-class Environment(simpy.Environment):
-    def schedule_at(self, event: simpy.Event, time_s: float, turn: EventPriority) -> None:
-        """SimPy adds a delay to the present, and its rounding would part simultaneous events."""
-        time_s = time_s if time_s > self._now else self._now
-        heappush(self._queue, (time_s, turn, next(self._eid), event))
+class Clock(simpy.Event):
+    """A process's timeouts, at absolute times, which take their `turn` within an instant.
 
+    SimPy's own add a delay to the present, and their rounding would part simultaneous events.
+    """
 
-class Wake(simpy.Event):
-    """A timeout at an absolute time, which takes its turn among the others of that instant."""
+    def __init__(self, env: simpy.Environment, turn: EventPriority) -> None:
+        super().__init__(env)
+        self._ok, self._value = True, None
+        self._turn, self._queue, self._order = turn, env._queue, env._eid
 
-    def __init__(self, env: Environment, time_s: float, turn: EventPriority) -> None:
-        self.env = env
+    def at(self, time_s: float) -> Self:
         self.callbacks = []
-        self._ok = True
-        self._value = None
-        env.schedule_at(self, time_s, turn)
+        heappush(self._queue, (time_s, self._turn, next(self._order), self))
+        return self
 
 
 # A timer is (time, ticket, action, subject). It can't be cancelled, so its action checks it.
@@ -53,7 +52,7 @@ def _never(_: None, now: float) -> None:
 
 
 class Agenda:
-    def __init__(self, env: Environment) -> None:
+    def __init__(self, env: simpy.Environment) -> None:
         self._timers: Timers = [(math.inf, 1 << 62, _never, None)]
         # Hops are many and brief, and each would have to pass all longer timers on one heap.
         self._hop_timers: Timers = []
@@ -78,10 +77,11 @@ class Agenda:
     def wake(self, event: simpy.Event, now: float) -> None:
         """From within a timer: trigger `event` at `now`, before any later timer runs."""
         self._horizon = min(self._horizon, now)
-        Wake(self._env, now, ARRIVALS).callbacks = event.callbacks
+        Clock(self._env, ARRIVALS).at(now).callbacks = event.callbacks
 
     def _run_timers(self) -> ProcessGenerator:
         env, others, hops = self._env, self._timers, self._hop_timers
+        clock = Clock(env, TRAFFIC)
         while True:
             self._horizon = env.peek()
             while True:
@@ -90,4 +90,4 @@ class Agenda:
                     break
                 now, _, action, subject = heappop(timers)
                 action(subject, now)
-            yield Wake(env, self._horizon, TRAFFIC)
+            yield clock.at(self._horizon)

@@ -4,6 +4,7 @@ import math
 from itertools import count
 
 import numpy as np
+import simpy
 from simpy.events import ProcessGenerator
 
 from .. import plugins
@@ -13,7 +14,7 @@ from ..errors import InputError, PluginError
 from ..scenario import Scenario
 from ..scenario.hardware import Cloud
 from ..sources.plant import Plant
-from .agenda import OUTAGES, Agenda, Environment, Lane, Wake
+from .agenda import OUTAGES, Agenda, Clock, Lane
 from .allocated import AllocatedResource, Rule
 from .hosts import Host
 from .ledger import Ledger
@@ -70,11 +71,12 @@ class Hardware:
                 self.cloud_routes.append(route_along(self.links[-1:]))
 
     def vary_cloud_rate(
-        self, env: Environment, cloud: Cloud, rng: np.random.Generator
+        self, env: simpy.Environment, cloud: Cloud, rng: np.random.Generator
     ) -> ProcessGenerator:
         """The SimPy process that draws each server's rate to the cloud again and again."""
+        clock = Clock(env, OUTAGES)
         for change in count(1):
-            yield Wake(env, now := change * (cloud.rate_changes_every or math.inf), OUTAGES)
+            yield clock.at(now := change * (cloud.rate_changes_every or math.inf))
             self._cloud_bps[:] = cloud.rate.draw(rng, len(self._cloud_bps))
             for (links, _, _), rate in zip(
                 self.cloud_routes, self._cloud_bps.tolist(), strict=True

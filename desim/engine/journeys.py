@@ -72,9 +72,7 @@ class Journeys:
         homes = ledger.homes(ids)
         shares, routes = splits.shares if splits else repeat(1.0), live.routes(homes, targets)
         parts, deferred = [], []
-        for task, home, target, share, route in zip(
-            ids, homes, targets, shares, routes, strict=False
-        ):
+        for task, home, target, share, route in zip(ids, homes, targets, shares, routes):
             row = task - base
             if target >= 0:
                 tier, host = SERVER_PART, hardware.servers[target]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+import simpy
 from simpy.events import ProcessGenerator
 
 from ..scenario.timing import Interruptions
@@ -12,7 +13,7 @@ from ..sources.failures import Cause, Change, Tolerances
 from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog
-from .agenda import OUTAGES, Environment, Wake
+from .agenda import OUTAGES, Clock
 from .detours import Detours
 from .hardware import Hardware
 from .hosts import Host
@@ -43,11 +44,12 @@ class Outages:
         self.recent: list[tuple[float, int]] = []  # who went down when, until the slot takes it
         self.next_change_s = math.inf
 
-    def follow(self, env: Environment, changes: Iterator[Change]) -> ProcessGenerator:
+    def follow(self, env: simpy.Environment, changes: Iterator[Change]) -> ProcessGenerator:
         """The SimPy process for outages that go by the clock."""
+        clock = Clock(env, OUTAGES)
         for time_s, together in groupby(changes, lambda change: change.time_s):
             self.next_change_s = time_s
-            yield Wake(env, time_s, OUTAGES)
+            yield clock.at(time_s)
             for _, ends, fault, cause in sorted(together, key=self._turn):
                 if ends:
                     self._repair(fault, time_s)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
     ) -> None:
         self.alive, self.up = alive, up
         self.links = links  # the live ones that leave each node, in order of their ends
-        self.tables: dict[str, object] = {}  # whatever the schedulers' view derives from this state
+        self.tables: dict[str, Any] = {}  # whatever the schedulers' view derives from this state
         self.may_have_split = True  # at the fault that led here
         self._table, self._servers = table, servers
         self._exact: dict[int, Array] = {}  # each node's distance, by server
@@ -39,13 +40,13 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
     def routes(self, starts: Sequence[int], ends: Sequence[int]) -> Iterable[Route | None]:
         """Many routes between servers. A negative end has none."""
         if len(ends) < _FEW_ROUTES or not _FEW_SERVERS < self._servers < len(ends):
-            return map(self.__getitem__, zip(starts, ends, strict=True))
+            return map(self.__getitem__, zip(starts, ends))
         start, end = np.array(starts), np.array(ends)
         wanted, end = end >= 0, np.where(end >= 0, end, start)
         island = np.array(self.island)
         wanted &= (island[start] == island[end]) & (island[start] >= 0)
         if np.count_nonzero(wanted & (start != end)) < self._servers:
-            return map(self.__getitem__, zip(starts, ends, strict=True))
+            return map(self.__getitem__, zip(starts, ends))
         self._search(list(range(self._servers)))
         hops = np.where(wanted, self._distances[start, end], 0).astype(np.int64)
         routes: list[Route | None] = [*self._table.routes(self._steps, start, end, hops)]

@@ -20,7 +20,7 @@ from ..sources.workload import create_workload
 from ..tasks import Finished, Tasks
 from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
-from .agenda import ARRIVALS, Agenda, Environment, Wake
+from .agenda import ARRIVALS, Agenda, Clock
 from .detours import Detours
 from .hardware import Hardware
 from .inbox import AT_START, Decision, Inbox
@@ -54,7 +54,7 @@ class Simulation:
         self.recorder = Recorder(scenario, plant, self.workload, sink)
         log = self.recorder.log
 
-        self._env = env = Environment()
+        self._env = env = simpy.Environment()
         self._ledger = ledger = Ledger(formulas(scenario, plant))
         self._agenda = Agenda(env)
         hardware = Hardware(scenario, plant, radio.channel_hz, self._agenda, ledger)
@@ -122,12 +122,12 @@ class Simulation:
 
     def _timeline(self) -> ProcessGenerator:
         env, time, journeys, slots = self._env, self._time, self._journeys, self._slots
-        inbox = self._inbox
+        inbox, clock = self._inbox, Clock(env, ARRIVALS)
         decisions = inbox.decisions(self.workload, partial(self._settle, final=False))
         due_slot, due_s, end = next(decisions, _NO_MORE)
         slot, now = 0, 0.0
         drift_s = 0.0  # how much longer than usual the slots so far have lasted
-        yield Wake(env, now, ARRIVALS)
+        yield clock.at(now)
         while slot < self.workload.slots or due_slot != _NO_MORE[0] or self._unfinished():
             self._open(slot, now)
             if due_slot == slot and due_s == AT_START:
@@ -136,14 +136,14 @@ class Simulation:
             elif inbox.deferred:
                 inbox.offer(inbox.arrived, now)
             while due_slot == slot:
-                yield Wake(env, due_s, ARRIVALS)
+                yield clock.at(due_s)
                 self._moment.now_s = due_s
                 inbox.offer(end, due_s)
                 due_slot, due_s, end = next(decisions, _NO_MORE)
 
             slot += 1
             now = time.start_of(slot) + drift_s
-            yield Wake(env, now, ARRIVALS)
+            yield clock.at(now)
             if not time.carry_over and (journeys.offloaded or journeys.on_devices):
                 drained = env.event()
                 journeys.on_idle = partial(self._drained, drained)
@@ -155,7 +155,7 @@ class Simulation:
             if due_slot > slot and (quiet_until := self._quiet_until(due_slot, drift_s)) > slot:
                 slots.skip(slot, quiet_until, drift_s)
                 slot, now = quiet_until, time.start_of(quiet_until) + drift_s
-                yield Wake(env, now, ARRIVALS)
+                yield clock.at(now)
         slots.close_run()
         self._settle(final=True)
         self._over = True

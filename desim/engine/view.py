@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .hardware import Hardware
 from .routes import LiveNetwork
 
 _Table = TypeVar("_Table")
+_ROUTES_AT_ONCE = 50_000
 
 
 class Moment:
@@ -32,25 +33,38 @@ class Path(NamedTuple):
 
 
 class RouteTable:
-    """A servers x servers matrix, indexed like an array. Its rows are computed on demand."""
+    """A servers x servers matrix, indexed like an array. Its rows are computed on demand.
 
-    def __init__(self, size: int, dtype: type, compute: Callable[[list[int]], Array]) -> None:
+    If they are `cheap`, all come in one go once a few have been asked for.
+    """
+
+    def __init__(
+        self, size: int, dtype: type, compute: Callable[[list[int]], Array], *, cheap: bool = True
+    ) -> None:
         self.shape = (size, size)
         self._compute = compute
         self._matrix: Array = np.empty(self.shape, dtype)
         self._visible = read_only(self._matrix)
         self._missing = np.ones(size, dtype=bool)
         self._complete = False
+        self._requests_left = 2 + size // 100 if cheap else size
 
     def __getitem__(self, index: Any) -> Any:
         if not self._complete:
-            wanted = np.zeros_like(self._missing)
-            wanted[index[0] if isinstance(index, tuple) else index] = True
-            if rows := np.flatnonzero(wanted & self._missing).tolist():
-                self._matrix[rows] = self._compute(rows)
-                self._missing[rows] = False
-                self._complete = not self._missing.any()
+            rows = index[0] if isinstance(index, tuple) else index
+            if not isinstance(rows, int) or self._missing[rows]:
+                self._fill(rows)
         return self._visible[index]
+
+    def _fill(self, rows: Any) -> None:
+        wanted = np.zeros_like(self._missing)
+        wanted[rows] = True
+        if (wanted := wanted & self._missing).any():
+            self._requests_left -= 1
+            missing = np.flatnonzero(wanted if self._requests_left else self._missing).tolist()
+            self._matrix[missing] = self._compute(missing)
+            self._missing[missing] = False
+            self._complete = not self._missing.any()
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -144,16 +158,7 @@ class SystemView:
     @property
     def reachable_from(self) -> tuple[tuple[int, ...], ...]:
         """For each home, the servers that it reaches. Homes that reach each other share a tuple."""
-
-        def table(live: LiveNetwork) -> tuple[tuple[int, ...], ...]:
-            labels = live.island[: self._plant.servers]
-            members: dict[int, list[int]] = {}
-            for server, label in enumerate(labels):
-                members.setdefault(label, []).append(server)
-            groups = {label: tuple(group) for label, group in members.items()} | {-1: ()}
-            return tuple(groups[label] for label in labels)
-
-        return self._table("reachable_from", table)
+        return self._table("reachable_from", self._groups)
 
     @property
     def hops(self) -> RouteTable:
@@ -207,6 +212,14 @@ class SystemView:
     def _island(self) -> Ints:
         return self._table("island", lambda live: np.array(live.island[: self._plant.servers]))
 
+    def _groups(self, live: LiveNetwork) -> tuple[tuple[int, ...], ...]:
+        labels = live.island[: self._plant.servers]
+        members: dict[int, list[int]] = {}
+        for server, label in enumerate(labels):
+            members.setdefault(label, []).append(server)
+        groups = {label: tuple(group) for label, group in members.items()} | {-1: ()}
+        return tuple([groups[label] for label in labels])
+
     @cached_property
     def _link_values(self) -> dict[str, set[float]]:
         links = [link for link in self._hardware.links if link.end != self._plant.cloud]
@@ -224,11 +237,13 @@ class SystemView:
                 if len(values) == 1:
                     counts, (each,) = hops[rows], values
                     return np.multiply(counts, each, out=counts, where=np.isfinite(counts))  # type: ignore[no-any-return]
-                starts = np.repeat(rows, size).tolist()
-                routes = live.routes(starts, [*range(size)] * len(rows))
-                return np.array([r[field] if r else np.inf for r in routes]).reshape(-1, size)
+                sums = []
+                for some in np.array_split(rows, -(-len(rows) * size // _ROUTES_AT_ONCE)):
+                    routes = live.routes(some.repeat(size).tolist(), [*range(size)] * len(some))
+                    sums += [route[field] if route else np.inf for route in routes]
+                return np.reshape(sums, (-1, size))
 
-            return RouteTable(size, float, compute)
+            return RouteTable(size, float, compute, cheap=len(values) == 1)
 
         return self._table(name, table)
 
@@ -237,4 +252,5 @@ class SystemView:
         live = self._network.live
         if name not in live.tables:
             live.tables[name] = build(live)
-        return cast(_Table, live.tables[name])
+        table: _Table = live.tables[name]
+        return table
