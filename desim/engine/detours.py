@@ -19,7 +19,7 @@ class Detours:
         self._by_node: dict[int, list[Part]] = defaultdict(list)
         self._listed: dict[Part, int] = {}  # with its place in the order of placement
         self._cut_short: set[Part] = set()
-        self._turned_back: list[tuple[Part, tuple[int, ...]]] = []
+        self._turned_back: list[tuple[Part, int]] = []
 
     def survive(self, fault: Fault, now: float) -> None:
         """A server or a link has just gone down. Deal with every part that it touches."""
@@ -42,8 +42,8 @@ class Detours:
         journeys.set_off(stranded, now)
         # Only now are all shares known, with the stranded parts gone from the links.
         turned_back, self._turned_back = self._turned_back, []
-        for part, holders in turned_back:
-            self._reroute(part, holders, now)
+        for part, holder in turned_back:
+            self._reroute(part, holder, now)
         for part, _ in turned_back:
             journeys.forward(part, now)
 
@@ -78,30 +78,33 @@ class Detours:
 
     def _turns_back(self, part: Part, now: float) -> bool:
         """Whether a part that loses its hop can go on from a server that has all of its data."""
-        holders = self._holders(part)
-        if not holders or not self._network.live.connects(holders[-1], part.host.node):
+        holder = self._last_holder(part)
+        if holder is None or not self._network.live.connects(holder, part.host.node):
             return False
         self._journeys.turn_back(part, now)
-        self._note_reroute(part, holders[-1], now)
-        self._turned_back.append((part, holders))
+        self._note_reroute(part, holder, now)
+        self._turned_back.append((part, holder))
         return True
+
+    def _last_holder(self, part: Part) -> int | None:
+        """The last server that had all of its data, of those that haven't been down since."""
+        last_outage = self._network.last_outage
+        for links, hop, routed in (*part.legs, (part.links, part.hop, part.routed))[::-1]:
+            for link in links[hop::-1]:
+                if last_outage[link.start] <= routed:
+                    return link.start
+        return None
 
     def _go_on(self, part: Part, now: float) -> None:
         """`part` has come to the server at which its route was cut short."""
-        self._reroute(part, self._holders(part), now)
+        self._reroute(part, part.links[part.hop].start, now)
         self._journeys.forward(part, now)
 
-    def _reroute(self, part: Part, holders: tuple[int, ...], now: float) -> None:
+    def _reroute(self, part: Part, start: int, now: float) -> None:
         self._cut_short.discard(part)
-        self._journeys.reroute(part, holders, now)
+        self._journeys.reroute(part, start, now)
         if part in self._listed:
             self._list(part)
-
-    def _holders(self, part: Part) -> tuple[int, ...]:
-        """The servers that have had all of its data, and haven't been down since."""
-        last_outage, routed = self._network.last_outage, part.routed
-        passed = (*part.holders, *[link.start for link in part.links[: part.hop + 1]])
-        return tuple([node for node in passed if last_outage[node] <= routed])
 
     def _note_reroute(self, part: Part, node: int, now: float) -> None:
         self._ledger.note_setback(part.task, codes.REROUTED)

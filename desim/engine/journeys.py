@@ -106,7 +106,7 @@ class Journeys:
                 part.links, seconds_per_bit, latency_s = route
                 part.hop, part.stop = -1, len(part.links)
                 part.wire_s = size * seconds_per_bit + latency_s
-                part.routed, part.holders = outages, ()
+                part.routed, part.legs = outages, ()
                 part.resource, part.work = self._cells[home], size / efficiency[row]
                 self.offloaded[part] = None
                 if reserved:
@@ -304,15 +304,16 @@ class Journeys:
         if part.resource is self._wire:
             self._wire.carry(part, max(self._end_of_hop_s(part), now))
 
-    def reroute(self, part: Part, holders: tuple[int, ...], now: float) -> None:
-        """Give `part` the shortest live path from the last of the servers that hold its data."""
-        route = self._network.live[holders[-1], part.host.node]
+    def reroute(self, part: Part, start: int, now: float) -> None:
+        """Give `part` the shortest live path from `start`, which holds its data."""
+        route = self._network.live[start, part.host.node]
         assert route, "a part without a live path has fallen back"
         part.hops += part.hop
+        part.legs += ((part.links, part.hop, part.routed),)
         part.links, seconds_per_bit, latency_s = route
         part.hop, part.stop = -1, len(part.links)
         part.wire_s = part.bits * seconds_per_bit + latency_s
-        part.routed, part.holders = self._network.outages, holders[:-1]
+        part.routed = self._network.outages
         if self._reserved:
             self._reserve_links(part, now)
 

@@ -19,11 +19,11 @@ class Part:
         "cycles",
         "device_cycles",
         "end",
-        "holders",
         "home",
         "hop",
         "hops",
         "host",
+        "legs",
         "links",
         "lost_s",
         "origin",
@@ -66,7 +66,7 @@ class Part:
     routed: int  # how many outages there had been when that route was chosen
     hop: int  # the link that it is on, or -1 before the first
     stop: int  # the first link that it won't take: the route's end, unless an outage cut it short
-    holders: tuple[int, ...]  # the live servers that held its data before that route
+    legs: tuple[tuple[list[Link], int, int], ...]  # `links`, `hop` and `routed` at each reroute
     uploaded_s: float
 
     # For the tasks table

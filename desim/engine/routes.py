@@ -146,7 +146,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
                     node = link.end
                     break
             else:
-                distance[node] = 1 + min([distance[link.end] for link in links[node]])
+                distance[node] = closer + 2
                 if path:
                     node = path.pop().start
         return path
