@@ -31,7 +31,7 @@ _RESULT = np.dtype(
 )
 
 RESULT_BYTES = _RESULT.itemsize
-write_result = struct.Struct("=8d2i").pack_into
+write_result = struct.Struct("8d2i").pack_into
 """Fills a row of `Ledger.results` up to its hops, in order. No other way is half as fast."""
 _UNFINISHED = -1.0  # in place of a finish time
 

@@ -1,5 +1,6 @@
 """The events table. The engine logs packed records, which become columns in bulk."""
 
+import io
 import struct
 
 import numpy as np
@@ -14,9 +15,9 @@ from .codes import NONE
 
 # `tag` is a part's tier or an outage's cause, and `value` is bits, a load or a priority.
 _FIELDS = ["time_s", "kind", "task", "tag", "node", "to_node", "value"]
-_RECORD = np.dtype({"names": _FIELDS, "formats": list("dhihiid")})
+_RECORD = np.dtype({"names": _FIELDS, "formats": list("dhihiid")}, align=True)
 _OPAQUE = np.dtype(f"V{_RECORD.itemsize}")  # NumPy copies these far faster than records
-pack = struct.Struct("=dhihiid").pack
+pack = struct.Struct("dhihiid").pack
 """One event, from its `_FIELDS` in order."""
 
 
@@ -36,8 +37,8 @@ class EventLog:
         self._nodes = Categories(plant.node_names)
         self._kinds, self._tiers = Categories(codes.KINDS), Categories(codes.TIERS)
         self._causes = Categories(codes.CAUSES)
-        self._new: list[bytes] = []
-        self.append = self._new.append  # with `pack`, the quickest way in
+        self._new = io.BytesIO()
+        self.append = self._new.write  # with `pack`, the quickest way in
         self._arrivals: list[Array] = []
         self._held = np.empty(0, _RECORD)
 
@@ -54,15 +55,17 @@ class EventLog:
     @property
     def worth_sorting(self) -> bool:
         """While a long task holds many events back, sorting less often keeps the cost linear."""
-        return 2 * len(self._new) >= len(self._held)
+        return 2 * self._new.tell() >= self._held.nbytes
 
     def take(self, known_s: float) -> pa.RecordBatch:
         """The events before `known_s`, in order of time."""
         # Arrivals go first, so that each comes before the decision at the same instant.
-        pieces = [*self._arrivals, self._held, np.frombuffer(b"".join(self._new), _RECORD)]
+        with self._new.getbuffer() as buffer:
+            pieces = [*self._arrivals, self._held, buffer[: self._new.tell()]]
+            records = np.frombuffer(b"".join(pieces), _OPAQUE)
+            del pieces
         self._arrivals.clear()
-        self._new.clear()
-        records = np.concatenate([piece.view(_OPAQUE) for piece in pieces])
+        self._new.seek(0)
         order = np.argsort(records.view(_RECORD)["time_s"], kind="stable")
         records = records.take(order).view(_RECORD)
         due = np.searchsorted(records["time_s"], known_s)
