@@ -1,7 +1,9 @@
 """One policy for any topology and size: shared weights score each pair of a task and a host."""
 
 import dataclasses
+from functools import cached_property
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -39,21 +41,30 @@ class NearestHosts(Interface):
         pairs = np.zeros((len(tasks), _NEAREST, Rich.HOST_FEATURES))
         pairs[:, : hosts.shape[1]] = rich.of_hosts(hosts)
         rows = np.concatenate([rich.of_tasks(), pairs.reshape(len(tasks), -1)], axis=1)
-        return rows, np.insert(pairs[..., 0] > 0, 0, True, axis=1)
+        masks = np.ones((len(tasks), 1 + _NEAREST), dtype=bool)
+        masks[:, 1:] = pairs[..., 0]
+        return rows, masks
 
-    def plan(
-        self, tasks: desim.Tasks, system: desim.SystemView, chosen: Ints
-    ) -> tuple[Ints, Floats]:
-        servers = self._hosts(tasks, system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
-        return servers, self.actions.table[1][:, chosen]
+    def servers_of(self, tasks: desim.Tasks, system: desim.SystemView, chosen: Ints) -> Ints:
+        return self._hosts(tasks, system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
 
     def _hosts(self, tasks: desim.Tasks, system: desim.SystemView) -> Ints:
-        homes = np.unique(tasks.home)
-        # Each home breaks ties its own way, so that neighbours don't all pick the same server.
-        turn = (np.arange(len(system.up)) - homes[:, None]) % len(system.up) / len(system.up)
-        nearest = np.argsort(system.hops[homes] + turn, axis=1, kind="stable")[:, :_NEAREST]
-        hosts: Ints = nearest[homes.searchsorted(tasks.home)]
-        return hosts
+        """The servers that are nearest to each task's home."""
+        hops, count = system.hops, len(system.cpu_hz)
+        if hops not in self._nearest:
+            self._nearest[hops] = np.full((count, min(count, _NEAREST)), -1)
+        nearest = self._nearest[hops]
+        if (unknown := nearest[tasks.home, 0] < 0).any():
+            homes = np.unique(tasks.home[unknown])
+            # Each home breaks ties its own way, so that neighbours don't all pick the same server.
+            turn = (np.arange(count) - homes[:, None]) % count / count
+            nearest[homes] = np.argsort(hops[homes] + turn, kind="stable")[:, :_NEAREST]
+        return nearest.take(tasks.home, axis=0)
+
+    @cached_property
+    def _nearest(self) -> WeakKeyDictionary[object, Ints]:
+        """The view keeps one `hops` table for each state of the network."""
+        return WeakKeyDictionary()
 
 
 class PairScorer(Actor):

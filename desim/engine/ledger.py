@@ -118,10 +118,10 @@ class Ledger:
         return Tasks(self._visible, self.rows_of(ids), len(ids))
 
     def finished(self, ids: range | list[int]) -> Finished:
-        columns, results, rows = self._visible, self._results, self.rows_of(ids)
+        columns, rows = self._visible, self.rows_of(ids)
 
         def raw(name: str) -> Array:
-            return (columns[name] if name in columns else results[name])[rows]
+            return columns[name][rows]
 
         return Finished(self._formulas, raw)
 
@@ -143,7 +143,8 @@ class Ledger:
         results = np.zeros(size, _RESULT)
         results[: self.loaded - self.settled] = self._results[kept]
         self.base, self.columns, self._results = self.settled, columns, results
-        self._visible = {name: read_only(column) for name, column in columns.items()}
+        everything = columns | {name: results[name] for name in _RESULT.names or ()}
+        self._visible = {name: read_only(column) for name, column in everything.items()}
         # A memoryview reads one cell several times faster than an array does.
         self.cells: dict[str, Any] = {name: column.data for name, column in columns.items()}
         self.demands = [self.cells[name] for name in _DEMANDS]

@@ -52,22 +52,37 @@ class Actions:
     def __len__(self) -> int:
         return len(self.table[0])
 
-    def masks(self, tasks: Tasks, system: SystemView) -> Bools:
-        """For each task, the actions that can be carried out now."""
+    def masks_by_home(self, system: SystemView) -> Bools:
+        """For each home, the actions that can be carried out now for a splittable task."""
         server, _ = self.table
-        home = tasks.home[:, None]
+        home = np.arange(len(system.cpu_hz))[:, None]
         allowed: Bools = system.reachable[home, np.where(server == _HOME, home, server)]
-        if self.splits and not tasks.splittable.all():
-            allowed &= tasks.splittable[:, None] | self.whole
         allowed[:, 0] = True
         return allowed
 
-    def plan(self, tasks: Tasks, chosen: Ints) -> tuple[Ints, Floats]:
-        server, fractions = self.table
-        return np.where(server[chosen] == _HOME, tasks.home, server[chosen]), fractions[:, chosen]
+    def masks(self, tasks: Tasks, by_home: Bools) -> Bools:
+        allowed = by_home.take(tasks.home, axis=0)
+        if self.splits and not tasks.splittable.all():
+            allowed &= tasks.splittable[:, None] | self.whole
+        return allowed
 
+    def servers_of(self, tasks: Tasks, chosen: Ints) -> Ints:
+        server = self.table[0][chosen]
+        return np.where(server == _HOME, tasks.home, server)
 
-def placement_of(servers: Ints, fractions: Floats, *, splits: bool) -> Placement:
-    if splits:
-        return Placement(servers, fractions[0], fractions[2])
-    return Placement(np.where(fractions[1], servers, np.where(fractions[0], ON_DEVICE, CLOUD)))
+    def fractions_of(self, chosen: Ints) -> Floats:
+        return self.table[1].take(chosen, axis=1)
+
+    def placement(self, servers: Ints, chosen: Ints) -> Placement:
+        if self.splits:
+            on_device, _, in_cloud = self.fractions_of(chosen)
+            return Placement(servers, on_device, in_cloud)
+        elsewhere = self._elsewhere[chosen]
+        return Placement(np.where(elsewhere, elsewhere, servers))
+
+    @cached_property
+    def _elsewhere(self) -> Ints:
+        """The target of each action on a whole task, or 0 if that is a server."""
+        on_device, _, in_cloud = self.table[1].astype(np.int64)
+        targets: Ints = on_device * ON_DEVICE + in_cloud * CLOUD
+        return targets

@@ -10,7 +10,6 @@ from ..engine.view import SystemView
 from ..errors import InputError, require_extra
 from ..runner import checked_seed
 from ..scenario import Scenario, as_scenario
-from ..sources.plant import Plant
 from ..tasks import Tasks
 from ..trace.recorder import Trace
 from ..trace.run import Run
@@ -49,6 +48,7 @@ class Game:
         self.interface = interface = Interface.of(self.scenario, agents, observation, max_tasks)
         self._options = reward, trace, low_queue_to_cloud
         self._seeds = np.random.default_rng(self.scenario.seed)
+        self._choices = frozenset(range(interface.choices))
         nobody = np.empty(0, dtype=np.int64)
         self._empty = interface.seat(
             np.empty((0, interface.features)),
@@ -78,7 +78,7 @@ class Game:
             self.over = True
             return 0.0, np.zeros(self.interface.agent_count)
         taken = actions[self.turn.seats]
-        if taken.dtype.kind not in "iu" or taken.min() < 0 or taken.max() >= self.interface.choices:
+        if taken.dtype.kind not in "iu" or not self._choices.issuperset(taken.tolist()):
             raise InputError(
                 f"The actions {taken.tolist()} must be whole numbers from 0 to "
                 f"{self.interface.choices - 1}."
@@ -120,8 +120,8 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, scenario: ScenarioSource, **options: Any) -> None:
         self._game = game = Game(scenario, **options)
-        interface, plant = game.interface, Plant(game.scenario, game.scenario.seed)
-        names = plant.device_names if interface.agents == "device" else plant.server_names
+        interface, system = game.interface, game.episode.system
+        names = system.device_names if interface.agents == "device" else system.server_names
         self.possible_agents = list(names)
         self.agents: list[str] = []
         rows, choices = interface.rows, interface.choices

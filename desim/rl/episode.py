@@ -14,7 +14,6 @@ from ..tasks import LOW_QUEUE, Finished
 from ..trace import codes
 from ..trace.recorder import Sink, Trace
 from ..trace.run import Run
-from .actions import placement_of
 from .interface import Interface, Turn
 from .marginal import Harm
 
@@ -70,13 +69,15 @@ class Episode:
         if self._turns:
             self.turn = self._turns.pop(0)
             return _NOTHING
-        servers, fractions = self._interface.plan(tasks, self.system, self._chosen)
+        interface = self._interface
+        servers = interface.servers_of(tasks, self.system, self._chosen)
         if self._reward == "marginal":
+            fractions = interface.actions.fractions_of(self._chosen)
             if self._low_queue_to_cloud:
                 fractions[:, tasks.queue == LOW_QUEUE] = [[0], [0], [1]]
             harm = self._harm.of(tasks, self.system, servers, fractions)
             self._harm_by_task.update(zip(tasks.id.tolist(), harm.tolist(), strict=True))
-        placement = placement_of(servers, fractions, splits=self._interface.splits)
+        placement = interface.actions.placement(servers, self._chosen)
         self._simulation.place(self._checker.orders(placement, tasks))
         self._next_batch()
         finished = self._simulation.take_finished()
@@ -98,10 +99,11 @@ class Episode:
             self._chosen = np.zeros(len(tasks), dtype=np.int64)
 
     def _feedback(self, finished: Finished) -> Feedback:
-        ids, cost = finished.task, finished.cost
-        owners = finished.device if self._interface.agents == "device" else finished.home
+        cost = finished.cost
         if self._reward == "team":
-            return Feedback(-cost.sum() / len(cost), ids, owners, np.zeros(len(ids)), cost)
+            return Feedback(-cost.sum() / len(cost), *_NOTHING[1:-1], cost)
+        ids = finished.task
+        owners = finished.device if self._interface.agents == "device" else finished.home
         if self._reward == "marginal":
             self._harm.observe(finished)
             harm = [self._harm_by_task.pop(task, 0.0) for task in ids.tolist()]

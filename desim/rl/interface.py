@@ -4,11 +4,12 @@ import dataclasses
 import math
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Array, Bools, Ints, read_only
 from ..engine.view import SystemView
 from ..errors import InputError, suggestion
 from ..scenario import Scenario
@@ -105,6 +106,9 @@ class Interface:
         """One turn, or several at this instant if an agent has more tasks than seats."""
         rows, masks = self.observe(tasks, system)
         owner = self.owners(tasks)
+        if self.rows == 1 and owner.tobytes() == self._everyone.tobytes():
+            everyone = self._everyone  # as in each slot of paper I: all are in their seats already
+            return [Turn(np.ascontiguousarray(rows, np.float32), masks, everyone, everyone)]
         order = owner.argsort(kind="stable")
         owner = owner[order]
         turn, row = np.divmod(np.arange(len(owner)) - owner.searchsorted(owner), self.rows)
@@ -116,29 +120,44 @@ class Interface:
             for n in range(turn.max() + 1)
         ]
 
-    def seat(self, rows: Floats, masks: Bools, seats: Ints, tasks: Ints) -> Turn:
+    def seat(self, rows: Array, masks: Bools, seats: Ints, tasks: Ints) -> Turn:
         seated = np.zeros((self.seats, self.features), dtype=np.float32)
         allowed = np.zeros((self.seats, self.choices), dtype=bool)
         seated[seats], allowed[seats] = rows[tasks], masks[tasks]
         allowed[:, 0] = True
         return Turn(seated, allowed, seats, tasks)
 
-    def observe(self, tasks: Tasks, system: SystemView) -> tuple[Floats, Bools]:
+    def observe(self, tasks: Tasks, system: SystemView) -> tuple[Array, Bools]:
         """Each task's row of numbers, and the actions that it may take."""
+        if (by_home := self._by_home.get(state := system.reachable)) is None:
+            rows = observations.network_rows(system, self.servers)
+            by_home = self._by_home[state] = rows, self.actions.masks_by_home(system)
+        parts: list[Array] = []
         if self.observation == "rich":
             rich = Rich(tasks, system)
-            parts = [rich.of_tasks()]
+            parts.append(rich.of_tasks())
             if self.servers:
                 parts.append(rich.of_hosts(np.arange(self.servers)).reshape(len(tasks), -1))
         else:
-            parts = [observations.priority_paper(tasks, system)] * (self.agents == "server")
+            if self.agents == "server":
+                parts.append(observations.priority_paper(tasks, system))
             if self.servers or self.agents == "device":
-                parts.append(observations.interruption_paper(tasks, system, self.servers))
-        return np.concatenate(parts, axis=1), self.actions.masks(tasks, system)
+                parts.append(observations.interruption_paper(tasks, by_home[0]))
+        rows = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1, dtype=np.float32)
+        return rows, self.actions.masks(tasks, by_home[1])
 
-    def plan(self, tasks: Tasks, system: SystemView, chosen: Ints) -> tuple[Ints, Floats]:
-        """Each task's server, and its fractions on the device, the server and the cloud."""
-        return self.actions.plan(tasks, chosen)
+    def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
+        """The server of each task's action, or its home if that needs none."""
+        return self.actions.servers_of(tasks, chosen)
+
+    @cached_property
+    def _everyone(self) -> Ints:
+        return read_only(np.arange(self.agent_count))
+
+    @cached_property
+    def _by_home(self) -> WeakKeyDictionary[object, tuple[NDArray[np.float32], Bools]]:
+        """Rows and masks, by the table that the view keeps for each state of a network."""
+        return WeakKeyDictionary()
 
 
 def _usual_rows(scenario: Scenario, devices_for_each_agent: float) -> int:

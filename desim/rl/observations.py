@@ -1,6 +1,7 @@
 """What an agent sees of each of its tasks: one row of numbers, with the priority first."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import model
 from ..arrays import Array, Floats, Ints
@@ -10,18 +11,24 @@ from ..tasks import Tasks
 _TINY = 1e-9
 
 
-def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Floats:
-    """I Eq. 29: the task, its channel, the servers that are down, and the hops (or -1) to each."""
-    home = tasks.home
-    rows = np.empty((len(home), 5 + 2 * servers))
-    rows[:, 0] = tasks.priority
-    rows[:, 1] = tasks.size_bits / 1e6
-    rows[:, 2] = tasks.cycles / 1e9
-    rows[:, 3] = tasks.deadline_s
-    rows[:, 4] = tasks.uplink_bps / 1e8
+def network_rows(system: SystemView, servers: int) -> NDArray[np.float32]:
+    """For each home, a row of `interruption_paper` that lacks only the task."""
+    hops = system.hops[:, :servers]
+    rows = np.empty((len(hops), 5 + 2 * servers), dtype=np.float32)
     rows[:, 5 : 5 + servers] = ~system.up[:servers]
-    hops = system.hops[home, :servers]
     rows[:, 5 + servers :] = np.where(hops < np.inf, hops, -1)
+    return rows
+
+
+def interruption_paper(tasks: Tasks, by_home: NDArray[np.float32]) -> NDArray[np.float32]:
+    """I Eq. 29: the task, its channel, the servers that are down, and the hops (or -1) to each."""
+    rows = by_home.take(tasks.home, axis=0)
+    columns = rows.T
+    columns[0] = tasks.priority
+    columns[1] = tasks.size_bits / 1e6
+    columns[2] = tasks.cycles / 1e9
+    columns[3] = tasks.deadline_s
+    columns[4] = tasks.uplink_bps / 1e8
     return rows
 
 
@@ -60,7 +67,8 @@ class Rich:
         self._device_s = cycles / self._device_hz + _TINY
         servers = len(system.cpu_hz)
         self._in_cell = np.bincount(home, minlength=servers)
-        self._users = self._in_cell + system.active_tasks
+        self._placed = system.active_tasks
+        self._users = self._in_cell + self._placed
         self._backlog = system.backlog_cycles
         self._work = np.bincount(home, cycles, servers) + self._backlog
         self._cores = system.cpu_hz / system.cpu_per_task_hz
@@ -81,24 +89,25 @@ class Rich:
         heat_j = model.compute_energy_j(system.kappa[device], self._device_hz, cycles)
         _, per_second, per_joule = scenario.objective.prices
         cloud_hz = system.cloud_cpu_hz or np.inf
-        placed = system.active_tasks[home]
+        placed, in_batch = self._placed[home], np.bincount(device)[device]
+        cores, backlog = self._cores[home], self._backlog[home] + ahead
 
         rows = np.empty((self.TASK_FEATURES, count))
         rows[0], rows[1], rows[2] = tasks.priority, tasks.queue, system.up[home]
-        rows[3] = self._chance(home, placed + rank + 1, self._backlog[home] + ahead)
+        rows[3] = self._chance(home, placed + rank + 1, backlog)
         rows[4] = rank / self._in_cell[home]
-        rows[5] = (placed + rank) / self._cores[home]
-        rows[6] = self._users[home] / self._cores[home]
+        rows[5] = (placed + rank) / cores
+        rows[6] = self._users[home] / cores
         rows[7] = self._users @ system.up / max(self._cores @ system.up, 1)
-        rows[8] = np.bincount(device)[device] + device_users
-        rows[9] = device_s / device_s.mean()
+        rows[8] = in_batch + device_users
+        rows[9] = device_s / (device_s.sum() / count)
         rows[10] = np.maximum(tasks.arrival_s + tasks.deadline_s - system.now_s, 0)
         rows[11] = scenario.time.slot
         rows[12] = air_s
         rows[13] = air_root * np.bincount(home, air_root)[home] / channels
         rows[14] = (np.bincount(device, cycles)[device] + device_backlog) / self._device_hz
         rows[15] = heat_j * per_joule / max(per_second, _TINY)
-        rows[16] = (self._backlog[home] + ahead) / cpu_hz
+        rows[16] = backlog / cpu_hz
         rows[17] = root * np.bincount(home, root)[home] / cpu_hz
         rows[18] = (root * root.sum() + system.cloud_backlog_cycles) / cloud_hz
         rows[19] = tasks.size_bits / system.cloud_bps[home] if system.cloud_cpu_hz else 0
@@ -106,14 +115,14 @@ class Rich:
         rows[21] = ahead_on_device
         rows[10:22] /= device_s
         rows[22] = rank_on_device + 1
-        rows[23] = dearness * np.bincount(device)[device] / np.bincount(device, dearness)[device]
+        rows[23] = dearness * in_batch / np.bincount(device, dearness)[device]
         rows[24] = (
             np.bincount(home, (rank_on_device > 0) * air_root)[home]
             * air_root
             / channels
             / device_s
         )
-        rows[5:] = _squash(rows[5:])
+        _squash(rows[5:])
         return rows.T
 
     def of_hosts(self, hosts: Ints) -> Floats:
@@ -121,7 +130,7 @@ class Rich:
         system, home, cycles = self._system, self._home[:, None], self._cycles[:, None]
         reachable, everyone = system.reachable[home, hosts], slice(None)
         chance = self._chance(everyone, self._users, self._work)
-        more = self._chance(everyone, self._users + 1, self._work + cycles.mean())
+        more = self._chance(everyone, self._users + 1, self._work + cycles.sum() / len(cycles))
         at_stake = np.bincount(self._home, self._device_s, len(chance))
         at_stake *= system.scenario.interruptions.duration_slots
         wired_s = self._tasks.size_bits[:, None] * np.where(
@@ -139,7 +148,7 @@ class Rich:
         rows[8] = (self._work[hosts] + cycles * (hosts != home)) / system.cpu_hz[hosts]
         rows[9] = (at_stake * (more**2 - chance**2 + more**2 / 10))[hosts]
         rows[5:] /= self._device_s[:, None]
-        rows[4:] = _squash(rows[4:])
+        _squash(rows[4:])
         rows *= reachable
         return rows.transpose(1, 2, 0)
 
@@ -155,12 +164,15 @@ class Rich:
 def _queue_up(group: Ints, key: Floats, amount: Floats) -> tuple[Floats, Floats]:
     """Each task's place in its group by `key`, and the group's `amount` up to and with it."""
     order = np.lexsort((key, group))
-    first = group[order].searchsorted(group[order])
-    totals = np.append(0, amount[order].cumsum())
+    ordered = group[order]
+    first = ordered.searchsorted(ordered)
+    totals = np.zeros(len(group) + 1)
+    amount[order].cumsum(out=totals[1:])
     place, ahead = np.empty((2, len(group)))
     place[order], ahead[order] = np.arange(len(group)) - first, totals[1:] - totals[first]
     return place, ahead
 
 
-def _squash(ratios: Floats) -> Floats:
-    return np.log(ratios + 0.02)
+def _squash(ratios: Floats) -> None:
+    ratios += 0.02
+    np.log(ratios, out=ratios)

@@ -14,7 +14,6 @@ import desim
 from desim.errors import PolicyWarning
 from desim.records import policy_record
 from desim.rl import Interface
-from desim.rl.actions import placement_of
 from desim.scheduler import name_of
 from desim.training import Trainable, Training
 
@@ -86,8 +85,8 @@ class Learned(Trainable):
             for turn in self._interface.turns(tasks, system):
                 seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
                 actions[turn.tasks] = self._actor(seen)[0].argmax(-1).numpy()[turn.seats]
-        plan = self._interface.plan(tasks, system, actions)
-        return placement_of(*plan, splits=self._interface.splits)
+        servers = self._interface.servers_of(tasks, system, actions)
+        return self._interface.actions.placement(servers, actions)
 
     @classmethod
     def _bundled(cls) -> list[Path]:
