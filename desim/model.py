@@ -5,7 +5,7 @@ units, and may be numbers or NumPy arrays unless their type says otherwise.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,20 +69,25 @@ def kkt_weight(work: Value, priority: Value = 1.0) -> Value:
     return (work * priority) ** 0.5
 
 
-def water_level(weights: Collection[float], capacity: float, cap: float) -> float:
-    """The level at which the shares min(cap, level x weight) use all that can be used."""
-    uncapped = math.fsum(weights)
+def water_level(
+    heaviest_first: Iterable[float], total: float, capacity: float, cap: float
+) -> float:
+    """The level at which the shares min(cap, level x weight) use all that can be used.
+
+    `total` is the sum of the weights. Only those that get the cap are read, and one more.
+    """
     level = cap
-    for weight in sorted(weights, reverse=True):
-        if capacity * weight <= cap * uncapped:
-            return capacity / uncapped
-        capacity, uncapped, level = capacity - cap, uncapped - weight, cap / weight
+    for weight in heaviest_first:
+        if capacity * weight <= cap * total:
+            return capacity / total
+        capacity, total, level = capacity - cap, total - weight, cap / weight
     return level
 
 
 def weighted_shares(weights: Sequence[float], capacity: float, cap: float = math.inf) -> Floats:
     """Shares in proportion to `weights`. What the cap frees goes to the others."""
-    return (np.array(weights, dtype=np.float64) * water_level(weights, capacity, cap)).clip(max=cap)
+    level = water_level(sorted(weights, reverse=True), math.fsum(weights), capacity, cap)
+    return (np.array(weights, dtype=np.float64) * level).clip(max=cap)
 
 
 # Interruptions

@@ -1,6 +1,7 @@
 """The greedy rule of the interruption paper."""
 
 from bisect import insort
+from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 
 import numpy as np
@@ -54,7 +55,7 @@ class Greedy(desim.Scheduler):
         return desim.Placement(choices)
 
 
-def _island(servers: tuple[int, ...], tasks: int, system: desim.SystemView) -> _Island:
+def _island(servers: Sequence[int], tasks: int, system: desim.SystemView) -> _Island:
     backlog = system.backlog_cycles
     if len(servers) > _WORTH_A_SHORTLIST * tasks:
         # So few tasks can go only to as many of the least loaded servers, or to their equals.
@@ -74,5 +75,5 @@ def _nearest(home: int, servers: list[int], system: desim.SystemView) -> int:
         return home
     hops = system.hops[home]
     if len(servers) > _WORTH_A_SHORTLIST:
-        return servers[hops.take(servers).argmin()]
+        return servers[int(hops.take(servers).argmin())]
     return min(servers, key=hops.item)

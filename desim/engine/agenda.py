@@ -28,7 +28,8 @@ class Clock(simpy.Event):
     def __init__(self, env: simpy.Environment, turn: EventPriority) -> None:
         super().__init__(env)
         self._ok, self._value = True, None
-        self._turn, self._queue, self._order = turn, env._queue, env._eid
+        self._turn, self._order = turn, env._eid
+        self._queue: list[Any] = env._queue
 
     def at(self, time_s: float) -> Self:
         self.callbacks = []

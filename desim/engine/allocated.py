@@ -1,8 +1,10 @@
 """A resource whose parts have unequal weights, or wait for a limited number of places."""
 
 import math
+from bisect import bisect_left, insort
 from collections.abc import Callable
-from heapq import heapify, heappop, heappush, nlargest
+from heapq import heapify, heappop, heappush
+from operator import itemgetter
 from typing import NamedTuple
 
 from .. import model
@@ -10,94 +12,101 @@ from .agenda import Agenda, Lane
 from .part import Part
 from .resource import ANY_NUMBER, Resource
 
-_Waiter = tuple[tuple[float, ...], int, Part, float]
+_Waiter = tuple[tuple[float, ...], int, Part, float]  # its rank, its ticket, and its work
+_Claim = tuple[float, int, Part, float]  # its weight, its ticket, and its work
+_WEIGHT = itemgetter(0)
 
 
 class Rule(NamedTuple):
     """How a resource is divided. Both functions take a part and all of its work."""
 
     weight: Callable[[Part, float], float] | None
-    rank: Callable[[Part, float], tuple[float, ...]]
+    rank: Callable[[Part, float], tuple[float, ...]] | None
     whole_places: bool
     max_active: float
 
 
 class AllocatedResource(Resource):
-    """A part of weight w is served like an equal one with 1/w of its work.
+    """A part of weight w is served like an equal one with 1/w of its work, unless it has the cap.
 
-    Places and shares are given out in a review at the end of the instant, so that parts which come
-    together are ranked together.
+    A part with the cap has a timer of its own. Places and shares are given out in a review at the
+    end of the instant, so that parts which come together are ranked together.
     """
 
     __slots__ = (
+        "_by_weight",
         "_claimed",
         "_claimed_weight",
+        "_divides",
+        "_limit",
         "_line",
         "_newcomers",
         "_places",
         "_redivide",
         "_rule",
-        "_speeds",
-        "_speeds_sum",
+        "_sharing",
+        "_sharing_weight",
         "_waiting",
         "_weights_are_old",
     )
 
     def __init__(
-        self,
-        agenda: Agenda,
-        lane: Lane,
-        capacity: float,
-        cap: float,
-        reserved: bool,
-        rule: Rule,
+        self, agenda: Agenda, lane: Lane, capacity: float, cap: float, reserved: bool, rule: Rule
     ) -> None:
         super().__init__(agenda, lane, capacity, cap, reserved)
         self._roomy = ANY_NUMBER  # the level changes in a review, and nowhere else
         self._rule = rule
         cores = capacity / self.cap * (1 + 1e-12) // 1 if rule.whole_places else math.inf
         self._places = min(cores, rule.max_active)
+        self._divides = bool(rule.weight) or not rule.whole_places
+        is_limited = self.cap < capacity or self._places < math.inf
+        self._limit = self.cap if is_limited else math.inf
         self._line: list[_Waiter] = []
         self._waiting: dict[Part, _Waiter] = {}
         self._newcomers: list[Part] = []
-        self._claimed: dict[Part, tuple[float, float]] = {}  # weight and work, of all who divide
-        self._speeds: dict[Part, float] = {}  # of running parts: the weight, lowered by the cap
-        self._claimed_weight = self._speeds_sum = 0.0
+        self._claimed: dict[Part, _Claim] = {}  # of all among whom it is divided
+        self._by_weight: list[_Claim] = []  # the same, heaviest last, if there is a limit
+        self._sharing: dict[Part, float] = {}  # the weights of running parts that lack the cap
+        self._claimed_weight = self._sharing_weight = 0.0
         self._redivide = self._weights_are_old = False
 
     def reserve(self, part: Part, work: float, now: float) -> None:
-        self._claim(part, work)
-        self._divide_soon(now)
-
-    def _claim(self, part: Part, work: float) -> None:
-        weight = self._rule.weight(part, work) if self._rule.weight else 1.0
-        self._claimed[part] = weight, work
-        self._claimed_weight += weight
+        if self._divides:
+            self._claim(part, work)
+            self._redivide = True
+            self._review_soon(now)
 
     def release(self, part: Part) -> None:
-        weight, _ = self._claimed.pop(part, (0.0, 0.0))
-        self._claimed_weight -= weight
-        if self._claimed_weight < 1e-3 * weight:  # the difference has lost its precision
-            self._claimed_weight = math.fsum(weight for weight, _ in self._claimed.values())
-
-    def _divide_soon(self, now: float) -> None:
-        self._redivide = True
-        self._review_soon(now)
+        if (claim := self._claimed.pop(part, None)) is None:
+            return
+        if self._by_weight:
+            del self._by_weight[bisect_left(self._by_weight, claim)]
+        self._claimed_weight -= claim[0]
+        if self._claimed_weight < 1e-3 * claim[0]:  # the difference has lost its precision
+            self._claimed_weight = math.fsum([claim[0] for claim in self._claimed.values()])
 
     def start(self, part: Part, work: float, now: float) -> None:
         part.resource, part.since, part.ticket = self, now, 0
-        waiter = (self._rule.rank(part, work), next(self._tickets), part, work)
+        if self.reserved and self._places == math.inf and not self._review_due:
+            self._run(part, work, now)  # its share is waiting for it
+            if self.on_start is not None:
+                self.on_start(part, now)
+            return
+        rank = self._rule.rank
+        waiter = (rank(part, work) if rank else (), next(self._tickets), part, work)
         self._waiting[part] = waiter
         heappush(self._line, waiter)
         self._newcomers.append(part)
         self._review_soon(now)
 
+    def _finish_timed(self, ticket: int, now: float) -> None:
+        if ticket in self._timed:
+            self._leave(self._timed[ticket], now)
+            super()._finish_timed(ticket, now)
+
     def _finish_head(self, _: None, now: float) -> None:
         if now >= self._due_s:
-            part = self._heap[0][2]
-            self.release(part)
-            self._set_speed(part, 0.0)
-            self._review_soon(now)
+            self._leave(self._heap[0][2], now)
         super()._finish_head(None, now)
 
     def withdraw(self, part: Part, now: float) -> float:
@@ -105,43 +114,52 @@ class AllocatedResource(Resource):
         self._review_soon(now)
         if part in self._waiting:
             return self._waiting.pop(part)[3]
-        return self._stop(part, now) * self._set_speed(part, 0.0)
+        return self._halt(part, now)
 
     def serves(self, part: Part) -> bool:
         return part not in self._waiting
 
+    def busy(self) -> float:
+        return (len(self._timed) * self.cap + self._sharing_weight * self.level) / self.capacity
+
     def reconsider(self, now: float) -> None:
-        self._line = [
-            (self._rule.rank(part, work), order, part, work)
-            for _, order, part, work in self._waiting.values()
-        ]
-        self._waiting = {waiter[2]: waiter for waiter in self._line}
-        heapify(self._line)
+        if rank := self._rule.rank:
+            waiters = self._waiting.values()
+            self._line = [(rank(part, work), order, part, work) for _, order, part, work in waiters]
+            self._waiting = {waiter[2]: waiter for waiter in self._line}
+            heapify(self._line)
         # Reserved shares stand until the next division.
         self._weights_are_old = bool(self._claimed and self._rule.weight)
         if self._weights_are_old and not self.reserved:
-            self._divide_soon(now)
+            self._redivide = True
+            self._review_soon(now)
 
-    def _weigh_again(self) -> None:
-        claimed, self._claimed, self._claimed_weight = self._claimed, {}, 0.0
-        for part, (_, work) in claimed.items():
-            self._claim(part, work)
-        self._weights_are_old = False
+    def _claim(self, part: Part, work: float) -> None:
+        weight = self._rule.weight(part, work) if self._rule.weight else 1.0
+        self._claimed[part] = claim = (weight, next(self._tickets), part, work)
+        self._claimed_weight += weight
+        if self._limit < math.inf:
+            insort(self._by_weight, claim)
+
+    def _leave(self, part: Part, now: float) -> None:
+        self.release(part)
+        self._unshare(part)
+        if self._waiting or (self._claimed and not self.reserved):
+            self._review_soon(now)
 
     def _review(self, _: None, now: float) -> None:
+        waiting = self._waiting
         admitted: list[_Waiter] = []
-        while self._waiting and self.running + len(admitted) < self._places:
+        while waiting and self.running + len(admitted) < self._places:
             waiter = heappop(self._line)
-            if self._waiting.get(waiter[2]) is waiter:
-                admitted.append(self._waiting.pop(waiter[2]))
-                if not self.reserved:
+            if waiting.get(waiter[2]) is waiter:
+                admitted.append(waiting.pop(waiter[2]))
+                if self._divides and not self.reserved:
                     self._claim(waiter[2], waiter[3])
-        if not self._waiting:
+        if not waiting:
             self._line.clear()
-        if self._redivide and self._weights_are_old:
-            self._weigh_again()
         if self._claimed and (self._redivide or not self.reserved):
-            self._set_level(now, reweigh=self._redivide)
+            self._divide(now)
         self._redivide = False
         for _rank, _ticket, part, work in admitted:
             part.wait_s += now - part.since
@@ -150,49 +168,78 @@ class AllocatedResource(Resource):
         newcomers, self._newcomers = self._newcomers, []
         # Any of these calls may interrupt the server, and so take the other parts away.
         self._review_due = False
-        for _rank, _ticket, part, _work in admitted:
-            if self.on_start and part in self._speeds:
-                self.on_start(part, now)
-        for part in newcomers:
-            if self.on_wait and part in self._waiting:
-                self.on_wait(part, now)
-        if self.on_change:
+        if self.on_start is not None:
+            for _rank, _ticket, part, _work in admitted:
+                if part.resource is self:
+                    self.on_start(part, now)
+        if waiting and self.on_wait is not None:
+            for part in newcomers:
+                if part in waiting:
+                    self.on_wait(part, now)
+        if self.on_change is not None:
             self.on_change(now)
 
-    def _set_level(self, now: float, *, reweigh: bool) -> None:
-        if not self._rule.weight:
-            level = min(self.cap, self.capacity / min(len(self._claimed), self._places))
-        elif self.cap == self.capacity and len(self._claimed) <= self._places:
-            level = self.capacity / self._claimed_weight
-        else:
-            weights = [weight for weight, _ in self._claimed.values()]
-            if len(weights) > self._places:  # reserve for the heaviest that could run together
-                weights = nlargest(int(self._places), weights)
-            level, reweigh = model.water_level(weights, self.capacity, self.cap), True
+    def _divide(self, now: float) -> None:
+        """Find the level, and start again the parts whose weight changes, or that cross the cap."""
+        claimed, changed = self._claimed, []
+        if self._redivide and self._weights_are_old:
+            self._claimed, self._by_weight, self._claimed_weight = {}, [], 0.0
+            for _, _, part, work in claimed.values():
+                self._claim(part, work)
+            self._weights_are_old, claimed = False, self._claimed
+            changed = [part for part, weight in self._sharing.items() if weight != claimed[part][0]]
+        level = self._level()
+        heavy = self._limit / level
+        for part in self._timed.values():
+            if claimed[part][0] < heavy:
+                changed.append(part)
+        for weight, _, part, _ in reversed(self._by_weight) if self._sharing else ():
+            if weight < heavy:
+                break
+            if self._sharing.get(part) == weight:
+                changed.append(part)
+        left = [self._halt(part, now) for part in changed] if changed else ()
         self._move_to(level, now)
-        if reweigh and self._rule.weight:
-            for part, speed in list(self._speeds.items()):
-                if speed != self._speed_of(part):
-                    self._run(part, self._stop(part, now) * speed, now)
+        for index, work in enumerate(left):
+            self._run(changed[index], work, now)
 
-    def _speed_of(self, part: Part) -> float:
-        weight = self._claimed[part][0]
-        return weight if self.cap == self.capacity else min(weight, self.cap / self.level)
+    def _level(self) -> float:
+        claims, total = self._by_weight, self._claimed_weight
+        if not claims:
+            return self.capacity / total
+        if len(claims) > self._places:  # reserve for the heaviest that could run together
+            claims = claims[-int(self._places) :]
+            total = math.fsum([claim[0] for claim in claims])
+        if len(claims) * self.cap <= self.capacity:
+            return self.cap / claims[0][0] * (1 + 1e-15)  # so that rounding denies none the cap
+        return model.water_level(map(_WEIGHT, reversed(claims)), total, self.capacity, self.cap)
 
     def _run(self, part: Part, work: float, now: float) -> None:
-        speed = self._speed_of(part)
-        self._set_speed(part, speed)
+        weight = self._claimed[part][0] if self._divides else math.inf
         self.running += 1
-        part.ticket = next(self._tickets)
-        self._move_to(self.level, now, part, work / speed)
+        part.ticket = ticket = next(self._tickets)
+        if weight >= self._limit / self.level:
+            self._timed[ticket] = part
+            part.end = due_s = now + work / self.cap
+            heappush(self._timers, (due_s, ticket, self._on_own_timer, ticket))
+        else:
+            self._sharing[part] = weight
+            self._sharing_weight += weight
+            self._move_to(self.level, now, part, work / weight)
 
-    def _set_speed(self, part: Part, speed: float) -> float:
-        """Record a running part's speed, or 0 when it stops, and return its last one."""
-        last = self._speeds.pop(part, 0.0)
-        if speed:
-            self._speeds[part] = speed
-        self._speeds_sum += speed - last
-        if self._speeds_sum < 1e-3 * last:
-            self._speeds_sum = math.fsum(self._speeds.values())
-        self.weight = self._speeds_sum / max(len(self._speeds), 1)
-        return last
+    def _halt(self, part: Part, now: float) -> float:
+        """Stop a running part, and return the work that it has left."""
+        if self._timed.pop(part.ticket, None):
+            self.running -= 1
+            return max(part.end - now, 0.0) * self.cap
+        return self._stop(part, now) * self._unshare(part)
+
+    def _unshare(self, part: Part) -> float:
+        weight = self._sharing.pop(part, 0.0)
+        self._sharing_weight -= weight
+        if self._sharing_weight < 1e-3 * weight:
+            self._sharing_weight = math.fsum(self._sharing.values())
+        return weight
+
+    def _heap_up(self, virtual: float, now: float) -> None:
+        """Parts with the cap keep their timers, whatever the level."""

@@ -1,6 +1,7 @@
 """Builds a plant's resources, each with the rule that the scenario divides it by."""
 
 import math
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
@@ -110,35 +111,33 @@ def _rule(spec: str, max_active: int | None, ledger: Ledger) -> Rule | None:
     except Exception as error:
         raise PluginError.wrapping(error, f"Allocator {spec} failed to start") from error
 
-    def claim(part: Part, work: float) -> Claim:
-        cells, row = ledger.cells, part.task - ledger.base
-        arrival_s, priority = cells["arrival_s"][row], cells["final_priority"][row]
-        queue = cells["final_queue"][row]
-        return Claim(
-            part.task, work, priority, queue, arrival_s, arrival_s + cells["deadline_s"][row]
-        )
-
-    def ask(method: str, claim: Claim, least: float) -> float:
+    def ask(method: Callable[[Claim], float], part: Part, work: float, least: float) -> float:
+        claim = ledger.claim(part.task, work)
         try:
-            answer = float(getattr(allocator, method)(claim))
+            answer = float(method(claim))
         except Exception as error:
             what = f"Allocator {spec} failed on task {claim.task}, from {claim.arrival_s:g} s"
             raise PluginError.wrapping(error, what) from error
         if not least <= answer < math.inf:
             raise InputError(
-                f"Allocator {spec} gave task {claim.task} a {method} of {answer}. "
+                f"Allocator {spec} gave task {claim.task} a {method.__name__} of {answer}. "
                 "A rank must be finite, and a weight finite and not negative."
             )
         return answer
 
     def weight(part: Part, work: float) -> float:
-        return max(ask("weight", claim(part, work), 0), _LEAST_WEIGHT)
+        answer = ask(allocator.weight, part, work, 0.0)
+        return answer if answer > _LEAST_WEIGHT else _LEAST_WEIGHT
 
     def rank(part: Part, work: float) -> tuple[float, ...]:
-        if not (ranks or max_active):
-            return ()
-        own = claim(part, work)
-        order = ask("rank", own, -math.inf) if ranks else -own.priority
-        return (own.queue, order) if max_active else (order,)
+        if not max_active:
+            return (ask(allocator.rank, part, work, -math.inf),)
+        claim = ledger.claim(part.task, work)
+        return claim.queue, ask(allocator.rank, part, work, -math.inf) if ranks else -claim.priority
 
-    return Rule(weight if weighs else None, rank, ranks, max_active or math.inf)
+    return Rule(
+        weight if weighs else None,
+        rank if ranks or max_active else None,
+        ranks,
+        max_active or math.inf,
+    )

@@ -39,19 +39,15 @@ class Host:
 
     def load(self) -> float:
         """L of I Eq. 10: the backlog of Eq. 6, or the fraction of the CPU that parts hold."""
-        cpu = self.cpu
-        if self.by_backlog:
-            return self.present_cycles / cpu.capacity
-        return cpu.running * cpu.weight * cpu.level / cpu.capacity
+        return self.present_cycles / self.cpu.capacity if self.by_backlog else self.cpu.busy()
 
     def sample(self, now: float) -> float:
         """Note a change of load for the servers table, and return the load."""
         self._busy_s += self._utilisation * (now - self._sampled_s)
         self._sampled_s = now
-        cpu = self.cpu
-        load = self._utilisation = cpu.running * cpu.weight * cpu.level / cpu.capacity
+        load = self._utilisation = self.cpu.busy()
         if self.by_backlog:
-            load = self.present_cycles / cpu.capacity
+            load = self.present_cycles / self.cpu.capacity
         if load > self.peak_load:
             self.peak_load = load
         return load

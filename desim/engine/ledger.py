@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..allocator import Claim
 from ..arrays import Array, Columns, Ints, read_only
 from ..placement import Splits
 from ..scenario.timing import decimal_sum
@@ -21,6 +22,7 @@ _FLOATS = (
 )
 _INTEGERS = ("task", "slot", "device", "home", "task_class", "queue", "final_queue")
 _DEMANDS = ("device", "arrival_s", "size_bits", "cycles", "efficiency")
+_CLAIMS = ("final_priority", "final_queue", "arrival_s", "deadline_s")
 _COUNTED = {codes.REROUTED: "reroutes", codes.FELL_BACK: "fallbacks"}
 _TIMES = ("finish_s", "wait_s", "uplink_s", "wired_s", "compute_s", "lost_s")
 _COUNTS = ("server", "hops", "reroutes", "fallbacks", "outcome")
@@ -90,6 +92,12 @@ class Ledger:
         row = task - self.base
         return decimal_sum(self.cells["arrival_s"][row], self.cells["deadline_s"][row])
 
+    def claim(self, task: int, work: float) -> Claim:
+        row, (priority, queue, arrival_s, deadline_s) = task - self.base, self._claims
+        since_s = arrival_s[row]
+        fields = task, work, priority[row], queue[row], since_s, since_s + deadline_s[row]
+        return tuple.__new__(Claim, fields)  # twice as fast as its constructor
+
     def record_splits(self, ids: range | list[int], splits: Splits) -> None:
         rows = self.rows_of(ids)
         self.columns["on_device"][rows] = splits.on_device
@@ -148,5 +156,6 @@ class Ledger:
         # A memoryview reads one cell several times faster than an array does.
         self.cells: dict[str, Any] = {name: column.data for name, column in columns.items()}
         self.demands = [self.cells[name] for name in _DEMANDS]
+        self._claims = [self.cells[name] for name in _CLAIMS]
         self._counts: dict[str, Any] = {name: results[name].data for name in _COUNTS}
         self.results = results.view(np.uint8).data

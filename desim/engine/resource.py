@@ -66,7 +66,6 @@ class Resource:
         "on_wait",
         "reserved",
         "running",
-        "weight",
     )
 
     def __init__(
@@ -80,7 +79,6 @@ class Resource:
         self._roomy = ANY_NUMBER if reserved else int(min(capacity / self.cap, ANY_NUMBER))
         self.claims = 0  # in reserved mode: unfinished parts placed here, arrived or not
         self.running = 0
-        self.weight = 1.0  # the mean of the running parts' rates over `level`
 
         self.on_finish: Step
         self.on_start: Step | None = None
@@ -176,6 +174,10 @@ class Resource:
     def serves(self, part: Part) -> bool:
         """Whether `part` has a share now, and isn't waiting for a place."""
         return True
+
+    def busy(self) -> float:
+        """The fraction of the capacity that running parts hold."""
+        return self.running * self.level / self.capacity
 
     def end_of(self, part: Part) -> float:
         """When `part` will end if no share changes. Never, unless it has one here."""

@@ -237,7 +237,7 @@ class SystemView:
                 if len(values) == 1:
                     counts, (each,) = hops[rows], values
                     return np.multiply(counts, each, out=counts, where=np.isfinite(counts))  # type: ignore[no-any-return]
-                sums = []
+                sums: list[Any] = []
                 for some in np.array_split(rows, -(-len(rows) * size // _ROUTES_AT_ONCE)):
                     routes = live.routes(some.repeat(size).tolist(), [*range(size)] * len(some))
                     sums += [route[field] if route else np.inf for route in routes]

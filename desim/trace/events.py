@@ -60,10 +60,8 @@ class EventLog:
     def take(self, known_s: float) -> pa.RecordBatch:
         """The events before `known_s`, in order of time."""
         # Arrivals go first, so that each comes before the decision at the same instant.
-        with self._new.getbuffer() as buffer:
-            pieces = [*self._arrivals, self._held, buffer[: self._new.tell()]]
-            records = np.frombuffer(b"".join(pieces), _OPAQUE)
-            del pieces
+        new = np.frombuffer(self._new.getvalue(), _RECORD, self._new.tell() // _RECORD.itemsize)
+        records = np.concatenate([p.view(_OPAQUE) for p in (*self._arrivals, self._held, new)])
         self._arrivals.clear()
         self._new.seek(0)
         order = np.argsort(records.view(_RECORD)["time_s"], kind="stable")
