@@ -7,7 +7,7 @@ place -> uplink -> hop by hop -> compute -> end
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby, repeat
+from itertools import count, groupby, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +19,7 @@ from .agenda import Agenda
 from .hardware import Hardware
 from .hosts import Host
 from .ledger import RESULT_BYTES, Ledger, write_result
-from .part import Part, Split
+from .part import Part
 from .resource import Wire
 
 
@@ -36,8 +36,9 @@ class Journeys:
         self._wire = Wire(agenda.transfers, self._log_route if log else self._reached)
         self._latency = Wire(agenda.hops, self._hop_done)
 
-        self.offloaded: dict[Part, None] = {}
-        self.on_devices: dict[Part, None] = {}
+        self.serials = count()
+        self.offloaded: dict[int, Part] = {}  # by serial
+        self.on_devices: dict[int, Part] = {}
         self.by_task: dict[int, list[Part]] | None = None  # kept only if tasks may be dropped
         self.ended: list[int] | None = None  # kept only if someone observes
         self.on_idle: Callable[[float], None] | None = None
@@ -63,7 +64,7 @@ class Journeys:
     def launch(self, ids: range | list[int], orders: Orders, now: float) -> list[int]:
         """Carry out one decision, and return the tasks that it deferred."""
         hardware, ledger, log, backlog = self._hardware, self._ledger, self._log, self._backlog
-        live, outages, reserved = self._network.live, self._network.outages, self._reserved
+        live, reserved, serials = self._network.live, self._reserved, self.serials
         base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
         targets, splits = orders
         if splits:
@@ -72,7 +73,9 @@ class Journeys:
         homes = ledger.homes(ids)
         shares, routes = splits.shares if splits else repeat(1.0), live.routes(homes, targets)
         parts, deferred = [], []
-        for task, home, target, share, route in zip(ids, homes, targets, shares, routes):
+        for task, home, target, share, route, serial in zip(
+            ids, homes, targets, shares, routes, serials
+        ):
             row = task - base
             if target >= 0:
                 tier, host = SERVER_PART, hardware.servers[target]
@@ -89,13 +92,14 @@ class Journeys:
                 self.drop(task, now)
                 continue
             part = Part()
+            part.serial = serial
             part.task = task
             part.home = home
             part.server = target
             part.tier = tier
             part.bits = size = bits[row] * share
             part.cycles = work = cycles[row] * share
-            part.split = None
+            part.siblings = None
             part.wait_s = now - arrival_s[row]
             part.uplink_s = part.wired_s = part.lost_s = part.air_s = part.device_cycles = 0.0
             part.hops = 0
@@ -106,9 +110,8 @@ class Journeys:
                 part.links, seconds_per_bit, latency_s = route
                 part.hop, part.stop = -1, len(part.links)
                 part.wire_s = size * seconds_per_bit + latency_s
-                part.routed, part.legs = outages, ()
                 part.resource, part.work = self._cells[home], size / efficiency[row]
-                self.offloaded[part] = None
+                self.offloaded[serial] = part
                 if reserved:
                     host.cpu.reserve(part, work, now)
                     if self._links_contend:
@@ -119,7 +122,7 @@ class Journeys:
                     ledger.note_setback(task, codes.UNREACHABLE)
                     host = hardware.devices[device[row]]
                 part.resource, part.work = host.cpu, work
-                self.on_devices[part] = None
+                self.on_devices[serial] = part
             part.host = host
             host.placed += 1
             backlog[host.node] += work
@@ -127,7 +130,7 @@ class Journeys:
         starters = self._join(parts, now) if splits else parts
         if self.by_task is not None:
             for part in parts:
-                self.by_task[part.task] = part.split.unfinished if part.split else [part]
+                self.by_task[part.task] = part.siblings or [part]
         self.set_off(starters, now)
         return deferred
 
@@ -135,12 +138,12 @@ class Journeys:
         """Tie together the parts of each task, and return those that don't ride with another."""
         for _, group in groupby(parts, attrgetter("task")):
             if len(siblings := list(group)) > 1:
-                split, middle, last = Split(siblings), siblings[-2], siblings[-1]
+                middle, last = siblings[-2:]
                 server = max(middle.server, last.server, NONE)
                 for part in siblings:
-                    part.split, part.server = split, server
+                    part.siblings, part.server = siblings, server
                 if middle.host.is_remote and last.host.is_remote:
-                    split.rider, split.carrier = middle, last
+                    # The server's part crosses the uplink in the transfer of the cloud's.
                     middle.resource, middle.since = None, now
                     last.work += middle.work
         return [part for part in parts if part.resource is not None]
@@ -156,15 +159,8 @@ class Journeys:
     def _uploaded(self, part: Part, now: float) -> None:
         part.uplink_s = part.air_s = now - part.since
         part.uploaded_s = now
-        if part.split is not None:
-            self._unload(part.split, part, now)
-        else:
-            self.forward(part, now)
-
-    def _unload(self, split: Split, part: Part, now: float) -> None:
-        rider = split.rider if split.carrier is part else None
         self.forward(part, now)
-        if rider in self.offloaded:
+        if part.siblings is not None and (rider := part.rider()):
             rider.wait_s, rider.uplink_s, rider.uploaded_s = part.wait_s, part.uplink_s, now
             self.forward(rider, now)
 
@@ -223,10 +219,8 @@ class Journeys:
         if self._log is not None:
             load = host.sample(now)
             self._log(pack(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load))
-        if part.split is not None:
-            siblings = part.split.unfinished
+        if (siblings := part.siblings) is not None:
             siblings.remove(part)
-            part.split = None
             if siblings:
                 siblings[0].absorb(part)
                 return
@@ -253,9 +247,9 @@ class Journeys:
         host.placed = placed = host.placed - 1
         backlog[host.node] = backlog[host.node] - part.cycles if placed else 0.0
         if not host.is_remote:
-            del self.on_devices[part]
+            del self.on_devices[part.serial]
             return
-        del self.offloaded[part]
+        del self.offloaded[part.serial]
         if host.by_backlog and was_present:
             host.present = present = host.present - 1
             host.present_cycles = host.present_cycles - part.cycles if present else 0.0
@@ -290,7 +284,7 @@ class Journeys:
         part.resource, part.work = host.cpu, part.cycles
         host.placed += 1
         self._backlog[host.node] += part.cycles
-        self.on_devices[part] = None
+        self.on_devices[part.serial] = part
 
     def turn_back(self, part: Part, now: float) -> None:
         """The hop that `part` is on is lost (I Eq. 19)."""
@@ -302,34 +296,34 @@ class Journeys:
         self._release_links(part, part.hop + 1)
         part.stop = part.hop + 1
         if part.resource is self._wire:
-            self._wire.carry(part, max(self._end_of_hop_s(part), now))
+            link = part.links[part.hop]
+            end_s = part.since + part.bits * link.seconds_per_bit + link.latency_s
+            self._wire.carry(part, max(end_s, now))
 
     def reroute(self, part: Part, start: int, now: float) -> None:
         """Give `part` the shortest live path from `start`, which holds its data."""
         route = self._network.live[start, part.host.node]
         assert route, "a part without a live path has fallen back"
         part.hops += part.hop
-        part.legs += ((part.links, part.hop, part.routed),)
         part.links, seconds_per_bit, latency_s = route
         part.hop, part.stop = -1, len(part.links)
         part.wire_s = part.bits * seconds_per_bit + latency_s
-        part.routed = self._network.outages
         if self._reserved:
             self._reserve_links(part, now)
 
     def catch_up(self, part: Part, now: float) -> None:
         """Find the link that a part has come to, if it crosses its route on one timer."""
-        while part.resource is self._wire and part.hop + 1 < part.stop:
-            if (end_s := self._end_of_hop_s(part)) > now:
-                return
-            if self._log is not None:
-                self._log_hops(part, part.hop + 1)
-            part.since = end_s
-            part.hop += 1
-
-    def _end_of_hop_s(self, part: Part) -> float:
-        link = part.links[part.hop]
-        return part.since + part.bits * link.seconds_per_bit + link.latency_s
+        if part.resource is not self._wire:
+            return
+        hop, since, bits = part.hop, part.since, part.bits
+        for link in part.links[hop : part.stop - 1]:
+            end_s = since + bits * link.seconds_per_bit + link.latency_s
+            if end_s > now:
+                break
+            hop, since = hop + 1, end_s
+        if self._log is not None:
+            self._log_hops(part, hop)
+        part.hop, part.since = hop, since
 
     def _abort(self, part: Part, now: float) -> None:
         """Take `part` off all that it uses or has reserved. Energy that it spent stays spent."""
@@ -406,6 +400,5 @@ class Journeys:
     def _log_uplink(self, part: Part, now: float) -> None:
         assert self._log
         self._log(pack(now, codes.UPLINK, part.task, part.tier, part.origin, part.home, part.bits))
-        split = part.split
-        if split is not None and split.carrier is part and split.rider in self.offloaded:
-            self._log_uplink(split.rider, now)
+        if part.siblings is not None and (rider := part.rider()):
+            self._log_uplink(rider, now)

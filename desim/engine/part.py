@@ -23,15 +23,14 @@ class Part:
         "hop",
         "hops",
         "host",
-        "legs",
         "links",
         "lost_s",
         "origin",
         "resource",
-        "routed",
+        "serial",
         "server",
+        "siblings",
         "since",
-        "split",
         "stop",
         "task",
         "ticket",
@@ -44,6 +43,7 @@ class Part:
         "work",
     )
 
+    serial: int  # in order of placement
     task: int
     origin: int  # its device's node, if events are logged
     home: int
@@ -52,10 +52,10 @@ class Part:
     work: float  # of its first stage: cycles on its device, or the uplink's seconds on one hertz
     server: int  # the scheduler's choice for its task
     tier: int  # where that sent this part: device, server or cloud
-    split: Split | None
+    siblings: list[Part] | None  # its task's unfinished parts, if there are several
 
     host: Host  # where it is to run now
-    resource: Resource | Wire | None  # what it uses now
+    resource: Resource | Wire | None  # what it uses now, or None while it rides with a sibling
     since: float  # when it began to
     end: float  # when it will be done, by that resource's clock
     ticket: int  # of its place in that resource
@@ -63,10 +63,8 @@ class Part:
     # While it is offloaded
     links: list[Link]  # its route
     wire_s: float  # the time along that route, if nothing contends
-    routed: int  # how many outages there had been when that route was chosen
     hop: int  # the link that it is on, or -1 before the first
     stop: int  # the first link that it won't take: the route's end, unless an outage cut it short
-    legs: tuple[tuple[list[Link], int, int], ...]  # `links`, `hop` and `routed` at each reroute
     uploaded_s: float
 
     # For the tasks table
@@ -78,20 +76,15 @@ class Part:
     device_cycles: float
     hops: int
 
+    def rider(self) -> Part | None:
+        """The sibling that crosses the uplink in this part's transfer."""
+        for sibling in self.siblings or ():
+            if sibling.resource is None and sibling is not self:
+                return sibling
+        return None
+
     def absorb(self, sibling: Part) -> None:
         """Take over the totals of a part that has ended. The last part reports for its task."""
         self.air_s += sibling.air_s
         self.device_cycles += sibling.device_cycles
         self.hops += sibling.hops
-
-
-class Split:
-    """What the parts of one task share."""
-
-    __slots__ = ("carrier", "rider", "unfinished")
-
-    def __init__(self, parts: list[Part]) -> None:
-        self.unfinished = parts
-        # The server's part rides in the cloud's transfer, while the two are on the uplink.
-        self.carrier: Part | None = None
-        self.rider: Part | None = None

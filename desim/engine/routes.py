@@ -164,8 +164,6 @@ class Network:
             for fault in _faults_of(link):
                 self._touching.setdefault(fault, set()).add(link)
         self._faults: frozenset[Fault] = frozenset()
-        self.outages = 0  # of nodes, so far
-        self.last_outage = [0] * nodes  # the number of each node's last
         alive = np.ones(len(self._table.row), dtype=bool)
         self.live = LiveNetwork(self._table, alive, self._leaving, [True] * nodes, servers)
         # A small network keeps coming back to the same few states.
@@ -178,8 +176,6 @@ class Network:
     def set_fault(self, fault: Fault, broken: bool) -> None:
         before = self.live
         faults = self._faults = self._faults | {fault} if broken else self._faults - {fault}
-        if broken and len(fault) == 1:
-            self.outages = self.last_outage[fault[0]] = self.outages + 1
         if faults in self._seen:
             self.live = self._seen[faults]
             self.live.may_have_split = True

@@ -167,7 +167,7 @@ class Simulation:
         self._slots.open(slot, now)
         self._outages.draw(now)
         if self._inbox.queues:
-            parts = (*self._journeys.offloaded, *self._journeys.on_devices)
+            parts = (*self._journeys.offloaded.values(), *self._journeys.on_devices.values())
             self._inbox.queues.rescore(parts, list(self._inbox.deferred), now)
 
     def _drained(self, event: simpy.Event, now: float) -> None:
