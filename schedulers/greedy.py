@@ -38,20 +38,23 @@ class Greedy(desim.Scheduler):
                 if servers[0] not in islands:
                     islands[servers[0]] = _island(servers, len(homes), system)
                 last, (loads, at_load) = servers, islands[servers[0]]
-            tied = at_load[loads[0]]
-            server = tied[0] if len(tied) == 1 else _nearest(home, tied, system)
-            load = loads[0] + cycles[index]
+            least = loads[0]
+            tied = at_load[least]
+            alone = len(tied) == 1
+            server = tied[0] if alone else _nearest(home, tied, system)
+            load = least + cycles[index]
             if load > room_cycles[server]:
                 continue
             choices[index] = server
-            tied.remove(server)
-            if not tied:
+            if alone:
                 del at_load[heappop(loads)]
-            if load in at_load:
-                insort(at_load[load], server)
             else:
-                at_load[load] = [server]
+                tied.remove(server)
+                tied = [server]
+            if (equals := at_load.setdefault(load, tied)) is tied:
                 heappush(loads, load)
+            else:
+                insort(equals, server)
         return desim.Placement(choices)
 
 

@@ -54,15 +54,15 @@ def _never(_: None, now: float) -> None:
 
 class Agenda:
     def __init__(self, env: simpy.Environment) -> None:
-        self._timers: Timers = [(math.inf, 1 << 62, _never, None)]
-        # Hops are many and brief, and each would have to pass all longer timers on one heap.
-        self._hop_timers: Timers = []
-        # A CPU is freed before a task that arrives at that instant counts.
-        self.cpus = Lane(self._timers, count(1))
-        self.transfers = Lane(self._timers, count(1 << 50))
-        self.hops = Lane(self._hop_timers, self.transfers.tickets)
-        self.deadlines = Lane(self._timers, count(2 << 50))
-        self.reviews = Lane(self._timers, count(3 << 50))
+        self._long: Timers = [(math.inf, 0, _never, None)]
+        # Hops are many and brief. On one heap, each would have to pass all the long timers.
+        self._brief: Timers = []
+        # At one instant, lanes go in this order. So a CPU is freed before a new task counts.
+        self.cpus = Lane(self._long, count(1))
+        self.transfers = Lane(self._long, count(1 << 50))
+        self.hops = Lane(self._brief, count(1))
+        self.deadlines = Lane(self._brief, count(1 << 50))
+        self.reviews = Lane(self._brief, count(2 << 50))
         self._env = env
         self._horizon = 0.0
         env.process(self._run_timers())
@@ -70,7 +70,7 @@ class Agenda:
     @property
     def next_s(self) -> float:
         """No work ends before this."""
-        return min(timers[0][0] for timers in (self._timers, self._hop_timers) if timers)
+        return min(timers[0][0] for timers in (self._long, self._brief) if timers)
 
     def remind(self, time_s: float, lane: Lane, action: Action, subject: Any) -> None:
         heappush(lane.timers, (time_s, next(lane.tickets), action, subject))
@@ -81,12 +81,12 @@ class Agenda:
         Clock(self._env, ARRIVALS).at(now).callbacks = event.callbacks
 
     def _run_timers(self) -> ProcessGenerator:
-        env, others, hops = self._env, self._timers, self._hop_timers
+        env, long, brief = self._env, self._long, self._brief
         clock = Clock(env, TRAFFIC)
         while True:
             self._horizon = env.peek()
             while True:
-                timers = hops if hops and hops[0] < others[0] else others
+                timers = brief if brief and brief[0][0] < long[0][0] else long
                 if timers[0][0] > self._horizon:
                     break
                 now, _, action, subject = heappop(timers)

@@ -85,7 +85,7 @@ class LinkTable:
         """[node, server]: which of the node's links is the first that leads closer."""
         ends = np.where(alive, self._end, self._start)
         # A neighbour is at most one hop closer or further, so the last byte of a distance tells.
-        last_byte = distances.astype(np.uint8)
+        last_byte = distances.astype(np.uint8, order="C")
         steps = np.zeros(distances.shape, np.min_scalar_type(len(self._by_rank)))
         for rank, rows in reversed(list(enumerate(self._by_rank))):
             nodes = self._start[rows]

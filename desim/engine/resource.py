@@ -137,7 +137,8 @@ class Resource:
     def _finish_timed(self, ticket: int, now: float) -> None:
         part = self._timed.pop(ticket, None)
         if part is not None:
-            self.claims -= 1
+            if self.reserved:
+                self.claims -= 1
             self.running -= 1
             self.on_finish(part, now)
 
@@ -150,7 +151,8 @@ class Resource:
         virtual, ticket, part = heappop(heap)
         self._virtual = virtual
         self._updated_s = now
-        self.claims -= 1
+        if self.reserved:
+            self.claims -= 1
         self.running = running = self.running - 1
         if running >= self._roomy:
             self.level = self.capacity / running if running > self._roomy else self.cap

@@ -47,7 +47,6 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
         wanted &= (island[start] == island[end]) & (island[start] >= 0)
         if np.count_nonzero(wanted & (start != end)) < self._servers:
             return map(self.__getitem__, zip(starts, ends))
-        self._search(list(range(self._servers)))
         hops = np.where(wanted, self._distances[start, end], 0).astype(np.int64)
         routes: list[Route | None] = [*self._table.routes(self._steps, start, end, hops)]
         for index in np.flatnonzero(~wanted).tolist():
@@ -110,8 +109,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
         exact = self._exact
         missing = [server for server in servers if server not in exact]
         if missing and len(exact) + len(missing) > 1 + self._servers // 100:
-            exact = self._exact = dict(enumerate(np.ascontiguousarray(self._distances.T)))
-            missing = []
+            return list(self._distances[servers])
         for server in missing:
             distances = [FAR] * len(self.links)
             for hops, ring in enumerate(self._rings(server)):
@@ -122,11 +120,14 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
 
     @cached_property
     def _distances(self) -> Array:
-        return self._table.distances(self.alive, self._servers)
+        """[server, node], for all of them."""
+        distances = np.ascontiguousarray(self._table.distances(self.alive, self._servers).T)
+        self._exact = dict(enumerate(distances))
+        return distances
 
     @cached_property
     def _steps(self) -> Array:
-        return self._table.first_steps(self.alive, self._distances)
+        return self._table.first_steps(self.alive, self._distances.T)
 
     def _walk(self, start: int, end: int) -> list[Link]:
         """Descend the distances to `end`. Where a fault made one too low, raise it and back up."""
