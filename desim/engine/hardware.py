@@ -40,8 +40,6 @@ class Hardware:
         on_servers = scenario.servers.allocator or scenario.sharing.allocator
         server_rule = _rule(on_servers, max_active, ledger)
 
-        # Of the unfinished parts that are placed on each node, arrived or not.
-        self.backlog_cycles = np.zeros(len(plant.node_names))
         cpus = zip(plant.cpu_hz.tolist(), plant.cpu_per_task_hz.tolist(), strict=True)
         self.servers = [self._host(node, *cpu, server_rule) for node, cpu in enumerate(cpus)]
         self.devices = [

@@ -16,7 +16,6 @@ class Host:
         "most_load",
         "node",
         "peak_load",
-        "placed",
         "present",
         "present_cycles",
         "started",
@@ -30,8 +29,7 @@ class Host:
         self.by_backlog = by_backlog and is_remote
         self.most_load = math.inf if by_backlog else 1 + 1e-9
         self.tolerance = math.inf  # the load above which it is interrupted in this slot
-        self.placed = 0  # unfinished parts, here or on their way
-        self.present = 0  # those that are here, if its load is their backlog
+        self.present = 0  # the parts that are here, if its load is their backlog
         self.present_cycles = 0.0
 
         self.started = 0
@@ -40,6 +38,11 @@ class Host:
     def load(self) -> float:
         """L of I Eq. 10: the backlog of Eq. 6, or the fraction of the CPU that parts hold."""
         return self.present_cycles / self.cpu.capacity if self.by_backlog else self.cpu.busy()
+
+    def see_off(self, cycles: float) -> None:
+        # An empty host has exactly no cycles, whatever rounding has left behind.
+        self.present -= 1
+        self.present_cycles = self.present_cycles - cycles if self.present else 0.0
 
     def sample(self, now: float) -> float:
         """Note a change of load for the servers table, and return the load."""

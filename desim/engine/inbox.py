@@ -34,6 +34,8 @@ class Inbox:
         self._scenario, self._time, self._radio, self._down = scenario, scenario.time, radio, down
         self._ledger, self._agenda, self._journeys = ledger, agenda, journeys
         self._drops_waiting = scenario.tasks.drop_late and self._time.decide == "per_slot"
+        self._arrive_now = not self._time.carry_over  # since slots don't go by the clock
+        self._reattaches = bool(scenario.radio.reattach_range)
         self._offered: range | list[int] = []
         self.queues: FeedbackQueues | None = None
         self.arrived = 0  # the tasks before this one have been offered
@@ -72,9 +74,9 @@ class Inbox:
         """Ask for a decision on the deferred tasks and the new ones before `end`."""
         new = range(self.arrived, end)
         self.arrived = end
-        if not self._time.carry_over:
-            self._ledger.columns["arrival_s"][self._ledger.rows_of(new)] = now
-        if self._down and self._scenario.radio.reattach_range:
+        if self._arrive_now:
+            self._ledger.columns["arrival_s"][self._ledger.rows(new.start, end)].fill(now)
+        if self._reattaches and self._down:
             rows = np.array([*self.deferred, *new], dtype=np.int64) - self._ledger.base
             self._radio.reattach(self._ledger.columns, rows, self._down)
         if self.queues and new:

@@ -16,6 +16,7 @@ from ..trace import codes
 from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from ..trace.events import EventLog, pack
 from .agenda import Agenda
+from .backlog import Backlog
 from .hardware import Hardware
 from .hosts import Host
 from .ledger import RESULT_BYTES, Ledger, write_result
@@ -29,16 +30,17 @@ class Journeys:
     ) -> None:
         self._hardware, self._ledger, self._log = hardware, ledger, log.append if log else None
         self._network, self._cells = hardware.network, hardware.cells
-        self._backlog: Any = hardware.backlog_cycles.data
         self._reserved, self._first_device = hardware.reserved, hardware.devices[0].node
         self._links_contend = any(link.resource for link in hardware.links)
         self._hop_done = self._log_hop if log else self.forward
         self._wire = Wire(agenda.transfers, self._log_route if log else self._reached)
         self._latency = Wire(agenda.hops, self._hop_done)
 
+        self._spare: list[Part] = []  # those that have ended, for use again
         self.serials = count()
         self.offloaded: dict[int, Part] = {}  # by serial
         self.on_devices: dict[int, Part] = {}
+        self.backlog = Backlog(hardware.devices[-1].node + 1, (self.offloaded, self.on_devices))
         self.by_task: dict[int, list[Part]] | None = None  # kept only if tasks may be dropped
         self.ended: list[int] | None = None  # kept only if someone observes
         self.on_idle: Callable[[float], None] | None = None
@@ -63,7 +65,7 @@ class Journeys:
 
     def launch(self, ids: range | list[int], orders: Orders, now: float) -> list[int]:
         """Carry out one decision, and return the tasks that it deferred."""
-        hardware, ledger, log, backlog = self._hardware, self._ledger, self._log, self._backlog
+        hardware, ledger, log = self._hardware, self._ledger, self._log
         live, reserved, serials = self._network.live, self._reserved, self.serials
         base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
         targets, splits = orders
@@ -72,7 +74,7 @@ class Journeys:
             ids = splits.tasks
         homes = ledger.homes(ids)
         shares, routes = splits.shares if splits else repeat(1.0), live.routes(homes, targets)
-        parts, deferred = [], []
+        parts, deferred, spare = [], [], self._spare
         for task, home, target, share, route, serial in zip(
             ids, homes, targets, shares, routes, serials
         ):
@@ -91,7 +93,7 @@ class Journeys:
             else:
                 self.drop(task, now)
                 continue
-            part = Part()
+            part = spare.pop() if spare else Part()
             part.serial = serial
             part.task = task
             part.home = home
@@ -124,9 +126,9 @@ class Journeys:
                 part.resource, part.work = host.cpu, work
                 self.on_devices[serial] = part
             part.host = host
-            host.placed += 1
-            backlog[host.node] += work
             parts.append(part)
+        if self.backlog.is_kept:
+            self.backlog.add(parts)
         starters = self._join(parts, now) if splits else parts
         if self.by_task is not None:
             for part in parts:
@@ -213,9 +215,15 @@ class Journeys:
 
     def _computed(self, part: Part, now: float) -> None:
         host = part.host
-        if not host.is_remote:
+        if host.is_remote:
+            del self.offloaded[part.serial]
+            if host.by_backlog:
+                host.see_off(part.cycles)
+        else:
+            del self.on_devices[part.serial]
             part.device_cycles += part.cycles
-        self._leave_host(part, True)
+        if self.backlog.is_kept:
+            self.backlog.remove(part)
         if self._log is not None:
             load = host.sample(now)
             self._log(pack(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load))
@@ -239,20 +247,8 @@ class Journeys:
             part.server,
             part.hops,
         )
+        self._spare.append(part)
         self._end(part.task, now)
-
-    def _leave_host(self, part: Part, was_present: bool) -> None:
-        # An empty host has exactly no cycles, whatever rounding has left behind.
-        host, backlog = part.host, self._backlog
-        host.placed = placed = host.placed - 1
-        backlog[host.node] = backlog[host.node] - part.cycles if placed else 0.0
-        if not host.is_remote:
-            del self.on_devices[part.serial]
-            return
-        del self.offloaded[part.serial]
-        if host.by_backlog and was_present:
-            host.present = present = host.present - 1
-            host.present_cycles = host.present_cycles - part.cycles if present else 0.0
 
     def _end(self, task: int, now: float) -> None:
         if self.by_task is not None:
@@ -282,8 +278,8 @@ class Journeys:
         part.uplink_s = part.wired_s = 0.0
         host = part.host = self._hardware.devices[self._ledger.device(part.task)]
         part.resource, part.work = host.cpu, part.cycles
-        host.placed += 1
-        self._backlog[host.node] += part.cycles
+        if self.backlog.is_kept:
+            self.backlog.add([part])
         self.on_devices[part.serial] = part
 
     def turn_back(self, part: Part, now: float) -> None:
@@ -327,14 +323,18 @@ class Journeys:
 
     def _abort(self, part: Part, now: float) -> None:
         """Take `part` off all that it uses or has reserved. Energy that it spent stays spent."""
-        cpu, cell = part.host.cpu, self._cells[part.home]
-        was_present = part.resource is cpu
-        if was_present:
-            left = cpu.withdraw(part, now)
-            if not part.host.is_remote:
+        host, cell = part.host, self._cells[part.home]
+        del (self.offloaded if host.is_remote else self.on_devices)[part.serial]
+        if self.backlog.is_kept:
+            self.backlog.remove(part)
+        if part.resource is host.cpu:
+            left = host.cpu.withdraw(part, now)
+            if not host.is_remote:
                 part.device_cycles += part.cycles - left
+            elif host.by_backlog:
+                host.see_off(part.cycles)
         else:
-            cpu.release(part)
+            host.cpu.release(part)
             if part.resource is cell:
                 part.air_s += now - part.since if cell.serves(part) else 0.0
                 cell.withdraw(part, now)
@@ -344,7 +344,6 @@ class Journeys:
                 self.catch_up(part, now)
                 self._stop_travelling(part, now)
                 part.hops += part.hop
-        self._leave_host(part, was_present)
 
     def _stop_travelling(self, part: Part, now: float) -> None:
         assert part.resource

@@ -69,13 +69,13 @@ class Ledger:
         return slice(first - self.base, end - self.base)
 
     def rows_of(self, ids: range | list[int]) -> slice | Ints:
-        if isinstance(ids, range):
+        if type(ids) is range:
             return slice(ids.start - self.base, ids.stop - self.base)
         return np.array(ids, dtype=np.int64) - self.base
 
     def homes(self, ids: range | list[int]) -> Sequence[int]:
         home: Sequence[int] = self.cells["home"]
-        if isinstance(ids, range):
+        if type(ids) is range:
             return home[ids.start - self.base : ids.stop - self.base]
         return [home[task - self.base] for task in ids]
 

@@ -11,6 +11,7 @@ from ..tasks import HIGH_QUEUE, LOW_QUEUE
 from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog
+from .backlog import Backlog
 from .hardware import Hardware
 from .ledger import Ledger
 from .part import Part
@@ -47,11 +48,12 @@ class FeedbackQueues:
         settings: Settings,
         slot_s: float,
         hardware: Hardware,
+        backlog: Backlog,
         ledger: Ledger,
         log: EventLog | None,
     ) -> None:
         self._settings, self._hardware, self._ledger, self._log = settings, hardware, ledger, log
-        self._slot_s = slot_s
+        self._slot_s, self._backlog = slot_s, backlog.cycles[: len(hardware.servers)]
         self._slot_cycles = slot_s * np.array([host.cpu.capacity for host in hardware.servers])
         self._sums = np.zeros(len(hardware.servers))
         self._counts = np.zeros(len(hardware.servers))
@@ -96,8 +98,7 @@ class FeedbackQueues:
             resource.reconsider(now)
 
     def _load(self) -> Floats:
-        backlog = self._hardware.backlog_cycles[: len(self._slot_cycles)]
-        load: Floats = np.minimum(backlog / self._slot_cycles, 1.0)
+        load: Floats = np.minimum(self._backlog / self._slot_cycles, 1.0)
         return load
 
     def _age(self, rows: slice | Ints, waited_s: Floats, load: Floats, now: float) -> Floats:

@@ -131,8 +131,8 @@ class Resource:
             self._due_s = due_s = now + (heap[0][0] - virtual) / level
             if due_s < self._timer_s:
                 self._set_timer(now)
-        if self.on_start is not None:
-            self.on_start(part, now)
+        if (on_start := self.on_start) is not None:
+            on_start(part, now)
 
     def _finish_timed(self, ticket: int, now: float) -> None:
         part = self._timed.pop(ticket, None)

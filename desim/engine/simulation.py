@@ -76,10 +76,12 @@ class Simulation:
         self._inbox = Inbox(scenario, radio, self._outages.down, ledger, self._agenda, journeys)
         if scenario.priorities:
             self._inbox.queues = FeedbackQueues(
-                scenario.priorities, self._time.slot, hardware, ledger, log
+                scenario.priorities, self._time.slot, hardware, journeys.backlog, ledger, log
             )
         self._moment = Moment()
-        self.system = SystemView(scenario, plant, radio.channel_hz, hardware, self._moment)
+        self.system = SystemView(
+            scenario, plant, radio.channel_hz, hardware, journeys.backlog, self._moment
+        )
 
         self._over = False
         self.on_progress: Callable[[int, int], None] | None = None

@@ -10,6 +10,7 @@ from ..arrays import Array, Bools, Floats, Ints, read_only
 from ..scenario import Scenario
 from ..scenario.topology import Graph
 from ..sources.plant import Plant
+from .backlog import Backlog
 from .hardware import Hardware
 from .routes import LiveNetwork
 
@@ -82,12 +83,13 @@ class SystemView:
         plant: Plant,
         channel_hz: Floats,
         hardware: Hardware,
+        backlog: Backlog,
         moment: Moment,
     ) -> None:
         self._plant, self._hardware, self._moment = plant, hardware, moment
-        self._network, self._servers = hardware.network, hardware.servers
-        self._server_backlog = hardware.backlog_cycles[: plant.servers]
-        self._device_backlog = hardware.backlog_cycles[plant.first_device :]
+        self._network, self._backlog = hardware.network, backlog
+        self._servers, self._devices = slice(plant.servers), slice(plant.first_device, None)
+        self._device_nodes = np.arange(len(plant.node_names))[self._devices]
         self.scenario = scenario
         self.server_names = plant.server_names
         self.cpu_hz = read_only(plant.cpu_hz)
@@ -131,12 +133,12 @@ class SystemView:
     @property
     def active_tasks(self) -> Ints:
         """The parts that are placed on each server and unfinished, arrived or not."""
-        return np.array([host.placed for host in self._servers])
+        return np.array(self._backlog.parts[self._servers])
 
     @property
     def backlog_cycles(self) -> Floats:
         """All the cycles of those parts."""
-        return self._server_backlog.copy()
+        return self._backlog.cycles[self._servers].copy()
 
     @property
     def active_uplinks(self) -> Ints:
@@ -186,22 +188,22 @@ class SystemView:
 
     def device_load(self, devices: Ints) -> tuple[Ints, Floats]:
         """The unfinished parts on some devices, and their cycles, without a look at the others."""
-        hosts = self._hardware.devices
-        placed = [hosts[device].placed for device in devices.tolist()]
-        return np.array(placed), self._device_backlog[devices]
+        nodes, parts = self._device_nodes[devices], self._backlog.parts
+        return np.array([parts[node] for node in nodes.tolist()]), self._backlog.cycles[nodes]
 
     @property
     def device_backlog_cycles(self) -> Floats:
-        return self._device_backlog.copy()
+        return self._backlog.cycles[self._devices].copy()
 
     @property
     def cloud_active_tasks(self) -> int:
-        return self._hardware.remote_hosts[-1].placed if self.cloud_cpu_hz else 0
+        cloud = self._plant.cloud
+        return 0 if cloud is None else self._backlog.parts[cloud]
 
     @property
     def cloud_backlog_cycles(self) -> float:
         cloud = self._plant.cloud
-        return 0.0 if cloud is None else self._hardware.backlog_cycles.item(cloud)
+        return 0.0 if cloud is None else self._backlog.cycles.item(cloud)
 
     @property
     def cloud_bps(self) -> Floats:
