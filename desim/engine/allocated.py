@@ -99,15 +99,12 @@ class AllocatedResource(Resource):
         self._newcomers.append(part)
         self._review_soon(now)
 
-    def _finish_timed(self, ticket: int, now: float) -> None:
+    def _finish(self, ticket: int, now: float) -> None:
         if ticket in self._timed:
             self._leave(self._timed[ticket], now)
-            super()._finish_timed(ticket, now)
-
-    def _finish_head(self, _: None, now: float) -> None:
-        if now >= self._due_s:
+        elif now >= self._due_s:
             self._leave(self._heap[0][2], now)
-        super()._finish_head(None, now)
+        super()._finish(ticket, now)
 
     def withdraw(self, part: Part, now: float) -> float:
         self.release(part)
@@ -221,7 +218,7 @@ class AllocatedResource(Resource):
         if weight >= self._limit / self.level:
             self._timed[ticket] = part
             part.end = due_s = now + work / self.cap
-            heappush(self._timers, (due_s, ticket, self._on_own_timer, ticket))
+            heappush(self._timers, (due_s, ticket, self._on_timer, ticket))
         else:
             self._sharing[part] = weight
             self._sharing_weight += weight

@@ -46,8 +46,7 @@ class Resource:
         "_agenda",
         "_due_s",
         "_heap",
-        "_on_head_timer",
-        "_on_own_timer",
+        "_on_timer",
         "_review_due",
         "_roomy",
         "_tickets",
@@ -91,7 +90,7 @@ class Resource:
         self._virtual = self._updated_s = 0.0  # when the level last changed, by both clocks
         self._due_s = NEVER  # the head's end
         self._timer_s = NEVER  # a timer that now comes too early stays, and is set again then
-        self._on_own_timer, self._on_head_timer = self._finish_timed, self._finish_head
+        self._on_timer = self._finish
         self._review_due = False
 
     def reserve(self, part: Part, work: float, now: float) -> None:
@@ -117,7 +116,7 @@ class Resource:
         if running <= self._roomy:
             self._timed[ticket] = part
             part.end = due_s = now + work / self.level
-            heappush(self._timers, (due_s, ticket, self._on_own_timer, ticket))
+            heappush(self._timers, (due_s, ticket, self._on_timer, ticket))
         else:
             heap = self._heap
             virtual = self._virtual + (now - self._updated_s) * self.level if heap else 0.0
@@ -134,38 +133,36 @@ class Resource:
         if (on_start := self.on_start) is not None:
             on_start(part, now)
 
-    def _finish_timed(self, ticket: int, now: float) -> None:
-        part = self._timed.pop(ticket, None)
-        if part is not None:
-            if self.reserved:
-                self.claims -= 1
+    def _finish(self, ticket: int, now: float) -> None:
+        """A timer has gone off. If its part is in the heap by now, it serves the heap's head."""
+        if ticket in self._timed:
+            part = self._timed.pop(ticket)
             self.running -= 1
-            self.on_finish(part, now)
-
-    def _finish_head(self, _: None, now: float) -> None:
-        if now < self._due_s:
+        elif now >= self._due_s:
+            heap = self._heap
+            virtual, ticket, part = heappop(heap)
+            self._virtual = virtual
+            self._updated_s = now
+            self.running = running = self.running - 1
+            if running >= self._roomy:
+                self.level = self.capacity / running if running > self._roomy else self.cap
+            while heap:
+                end, ticket, head = heap[0]
+                if head.ticket is ticket:
+                    self._due_s = self._timer_s = due_s = now + (end - virtual) / self.level
+                    heappush(self._timers, (due_s, ticket, self._on_timer, ticket))
+                    break
+                heappop(heap)
+            else:
+                self._due_s = self._timer_s = NEVER
+        else:
             if now == self._timer_s:
                 self._set_timer(now)
             return
-        heap = self._heap
-        virtual, ticket, part = heappop(heap)
-        self._virtual = virtual
-        self._updated_s = now
         if self.reserved:
             self.claims -= 1
-        self.running = running = self.running - 1
-        if running >= self._roomy:
-            self.level = self.capacity / running if running > self._roomy else self.cap
-        while heap:
-            end, ticket, head = heap[0]
-            if head.ticket is ticket:
-                self._due_s = self._timer_s = due_s = now + (end - virtual) / self.level
-                heappush(self._timers, (due_s, next(self._tickets), self._on_head_timer, None))
-                break
-            heappop(heap)
-        else:
-            self._due_s = self._timer_s = NEVER
-        self.on_finish(part, now)
+        on_finish = self.on_finish
+        on_finish(part, now)
 
     def withdraw(self, part: Part, now: float) -> float:
         """Stop serving `part`, and return the work that it has left."""
@@ -237,13 +234,16 @@ class Resource:
         timed = self._timed
         while timed:
             ticket, part = timed.popitem()
+            if part.end < self._timer_s:
+                self._timer_s = part.end
             part.end = end = virtual + (part.end - now) * self.level
             heappush(self._heap, (end, ticket, part))
 
     def _set_timer(self, now: float) -> None:
         # Rounding may put the end a trifle in the past.
         self._timer_s = due_s = self._due_s if self._due_s > now else now
-        heappush(self._timers, (due_s, next(self._tickets), self._on_head_timer, None))
+        ticket = self._heap[0][1]
+        heappush(self._timers, (due_s, ticket, self._on_timer, ticket))
 
     def _review_soon(self, now: float) -> None:
         """Ask for one review, after everything else that happens at this instant."""

@@ -1,7 +1,9 @@
 """Shortest live paths, in hops. Ties go to the neighbour that comes first in the node order."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from .links import FAR, Link, LinkTable, Route, route_along
 
 Fault = tuple[int, ...]  # a node, or the two ends of a cable in order
 
+_END = attrgetter("end")
 _FEW_SERVERS = 24  # they have so few routes that each is soon known
 _FEW_ROUTES = 200
 
@@ -108,7 +111,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
         """Exact distances. Once more than a few are wanted, it is quicker to find them all."""
         exact = self._exact
         missing = [server for server in servers if server not in exact]
-        if missing and len(exact) + len(missing) > 1 + self._servers // 100:
+        if missing and len(exact) + len(missing) > self._servers // 150:
             return list(self._distances[servers])
         for server in missing:
             distances = [FAR] * len(self.links)
@@ -158,15 +161,15 @@ class Network:
 
     def __init__(self, nodes: int, servers: int, links: list[Link]) -> None:
         self._servers, self._table = servers, LinkTable(nodes, links)
-        self._leaving: list[list[Link]] = [[] for _ in range(nodes)]
+        leaving: list[list[Link]] = [[] for _ in range(nodes)]
         self._touching: dict[Fault, set[Link]] = {(node,): set() for node in range(nodes)}
-        for link in sorted(links, key=lambda link: link.end):
-            self._leaving[link.start].append(link)
+        for link in sorted(links, key=_END):
+            leaving[link.start].append(link)
             for fault in _faults_of(link):
                 self._touching.setdefault(fault, set()).add(link)
         self._faults: frozenset[Fault] = frozenset()
         alive = np.ones(len(self._table.row), dtype=bool)
-        self.live = LiveNetwork(self._table, alive, self._leaving, [True] * nodes, servers)
+        self.live = LiveNetwork(self._table, alive, leaving, [True] * nodes, servers)
         # A small network keeps coming back to the same few states.
         self._seen = {self._faults: self.live}
         self._states_to_keep = 10_000 // nodes**2
@@ -184,11 +187,15 @@ class Network:
         alive, links, up = before.alive.copy(), before.links.copy(), before.up.copy()
         if len(fault) == 1:
             up[fault[0]] = not broken
-        row, works = self._table.row, alive.data
         for link in self._touching[fault]:
-            works[row[link]] = not broken and faults.isdisjoint(_faults_of(link))
-        for node in {link.start for link in self._touching[fault]}:
-            links[node] = [link for link in self._leaving[node] if works[row[link]]]
+            works = not broken and faults.isdisjoint(_faults_of(link))
+            if works != alive.item(row := self._table.row[link]):
+                alive[row] = works
+                leaving = links[link.start] = links[link.start].copy()
+                if works:
+                    insort(leaving, link, key=_END)
+                else:
+                    leaving.remove(link)
         self.live = LiveNetwork(self._table, alive, links, up, self._servers)
         if broken:
             self.live.inherit(before, fault)

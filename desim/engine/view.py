@@ -48,7 +48,7 @@ class RouteTable:
         self._visible = read_only(self._matrix)
         self._missing = np.ones(size, dtype=bool)
         self._complete = False
-        self._requests_left = 2 + size // 100 if cheap else size
+        self._requests_left = 1 + size // 150 if cheap else size
 
     def __getitem__(self, index: Any) -> Any:
         if not self._complete:
