@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Sequence
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Greedy(desim.Scheduler):
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
         self._room_cycles = (system.cpu_hz * system.scenario.time.slot).tolist()
+        self._within: Sequence[int] = ()
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
         homes, cycles = tasks.home.tolist(), tasks.cycles.tolist()
@@ -36,7 +37,7 @@ class Greedy(desim.Scheduler):
                 continue
             if servers is not last:
                 if servers[0] not in islands:
-                    islands[servers[0]] = _island(servers, len(homes), system)
+                    islands[servers[0]] = self._island(servers, len(homes), system)
                 last, (loads, at_load) = servers, islands[servers[0]]
             least = loads[0]
             tied = at_load[least]
@@ -57,20 +58,20 @@ class Greedy(desim.Scheduler):
                 insort(equals, server)
         return desim.Placement(choices)
 
-
-def _island(servers: Sequence[int], tasks: int, system: desim.SystemView) -> _Island:
-    backlog = system.backlog_cycles
-    if len(servers) > _WORTH_A_SHORTLIST * tasks:
-        # So few tasks can go only to as many of the least loaded servers, or to their equals.
-        backlog[~system.reachable[servers[0]]] = np.inf
-        last = backlog.argmin() if tasks == 1 else backlog.argpartition(tasks - 1)[tasks - 1]
-        servers = (backlog <= backlog[last, ...]).nonzero()[0].tolist()
-    at_load: dict[float, list[int]] = {}
-    for server in servers:
-        at_load.setdefault(backlog.item(server), []).append(server)
-    loads = list(at_load)
-    heapify(loads)
-    return loads, at_load
+    def _island(self, servers: Sequence[int], tasks: int, system: desim.SystemView) -> _Island:
+        backlog = system.backlog_cycles
+        if len(servers) > _WORTH_A_SHORTLIST * tasks:
+            # So few tasks can go only to as many of the least loaded servers, or to their equals.
+            if servers is not self._within:
+                self._within = servers
+                self._barriers = np.where(system.reachable[servers[0]], 0, np.inf)
+            backlog += self._barriers
+            last = backlog.argmin() if tasks == 1 else backlog.argpartition(tasks - 1)[tasks - 1]
+            servers = (backlog <= backlog[last, ...]).nonzero()[0].tolist()
+        at_load: dict[float, list[int]] = {}
+        for server in servers:
+            at_load.setdefault(backlog.item(server), []).append(server)
+        return sorted(at_load), at_load
 
 
 def _nearest(home: int, servers: list[int], system: desim.SystemView) -> int:
