@@ -86,6 +86,11 @@ class Inbox:
             ids = [task for task in new if self._ledger.due_s(task) > now]
             for task in sorted(set(new) - set(ids)):
                 self._journeys.drop(task, now)
+        if self.deferred and self._arrive_now:
+            # A slot that started late ends at an odd time, which rounding may part from a deadline.
+            latest_s = model.latest_finish_s(now, 0.0)
+            for task in [task for task in self.deferred if self._ledger.due_s(task) <= latest_s]:
+                self._give_up(task, now)
         if self.deferred:
             ids = [*self.deferred, *ids]
         if ids:

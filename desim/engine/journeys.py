@@ -4,8 +4,7 @@ place -> uplink -> hop by hop -> compute -> end
            \\________ fall back to the device, or take another route, when `Detours` says so
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count, groupby, repeat
 from operator import attrgetter
@@ -13,13 +12,14 @@ from typing import Any
 
 from ..placement import CLOUD, DEFER, ON_DEVICE, Orders
 from ..trace import codes
-from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
+from ..trace.codes import CLOUD_PART, COMPUTE_END, COMPUTE_START, DEVICE_PART, NONE, SERVER_PART
 from ..trace.events import EventLog, pack
 from .agenda import Agenda
 from .backlog import Backlog
 from .hardware import Hardware
 from .hosts import Host
 from .ledger import RESULT_BYTES, Ledger, write_result
+from .narrator import Narrator
 from .part import Part
 from .resource import Wire
 
@@ -28,13 +28,15 @@ class Journeys:
     def __init__(
         self, hardware: Hardware, agenda: Agenda, ledger: Ledger, log: EventLog | None
     ) -> None:
-        self._hardware, self._ledger, self._log = hardware, ledger, log.append if log else None
+        self._hardware, self._ledger = hardware, ledger
         self._network, self._cells = hardware.network, hardware.cells
         self._reserved, self._first_device = hardware.reserved, hardware.devices[0].node
         self._links_contend = any(link.resource for link in hardware.links)
-        self._hop_done = self._log_hop if log else self.forward
-        self._wire = Wire(agenda.transfers, self._log_route if log else self._reached)
-        self._latency = Wire(agenda.hops, self._hop_done)
+        self._narrator = narrator = Narrator(log) if log else None
+        self._log = log.append if log else None  # for what every part meets, to save a call
+        crossed = narrator.hop_and(self.forward) if narrator else self.forward
+        reached = narrator.route_and(self._reached) if narrator else self._reached
+        self._wire, self._latency = Wire(agenda.transfers, reached), Wire(agenda.hops, crossed)
 
         self._spare: list[Part] = []  # those that have ended, for use again
         self.serials = count()
@@ -49,11 +51,11 @@ class Journeys:
 
         for cell in hardware.cells:
             cell.on_finish = self._uploaded
-            if log:
-                cell.on_start, cell.on_wait = self._log_uplink, self._log_wait
+            if narrator:
+                cell.on_start, cell.on_wait = narrator.uplink, narrator.wait_for_uplink
         for link in hardware.links:
             if link.resource:
-                link.resource.on_finish = self._transmitted if link.latency_s else self._hop_done
+                link.resource.on_finish = self._transmitted if link.latency_s else crossed
         computed, computing = self._computed, self._computing if log else None
         for host in hardware.devices:
             host.cpu.on_finish, host.cpu.on_start = computed, computing
@@ -65,19 +67,32 @@ class Journeys:
 
     def launch(self, ids: range | list[int], orders: Orders, now: float) -> list[int]:
         """Carry out one decision, and return the tasks that it deferred."""
-        hardware, ledger, log = self._hardware, self._ledger, self._log
-        live, reserved, serials = self._network.live, self._reserved, self.serials
-        base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
         targets, splits = orders
-        if splits:
-            ledger.record_splits(ids, splits)
-            ids = splits.tasks
+        if splits is None:
+            parts, deferred = self._place(ids, targets, repeat(1.0), now)
+            starters = parts
+        else:
+            self._ledger.record_splits(ids, splits)
+            parts, deferred = self._place(splits.tasks, targets, splits.shares, now)
+            starters = self._join(parts, now)
+        if self.backlog.is_kept:
+            self.backlog.add(parts)
+        if self.by_task is not None:
+            for part in parts:
+                self.by_task[part.task] = part.siblings or [part]
+        self.set_off(starters, now)
+        return deferred
+
+    def _place(
+        self, ids: range | list[int], targets: list[int], shares: Iterable[float], now: float
+    ) -> tuple[list[Part], list[int]]:
+        """Make a part for each share of a task, with its host and its route, or defer the task."""
+        hardware, ledger, log, live = self._hardware, self._ledger, self._log, self._network.live
+        base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
         homes = ledger.homes(ids)
-        shares, routes = splits.shares if splits else repeat(1.0), live.routes(homes, targets)
+        orders = zip(ids, homes, targets, shares, live.routes(homes, targets), self.serials)
         parts, deferred, spare = [], [], self._spare
-        for task, home, target, share, route, serial in zip(
-            ids, homes, targets, shares, routes, serials
-        ):
+        for task, home, target, share, route, serial in orders:
             row = task - base
             if target >= 0:
                 tier, host = SERVER_PART, hardware.servers[target]
@@ -88,7 +103,8 @@ class Journeys:
                 route = hardware.cloud_routes[home] if live.up[home] else None
             elif target == DEFER:
                 deferred.append(task)
-                self._log_task(codes.DEFERRAL, task, now)
+                if self._narrator:
+                    self._narrator.of_task(codes.DEFERRAL, task, now)
                 continue
             else:
                 self.drop(task, now)
@@ -114,7 +130,7 @@ class Journeys:
                 part.wire_s = size * seconds_per_bit + latency_s
                 part.resource, part.work = self._cells[home], size / efficiency[row]
                 self.offloaded[serial] = part
-                if reserved:
+                if self._reserved:
                     host.cpu.reserve(part, work, now)
                     if self._links_contend:
                         self._reserve_links(part, now)
@@ -127,14 +143,7 @@ class Journeys:
                 self.on_devices[serial] = part
             part.host = host
             parts.append(part)
-        if self.backlog.is_kept:
-            self.backlog.add(parts)
-        starters = self._join(parts, now) if splits else parts
-        if self.by_task is not None:
-            for part in parts:
-                self.by_task[part.task] = part.siblings or [part]
-        self.set_off(starters, now)
-        return deferred
+        return parts, deferred
 
     def _join(self, parts: list[Part], now: float) -> list[Part]:
         """Tie together the parts of each task, and return those that don't ride with another."""
@@ -197,10 +206,9 @@ class Journeys:
 
     def _computing(self, part: Part, now: float) -> None:
         host = part.host
-        if self._log is not None:
+        if (log := self._log) is not None:
             host.started += 1
-            load = host.sample(now)
-            self._log(pack(now, codes.COMPUTE_START, part.task, part.tier, host.node, NONE, load))
+            log(pack(now, COMPUTE_START, part.task, part.tier, host.node, NONE, host.sample(now)))
         if host.tolerance < host.most_load and host.load() > host.tolerance:
             self.on_overload(host, part.task, now)
 
@@ -224,9 +232,8 @@ class Journeys:
             part.device_cycles += part.cycles
         if self.backlog.is_kept:
             self.backlog.remove(part)
-        if self._log is not None:
-            load = host.sample(now)
-            self._log(pack(now, codes.COMPUTE_END, part.task, part.tier, host.node, NONE, load))
+        if (log := self._log) is not None:
+            log(pack(now, COMPUTE_END, part.task, part.tier, host.node, NONE, host.sample(now)))
         if (siblings := part.siblings) is not None:
             siblings.remove(part)
             if siblings:
@@ -266,7 +273,8 @@ class Journeys:
         for part in parts:
             self._abort(part, now)
         self._ledger.record_drop(task, parts)
-        self._log_task(codes.DROP, task, now)
+        if self._narrator:
+            self._narrator.of_task(codes.DROP, task, now)
         self._end(task, now)
 
     def fall_back(self, part: Part, now: float) -> None:
@@ -317,8 +325,8 @@ class Journeys:
             if end_s > now:
                 break
             hop, since = hop + 1, end_s
-        if self._log is not None:
-            self._log_hops(part, hop)
+        if self._narrator:
+            self._narrator.hops(part, hop)
         part.hop, part.since = hop, since
 
     def _abort(self, part: Part, now: float) -> None:
@@ -349,8 +357,8 @@ class Journeys:
         assert part.resource
         part.resource.withdraw(part, now)
         self._release_links(part, part.hop + 1)
-        if self._log and now > part.since:
-            self._log_hops(part, part.hop + 1)
+        if self._narrator and now > part.since:
+            self._narrator.hops(part, part.hop + 1)
 
     def _reserve_links(self, part: Part, now: float) -> None:
         for link in part.links:
@@ -363,41 +371,6 @@ class Journeys:
                 if link.resource:
                     link.resource.release(part)
 
-    # The event log
-
     def note(self, kind: int, part: Part, node: int, now: float) -> None:
-        if self._log:
-            self._log(pack(now, kind, part.task, part.tier, node, NONE, math.nan))
-
-    def _log_task(self, kind: int, task: int, now: float) -> None:
-        if self._log:
-            self._log(pack(now, kind, task, NONE, NONE, NONE, math.nan))
-
-    def _log_hop(self, part: Part, now: float) -> None:
-        assert self._log
-        link = part.links[part.hop]
-        self._log(
-            pack(part.since, codes.HOP, part.task, part.tier, link.start, link.end, part.bits)
-        )
-        self.forward(part, now)
-
-    def _log_route(self, part: Part, now: float) -> None:
-        self._log_hops(part, part.stop)
-        self._reached(part, now)
-
-    def _log_hops(self, part: Part, stop: int) -> None:
-        """Hops are logged once they are over. Until then, an outage might still change them."""
-        assert self._log
-        time_s, bits = part.since, part.bits
-        for link in part.links[part.hop : stop]:
-            self._log(pack(time_s, codes.HOP, part.task, part.tier, link.start, link.end, bits))
-            time_s = time_s + bits * link.seconds_per_bit + link.latency_s
-
-    def _log_wait(self, part: Part, now: float) -> None:
-        self.note(codes.QUEUED, part, part.origin, now)
-
-    def _log_uplink(self, part: Part, now: float) -> None:
-        assert self._log
-        self._log(pack(now, codes.UPLINK, part.task, part.tier, part.origin, part.home, part.bits))
-        if part.siblings is not None and (rider := part.rider()):
-            self._log_uplink(rider, now)
+        if self._narrator:
+            self._narrator.of_part(kind, part, node, now)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Part:
-    """`Journeys.launch` fills it in, because a call to a constructor would cost more than that."""
+    """`Journeys` fills it in, at half the cost of a constructor, and uses it again once it ends."""
 
     __slots__ = (
         "air_s",
