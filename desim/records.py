@@ -7,6 +7,8 @@ from typing import Any
 
 from .errors import InputError
 
+RUN_RECORD = "run.json"
+EXPERIMENT_RECORD = "experiment.json"
 POLICY_RECORD = "policy.json"
 POLICY_FORMAT_VERSION = 1
 

@@ -121,9 +121,10 @@ def _conduct(
         header, *rows = results.rows()
         seeds = len(experiment.seeds_at(0))
         sample = f"{seeds} paired seeds" if seeds > 1 else "1 seed, which gives none"
-        sample = f"{experiment.sample:,} random points" if "Term" in header else sample
+        names = len(results.record["keys"]) + 1
+        if results.is_regression:
+            sample, names = f"{experiment.sample:,} random points", 2
         print(f"{results.record['name']}, with 95% intervals over {sample}\n")
-        names = len(results.record["keys"]) + 1 if "Term" not in header else 2
         display.show_table(rows[:_MOST_ROWS], header, left=names)
         if len(rows) > _MOST_ROWS:
             print(f"... and {len(rows) - _MOST_ROWS:,} more rows in table.csv")

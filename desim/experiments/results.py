@@ -16,7 +16,7 @@ import pyarrow as pa
 from .. import wording
 from ..atomic import write_atomically
 from ..errors import InputError
-from ..records import POLICY_RECORD, read_record, to_json
+from ..records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
 from . import tables
 from .statistics import linear_fit, summarise
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from ..plots.style import Chart
 
 FORMAT_VERSION = 1
-RECORD = "experiment.json"
 _POINTS_WITH_CURVES = 12
 _FIGURES = ("mean_delay_s", "on_time_ratio", "availability", "mean_energy_j")
 
@@ -49,10 +48,16 @@ class Results:
     def table(self) -> pd.DataFrame:
         return summarise(self.runs, self.record["metric"])
 
+    @property
+    def is_regression(self) -> bool:
+        """Whether the points are a random sample of numbers, to which a line is fitted."""
+        numeric = all(self.runs[key].dtype.kind in "if" for key in self.record["keys"])
+        return bool(self.record["sampled"] and numeric)
+
     def rows(self) -> tables.Rows:
         """For people: the table, or for a random sample the line that fits it best."""
         keys, metric = self.record["keys"], self.record["metric"]
-        if self.record["sampled"] and all(self.runs[key].dtype.kind in "if" for key in keys):
+        if self.is_regression:
             fit = linear_fit(self.runs, list(keys), metric).itertuples(index=False)
             rows = [[name, term, tables.interval(value, width)] for name, term, value, width in fit]
             return [["Scheduler", "Term", f"Coefficient in {metric}"], *rows]
@@ -89,10 +94,12 @@ class Results:
 
     def save(self) -> None:
         """Write the tables and figures. The record goes last, so a folder with one is whole."""
-        if (self.folder / RECORD).exists():
-            for name in read_record(self.folder / RECORD, FORMAT_VERSION).get("figures", ()):
+        if (self.folder / EXPERIMENT_RECORD).exists():
+            for name in read_record(self.folder / EXPERIMENT_RECORD, FORMAT_VERSION).get(
+                "figures", ()
+            ):
                 (self.folder / "figures" / wording.slug(name)).unlink(missing_ok=True)
-            (self.folder / RECORD).unlink()
+            (self.folder / EXPERIMENT_RECORD).unlink()
         drawn = []
         write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
         if not self.all_failed:
@@ -107,14 +114,16 @@ class Results:
             for chart in self.charts():
                 drawn.append(f"{wording.slug(chart.name)}.png")
                 write_atomically(figures / drawn[-1], chart.render("png"))
-        write_atomically(self.folder / RECORD, to_json(self.record | {"figures": drawn}).encode())
+        write_atomically(
+            self.folder / EXPERIMENT_RECORD, to_json(self.record | {"figures": drawn}).encode()
+        )
 
 
 def require_room(folder: Path, name: str, keys: list[str]) -> None:
     """A folder may hold an earlier form of the same experiment, and nothing else of desim's."""
-    taken = any((folder / record).exists() for record in ("run.json", POLICY_RECORD))
-    if (folder / RECORD).exists():
-        earlier = read_record(folder / RECORD, FORMAT_VERSION, "name", "keys")
+    taken = any((folder / record).exists() for record in (RUN_RECORD, POLICY_RECORD))
+    if (folder / EXPERIMENT_RECORD).exists():
+        earlier = read_record(folder / EXPERIMENT_RECORD, FORMAT_VERSION, "name", "keys")
         taken = (earlier["name"], set(earlier["keys"])) != (name, set(keys))
     if taken:
         raise InputError(
@@ -125,11 +134,11 @@ def require_room(folder: Path, name: str, keys: list[str]) -> None:
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Open a saved comparison or sweep."""
     path = Path(folder)
-    if not (path / RECORD).is_file():
+    if not (path / EXPERIMENT_RECORD).is_file():
         raise InputError(
             f"{path} holds no finished experiment. Its command resumes an unfinished one."
         )
-    record = read_record(path / RECORD, FORMAT_VERSION)
+    record = read_record(path / EXPERIMENT_RECORD, FORMAT_VERSION)
     try:
         return Results(record, pd.read_parquet(path / "results.parquet"), path)
     except (OSError, pa.ArrowInvalid) as error:

@@ -14,8 +14,8 @@ from .. import __version__, plots, views, wording
 from ..atomic import write_atomically
 from ..errors import InputError
 from ..experiments import Results, load_results
-from ..experiments.results import RECORD as EXPERIMENT_RECORD
 from ..plots.style import STAGE_COLOURS, Chart
+from ..records import EXPERIMENT_RECORD
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.run import Run, load

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError
-from ..records import to_json
+from ..records import RUN_RECORD, to_json
 from .recorder import TABLES, Sink, Trace
 
-RECORD = "run.json"
 LAYOUT = "layout.json"
-_FILES = (*(f"{table}.parquet" for table in TABLES["events"]), LAYOUT, RECORD)
+_FILES = (*(f"{table}.parquet" for table in TABLES["events"]), LAYOUT, RUN_RECORD)
 _ROWS_IN_A_GROUP = 1 << 16
 
 
@@ -37,7 +36,7 @@ class RunFolder(Sink):
                     f"{self.path} already holds results, in {name}. Choose another folder."
                 )
         try:
-            self._open(RECORD)
+            self._open(RUN_RECORD)
         except FileExistsError:
             raise InputError(
                 f"{self.path} holds a run that is still going or was cut short. "
@@ -70,7 +69,7 @@ class RunFolder(Sink):
             self._flush(table)
             self._writers[table].close()
         self._open(LAYOUT).write(to_json(layout, indent=None).encode())
-        self._files[RECORD].write(to_json(record).encode())
+        self._files[RUN_RECORD].write(to_json(record).encode())
         for name in sorted(self._files, key=_FILES.index):
             with self._files[name] as file:
                 file.flush()

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ..errors import InputError, suggestion
-from ..records import read_record
+from ..records import EXPERIMENT_RECORD, RUN_RECORD, read_record
 from ..scenario import Scenario
 from ..scenario.topology import Graph
 from ..wording import class_rows, html_table, summary_rows
@@ -182,17 +182,17 @@ class Run:
 
 def load(folder: str | os.PathLike[str]) -> Run:
     """Open a saved run. Its tables are read when they are first used."""
-    from .folder import LAYOUT, RECORD
+    from .folder import LAYOUT
 
     path = Path(folder).absolute()
-    if not (path / RECORD).is_file():
+    if not (path / RUN_RECORD).is_file():
         cut_short = any(path.glob("*.partial"))
         why = "holds a run that is still going or was cut short" if cut_short else "holds no run"
-        if (path / "experiment.json").is_file():
+        if (path / EXPERIMENT_RECORD).is_file():
             why = "holds an experiment, which desim.load_results opens"
-        raise InputError(f"{folder} {why}: it has no {RECORD}.")
+        raise InputError(f"{folder} {why}: it has no {RUN_RECORD}.")
     record = read_record(
-        path / RECORD, FORMAT_VERSION, "name", "scheduler", "seed", "trace", "summary"
+        path / RUN_RECORD, FORMAT_VERSION, "name", "scheduler", "seed", "trace", "summary"
     )
     record["summary"] = with_nan(record["summary"])
     return Run(record, path, lambda: _graph_of(json.loads((path / LAYOUT).read_bytes())))
