@@ -82,6 +82,20 @@ class Script(desim.Scheduler):
         return desim.Placement(self.targets[tasks.id])
 
 
+class Spy(desim.Scheduler):
+    """Calls `look` at each decision, and then sends tasks to random servers."""
+
+    def __init__(self, look):
+        self.look = look
+
+    def start(self, system, rng):
+        self.rng = rng
+
+    def decide(self, tasks, system):
+        self.look(tasks, system)
+        return desim.Placement(self.rng.integers(len(system.up), size=len(tasks)))
+
+
 def command(*arguments, cwd, **options):
     line = [sys.executable, "-m", "desim", *map(str, arguments)]
     return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False, **options)

@@ -1,70 +1,12 @@
 """The scheduler interface: what a plugin sees, what it may answer, and how it is found."""
 
-import itertools
-
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from support import Fixed, command, detour, exactly, load
+from support import Fixed, Script, Spy, command, detour, exactly, load
 
 import desim
-
-
-class Spy(desim.Scheduler):
-    """Calls `look` at each decision, and then sends tasks to random servers."""
-
-    def __init__(self, look):
-        self.look = look
-
-    def start(self, system, rng):
-        self.rng = rng
-
-    def decide(self, tasks, system):
-        self.look(tasks, system)
-        return desim.Placement(self.rng.integers(len(system.up), size=len(tasks)))
-
-
-def test_routes_agree_with_networkx_whatever_is_down():
-    graph = nx.relabel_nodes(nx.connected_watts_strogatz_graph(30, 4, 0.2, seed=1), str)
-    nx.set_edge_attributes(
-        graph, {e: 1e8 * (1 + n % 3) for n, e in enumerate(graph.edges)}, "rate_bps"
-    )
-    states = set()
-
-    def look(tasks, system):
-        names = system.server_names
-        live = graph.subgraph(name for name, up in zip(names, system.up, strict=True) if up)
-        states.add(frozenset(live))
-        for home in tasks.home[:3].tolist():
-            lengths = nx.shortest_path_length(live, names[home]) if system.up[home] else {}
-            assert system.hops[home].tolist() == [lengths.get(name, np.inf) for name in names]
-            assert system.reachable[home].tolist() == [name in lengths for name in names]
-            for name in lengths:
-                server = names.index(name)
-                first = min(
-                    [names.index(n) for n in p]
-                    for p in nx.all_shortest_paths(live, names[home], name)
-                )
-                assert list(system.path(home, server).nodes) == first
-                rates = [
-                    graph.edges[names[a], names[b]]["rate_bps"]
-                    for a, b in itertools.pairwise(first)
-                ]
-                assert system.seconds_per_bit[home, server] == pytest.approx(
-                    sum(1 / r for r in rates)
-                )
-
-    arrivals = {"kind": "poisson", "rate": "0.5 /s"}
-    scenario = load(
-        "hex5x20",
-        time={"slots": 15},
-        tasks__arrivals=arrivals,
-        interruptions__sensitivity=0.15,
-        topology__devices=30,
-    )
-    desim.simulate(scenario, Spy(look), graph=graph)
-    assert len(states) > 20
+from desim.schedulers.greedy import Greedy
 
 
 def test_looking_at_the_system_changes_nothing():
@@ -96,6 +38,24 @@ def test_the_view_shows_what_is_placed_and_unfinished():
 
     desim.simulate(detour(time={"slot": "0.1 s", "slots": 3}, tasks__cycles=4e8), Home())
     assert seen == [(0, 0, 80e6, 0, 0), (0.1, 1, 80e6, 1, 4e8), (0.2, 2, 80e6, 1, 4e8)]
+
+
+def test_a_backlog_that_is_first_read_late_counts_what_is_already_there():
+    seen = []
+
+    class Late(Script):
+        def decide(self, tasks, system):
+            if system.slot >= 3:
+                seen.append([system.active_tasks[0], system.backlog_cycles[0]])
+                seen[-1].append(system.device_backlog_cycles[0])
+            return super().decide(tasks, system)
+
+    # The server's tasks end at 0.35 and 0.6 s, and the device's at 1.1 s.
+    scenario = detour(
+        time={"slot": "0.1 s", "slots": 5}, servers={"cpu": "4 GHz", "allocator": "fifo"}
+    )
+    desim.simulate(scenario, Late(0, desim.ON_DEVICE, 0, desim.REJECT, desim.REJECT))
+    assert seen == [[2, 2e9, 1e9], [1, 1e9, 1e9]]
 
 
 @pytest.mark.parametrize(
@@ -168,6 +128,34 @@ def test_greedy_by_hand():
     scenario = detour(tasks__arrivals__per_device=6, tasks__cycles=3e9)
     servers = desim.simulate(scenario, "greedy").tasks.server
     assert servers.astype(object).fillna("device").tolist() == [*"abdce", "device"]
+
+
+@pytest.mark.parametrize("devices", [1, 3, 90])
+def test_greedy_agrees_with_its_definition(devices):
+    class Checked(Greedy):
+        def decide(self, tasks, system):
+            backlog, expected = system.backlog_cycles, {}
+            for task in sorted(tasks, key=lambda task: -task.cycles / task.deadline_s):
+                servers = np.flatnonzero(system.reachable[task.home])
+                ranked = sorted((backlog[s], system.hops[task.home, s], s) for s in servers)
+                expected[task.id] = desim.ON_DEVICE
+                if ranked and ranked[0][0] + task.cycles <= 2.5e9:
+                    expected[task.id] = server = ranked[0][2]
+                    backlog[server] += task.cycles
+            placement = super().decide(tasks, system)
+            assert placement.server == [expected[task] for task in tasks.id]
+            return placement
+
+    scenario = load(
+        "hex5x20",
+        time={"slot": "0.1 s", "slots": 300 // devices + 5},
+        topology__servers=70,
+        topology__devices=devices,
+        servers__cpu_per_task="0.2 GHz",
+        interruptions__sensitivity=0,
+        failures={"servers": {"mtbf": "3 s", "mttr": "2 s"}},
+    )
+    assert desim.simulate(scenario, Checked()).tasks.server.nunique() > 30
 
 
 def test_random_picks_evenly_among_what_it_can_reach():

@@ -90,3 +90,14 @@ def test_a_slight_overload_is_noticed_and_a_brief_run_is_not():
     arrivals, time = {"kind": "poisson", "rate": "0.3 /s"}, {"slot": "10 ms", "slots": 100}
     brief = one_server(topology__devices=200, tasks__arrivals=arrivals, time=time)
     assert not desim.simulate(brief, "on_device").summary["overloaded"]
+
+
+def test_a_deferred_task_is_dropped_at_its_deadline_however_late_its_slot_began():
+    class DefersOnce(desim.Scheduler):
+        def decide(self, tasks, system):
+            assert (tasks.arrival_s == system.now_s).all()
+            return desim.Placement(np.where(tasks.id % 2, desim.DEFER, desim.ON_DEVICE))
+
+    time = {"slots": 400, "carry_over": False}
+    run = desim.simulate(detour(time=time, tasks__cycles=[1.1e9, 1.9e9]), DefersOnce())
+    assert run.summary["dropped"] == 200

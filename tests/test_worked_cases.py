@@ -43,6 +43,23 @@ def test_one_task_meets_outages(mode, target, outages, delay_s, outcome, lost_s)
     assert (task.delay_s, task.outcome, task.lost_s) == (exactly(delay_s), outcome, exactly(lost_s))
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("outages", "delay_s", "hops"),
+    [
+        ([("c", 0.23)], 0.68, 7),  # from b, by way of a
+        ([("b", 0.21, 0.01), ("c", 0.23)], 0.63, 6),  # from a, since b has lost the data
+        ([("b", 0.05, 0.1), ("e", 0.22)], 0.62, 6),  # from d, which it passed on a detour
+        ([("b", 0.17, 0.01), ("a", 0.23, 0.01), ("d", 0.26)], 1.26, 2),  # nobody has the data
+    ],
+)
+def test_a_lost_hop_goes_on_from_a_server_that_has_stayed_up(mode, outages, delay_s, hops):
+    links = [list(link) for link in ("ab", "bc", "cf", "ad", "de", "eg", "gf")]
+    scenario = detour(outages, topology__servers=list("abcdefg"), topology__links=links, **mode)
+    task = desim.simulate(scenario, Fixed("f")).tasks.iloc[0]
+    assert (task.delay_s, task.hops) == (exactly(delay_s), hops)
+
+
 def test_the_events_tell_the_story_of_a_reroute():
     events = desim.simulate(detour([("b", 0.17)], links__contention=False), Fixed("c")).events
     told = [(round(e.time_s, 9), e.kind, e.node) for e in events.itertuples()]

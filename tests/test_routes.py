@@ -1,0 +1,100 @@
+"""Routes, found one at a time or for a whole batch, against networkx."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+from support import Spy, detour, exactly, load
+
+import desim
+
+
+def test_routes_agree_with_networkx_whatever_is_down():
+    graph = nx.relabel_nodes(nx.connected_watts_strogatz_graph(30, 4, 0.2, seed=1), str)
+    nx.set_edge_attributes(
+        graph, {e: 1e8 * (1 + n % 3) for n, e in enumerate(graph.edges)}, "rate_bps"
+    )
+    states = set()
+
+    def look(tasks, system):
+        names = system.server_names
+        live = graph.subgraph(name for name, up in zip(names, system.up, strict=True) if up)
+        states.add(frozenset(live))
+        for home in tasks.home[:3].tolist():
+            lengths = nx.shortest_path_length(live, names[home]) if system.up[home] else {}
+            assert system.hops[home].tolist() == [lengths.get(name, np.inf) for name in names]
+            assert system.reachable[home].tolist() == [name in lengths for name in names]
+            for name in lengths:
+                server = names.index(name)
+                first = min(
+                    [names.index(n) for n in p]
+                    for p in nx.all_shortest_paths(live, names[home], name)
+                )
+                assert list(system.path(home, server).nodes) == first
+                rates = [
+                    graph.edges[names[a], names[b]]["rate_bps"]
+                    for a, b in itertools.pairwise(first)
+                ]
+                assert system.seconds_per_bit[home, server] == pytest.approx(
+                    sum(1 / r for r in rates)
+                )
+
+    arrivals = {"kind": "poisson", "rate": "0.5 /s"}
+    scenario = load(
+        "hex5x20",
+        time={"slots": 15},
+        tasks__arrivals=arrivals,
+        interruptions__sensitivity=0.15,
+        topology__devices=30,
+    )
+    desim.simulate(scenario, Spy(look), graph=graph)
+    assert len(states) > 20
+
+
+def first_shortest_path(graph, start, end):
+    distance = nx.shortest_path_length(graph, end)
+    path = [start]
+    while path[-1] != end:
+        path.append(min(graph[path[-1]], key=lambda node: (distance[node], node)))
+    return path
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.barabasi_albert_graph(80, 2, seed=0),
+        nx.random_labeled_tree(80, seed=0),
+        nx.path_graph(300),
+    ],
+    ids=["hubs", "tree", "more hops than a byte counts"],
+)
+def test_a_large_batch_takes_the_first_shortest_live_paths(graph):
+    graph = nx.relabel_nodes(graph, lambda node: f"n{node:03}")
+    names = sorted(graph)
+    for number, link in enumerate(graph.edges.values()):
+        link.update(rate_bps=1e8 * (1 + number % 3), latency_s=1e-3 * (number % 2))
+    for switch in names[-5:]:
+        graph.nodes[switch]["kind"] = "switch"
+    down, cut = names[3], [*graph.edges][-9]
+    outages = [{"server": down}, {"link": list(cut)}]
+    scenario = detour(topology={"devices": 800}, links__contention=False).with_overrides(
+        {"outages": [outage | {"start": "0 s", "duration": "1 h"} for outage in outages]}
+    )
+    ordered = nx.Graph()
+    ordered.add_nodes_from(sorted(graph.nodes(data=True)))
+    ordered.add_edges_from(graph.edges(data=True))
+    run = desim.simulate(scenario, Spy(lambda tasks, system: None), graph=ordered)
+
+    live = nx.Graph(nx.restricted_view(graph, [down], [cut]))
+    reached = run.events.query("kind == 'hop'").astype({"to_node": str}).groupby("task").to_node
+    reached = reached.agg(list)
+    assert len(reached) > 300
+    for task in run.tasks.itertuples():
+        if down in (task.home, task.server) or not nx.has_path(live, task.home, task.server):
+            assert task.outcome == "unreachable"
+            continue
+        path = first_shortest_path(live, task.home, task.server)
+        assert reached.get(task.task, []) == path[1:]
+        links = [graph.edges[hop] for hop in itertools.pairwise(path)]
+        assert task.wired_s == exactly(sum(8e6 / k["rate_bps"] + k["latency_s"] for k in links))
