@@ -76,11 +76,13 @@ def water_level(
 
     `total` is the sum of the weights. Only those that get the cap are read, and one more.
     """
-    level = cap
-    for weight in heaviest_first:
+    level, weights = cap, iter(heaviest_first)
+    for weight in weights:
         if capacity * weight <= cap * total:
             return capacity / total
         capacity, total, level = capacity - cap, total - weight, cap / weight
+        if total < 1e-3 * weight and (rest := list(weights)):  # the difference is imprecise
+            return water_level(rest, math.fsum(rest), capacity, cap)
     return level
 
 

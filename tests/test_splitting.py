@@ -193,6 +193,33 @@ def test_an_allocator_plugs_in_from_a_file(tmp_path):
         )
 
 
+def weighing(folder, weight, log, **overrides):
+    (folder / "weights.py").write_text(
+        f"import desim\nclass Mine(desim.Allocator):\n    weight = lambda self, claim: {weight}"
+    )
+    allocator = f"{folder}/weights.py:Mine"
+    scenario = replaying(folder, log, servers__allocator=allocator, **overrides)
+    return desim.simulate(scenario, "local_edge").tasks.finish_s.tolist()
+
+
+def test_weights_of_nothing_share_what_a_cap_leaves(tmp_path):
+    cpu = {"servers__cpu": "2 GHz", "servers__cpu_per_task": "1 GHz"}
+    log = "arrival_s,cycles\n" + "0,1e9\n" * 10
+    assert weighing(tmp_path, "claim.work * (claim.task == 0)", log, **cpu) == exactly(
+        [1] + [5] * 9
+    )
+
+
+def test_a_heavy_weight_takes_its_time_after_a_light_one_has_run(tmp_path):
+    log = "arrival_s,cycles\n0,3e9\n1,9e8"
+    assert weighing(tmp_path, "claim.work * claim.task", log) == exactly([3.9, 1.9])
+
+
+def test_a_weight_too_large_to_add_up_is_refused(tmp_path):
+    with pytest.raises(desim.InputError, match=r"gave task 0 a weight of 1e\+308"):
+        weighing(tmp_path, "1e308", "arrival_s\n0\n0")
+
+
 THREE_TASKS = "arrival_s,cycles,deadline_s\n0,2e9,4\n0,4e9,10\n0.5,3e9,7"
 
 

@@ -1,7 +1,7 @@
 """The SimPy process that ends every transfer and computation, each at its exact time.
 
 A SimPy event for each of them would cost more than the rest of the engine. So they are timers on
-one heap, and their process runs all that fall due before any other process wakes.
+heaps, and their process runs all that fall due before any other process wakes.
 """
 
 import math
@@ -54,15 +54,16 @@ def _never(_: None, now: float) -> None:
 
 class Agenda:
     def __init__(self, env: simpy.Environment) -> None:
-        self._long: Timers = [(math.inf, 0, _never, None)]
-        # Hops are many and brief. On one heap, each would have to pass all the long timers.
-        self._brief: Timers = []
+        # Hops are many and brief, and on one heap each would have to pass all the long timers.
+        # The first heap wins a tie, so what must come after a hop is on the second as well.
+        self._first: Timers = [(math.inf, 0, _never, None)]
+        self._second: Timers = []
         # At one instant, lanes go in this order. So a CPU is freed before a new task counts.
-        self.cpus = Lane(self._long, count(1))
-        self.transfers = Lane(self._long, count(1 << 50))
-        self.hops = Lane(self._brief, count(1))
-        self.deadlines = Lane(self._brief, count(1 << 50))
-        self.reviews = Lane(self._brief, count(2 << 50))
+        self.cpus = Lane(self._first, count(1))
+        self.transfers = Lane(self._first, count(1 << 50))
+        self.hops = Lane(self._second, count(1))
+        self.deadlines = Lane(self._second, count(1 << 50))
+        self.reviews = Lane(self._second, count(2 << 50))
         self._env = env
         self._horizon = 0.0
         env.process(self._run_timers())
@@ -70,7 +71,7 @@ class Agenda:
     @property
     def next_s(self) -> float:
         """No work ends before this."""
-        return min(timers[0][0] for timers in (self._long, self._brief) if timers)
+        return min(timers[0][0] for timers in (self._first, self._second) if timers)
 
     def remind(self, time_s: float, lane: Lane, action: Action, subject: Any) -> None:
         heappush(lane.timers, (time_s, next(lane.tickets), action, subject))
@@ -81,12 +82,12 @@ class Agenda:
         Clock(self._env, ARRIVALS).at(now).callbacks = event.callbacks
 
     def _run_timers(self) -> ProcessGenerator:
-        env, long, brief = self._env, self._long, self._brief
+        env, first, second = self._env, self._first, self._second
         clock = Clock(env, TRAFFIC)
         while True:
             self._horizon = env.peek()
             while True:
-                timers = brief if brief and brief[0][0] < long[0][0] else long
+                timers = second if second and second[0][0] < first[0][0] else first
                 if timers[0][0] > self._horizon:
                     break
                 now, _, action, subject = heappop(timers)

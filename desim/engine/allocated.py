@@ -197,8 +197,18 @@ class AllocatedResource(Resource):
                 changed.append(part)
         left = [self._halt(part, now) for part in changed] if changed else ()
         self._move_to(level, now)
+        if self._virtual > 1e4 * level * now:
+            self._restart_virtual_time()
         for index, work in enumerate(left):
             self._run(changed[index], work, now)
+
+    def _restart_virtual_time(self) -> None:
+        """It ran fast among light parts, and would now swallow the work of a heavy one."""
+        live = [(ticket, part) for _, ticket, part in self._heap if part.ticket is ticket]
+        for _, part in live:
+            part.end -= self._virtual
+        self._heap[:] = sorted([(part.end, ticket, part) for ticket, part in live])
+        self._virtual = 0.0
 
     def _level(self) -> float:
         claims, total = self._by_weight, self._claimed_weight

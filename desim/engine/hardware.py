@@ -25,6 +25,7 @@ from .resource import Resource
 from .routes import Network
 
 _LEAST_WEIGHT = 1e-9  # so that a part of no weight still ends
+_MOST = 1e100  # so that sums and products of weights stay finite
 
 
 class Hardware:
@@ -109,29 +110,29 @@ def _rule(spec: str, max_active: int | None, ledger: Ledger) -> Rule | None:
     except Exception as error:
         raise PluginError.wrapping(error, f"Allocator {spec} failed to start") from error
 
-    def ask(method: Callable[[Claim], float], part: Part, work: float, least: float) -> float:
-        claim = ledger.claim(part.task, work)
+    weigh, order = allocator.weight, allocator.rank
+
+    def ask(name: str, method: Callable[[Claim], float], claim: Claim, least: float) -> float:
         try:
             answer = float(method(claim))
         except Exception as error:
             what = f"Allocator {spec} failed on task {claim.task}, from {claim.arrival_s:g} s"
             raise PluginError.wrapping(error, what) from error
-        if not least <= answer < math.inf:
+        if not least <= answer <= _MOST:
             raise InputError(
-                f"Allocator {spec} gave task {claim.task} a {method.__name__} of {answer}. "
-                "A rank must be finite, and a weight finite and not negative."
+                f"Allocator {spec} gave task {claim.task} a {name} of {answer}. "
+                f"It must be from {least:g} to {_MOST:g}."
             )
         return answer
 
     def weight(part: Part, work: float) -> float:
-        answer = ask(allocator.weight, part, work, 0.0)
+        answer = ask("weight", weigh, ledger.claim(part.task, work), 0.0)
         return answer if answer > _LEAST_WEIGHT else _LEAST_WEIGHT
 
     def rank(part: Part, work: float) -> tuple[float, ...]:
-        if not max_active:
-            return (ask(allocator.rank, part, work, -math.inf),)
         claim = ledger.claim(part.task, work)
-        return claim.queue, ask(allocator.rank, part, work, -math.inf) if ranks else -claim.priority
+        own = ask("rank", order, claim, -_MOST) if ranks else -claim.priority
+        return (claim.queue, own) if max_active else (own,)
 
     return Rule(
         weight if weighs else None,

@@ -105,8 +105,9 @@ class Resource:
                 self.level = level
 
     def release(self, part: Part) -> None:
-        """Give up the reservation of a part that never came."""
-        self.claims -= 1
+        """Give up the reservation of a part that will not finish here."""
+        if self.reserved:
+            self.claims -= 1
 
     def start(self, part: Part, work: float, now: float) -> None:
         part.resource = self
@@ -166,7 +167,7 @@ class Resource:
 
     def withdraw(self, part: Part, now: float) -> float:
         """Stop serving `part`, and return the work that it has left."""
-        self.claims -= 1
+        self.release(part)
         self._review_soon(now)
         return self._stop(part, now)
 
