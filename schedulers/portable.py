@@ -1,9 +1,7 @@
 """One policy for any topology and size: shared weights score each pair of a task and a host."""
 
 import dataclasses
-from functools import cached_property
 from typing import Any, ClassVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -12,6 +10,7 @@ from torch import Tensor
 import desim
 from desim.arrays import Bools, Floats, Ints
 from desim.rl import Interface
+from desim.rl.homes import by_home
 from desim.rl.observations import Rich
 
 from .learning.networks import Actor, Mlp, Seen
@@ -37,7 +36,7 @@ class NearestHosts(Interface):
         return np.arange(len(tasks)) % self.agent_count
 
     def observe(self, tasks: desim.Tasks, system: desim.SystemView) -> tuple[Floats, Bools]:
-        rich, hosts = Rich(tasks, system), self._hosts(tasks, system)
+        rich, hosts = Rich(tasks, system), _hosts(tasks, system)
         pairs = np.zeros((len(tasks), _NEAREST, Rich.HOST_FEATURES))
         pairs[:, : hosts.shape[1]] = rich.of_hosts(hosts)
         rows = np.concatenate([rich.of_tasks(), pairs.reshape(len(tasks), -1)], axis=1)
@@ -46,25 +45,19 @@ class NearestHosts(Interface):
         return rows, masks
 
     def servers_of(self, tasks: desim.Tasks, system: desim.SystemView, chosen: Ints) -> Ints:
-        return self._hosts(tasks, system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
+        return _hosts(tasks, system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
 
-    def _hosts(self, tasks: desim.Tasks, system: desim.SystemView) -> Ints:
-        """The servers that are nearest to each task's home."""
-        hops, count = system.hops, len(system.cpu_hz)
-        if hops not in self._nearest:
-            self._nearest[hops] = np.full((count, min(count, _NEAREST)), -1)
-        nearest = self._nearest[hops]
-        if (unknown := nearest[tasks.home, 0] < 0).any():
-            homes = np.unique(tasks.home[unknown])
-            # Each home breaks ties its own way, so that neighbours don't all pick the same server.
-            turn = (np.arange(count) - homes[:, None]) % count / count
-            nearest[homes] = np.argsort(hops[homes] + turn, kind="stable")[:, :_NEAREST]
-        return nearest.take(tasks.home, axis=0)
 
-    @cached_property
-    def _nearest(self) -> WeakKeyDictionary[object, Ints]:
-        """The view keeps one `hops` table for each state of the network."""
-        return WeakKeyDictionary()
+def _hosts(tasks: desim.Tasks, system: desim.SystemView) -> Ints:
+    """The servers that are nearest to each task's home."""
+
+    def nearest(homes: Ints) -> Ints:
+        # Each home breaks ties its own way, so that neighbours don't all pick the same server.
+        count = len(system.cpu_hz)
+        turn = (np.arange(count) - homes[:, None]) % count / count
+        return np.argsort(system.hops[homes] + turn, kind="stable")[:, :_NEAREST].copy()
+
+    return by_home(tasks, system, NearestHosts, nearest)
 
 
 class PairScorer(Actor):

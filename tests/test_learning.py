@@ -14,6 +14,7 @@ from support import ROOT, command, detour, load
 import desim
 from desim.errors import PolicyWarning
 from desim.rl import Interface, Turn
+from desim.scheduler import class_of
 from desim.schedulers.learning import trainer
 from desim.schedulers.learning.memory import Memory
 from desim.schedulers.learning.networks import Mlp
@@ -210,6 +211,13 @@ def test_the_train_command_ends_with_a_comparison(tmp_path):
 def test_the_bundled_policies_beat_the_rules(name, scheduler, rival, slots):
     table = desim.compare(load(name, time__slots=slots), [rival, scheduler], seeds=20, jobs=1)
     assert table.verdict.to_dict() == {rival: "worse", scheduler: "best"}
+
+
+@pytest.mark.parametrize("name", ["maa2c", "portable", "planner"])
+def test_a_scheduler_that_has_run_can_still_be_compared(name):
+    scenario, scheduler = load("hex5x20", time__slots=3), class_of(name)()
+    alone = desim.simulate(scenario, scheduler, seed=0).summary["mean_delay_s"]
+    assert desim.compare(scenario, [scheduler], seeds=1, jobs=1).mean_delay_s.item() == alone
 
 
 def test_a_policy_that_will_not_do_gets_a_remedy(tmp_path):

@@ -98,3 +98,13 @@ def test_a_large_batch_takes_the_first_shortest_live_paths(graph):
         assert reached.get(task.task, []) == path[1:]
         links = [graph.edges[hop] for hop in itertools.pairwise(path)]
         assert task.wired_s == exactly(sum(8e6 / k["rate_bps"] + k["latency_s"] for k in links))
+
+
+def test_an_outage_on_a_ring_sends_tasks_the_long_way_round():
+    ring = nx.relabel_nodes(nx.cycle_graph(3000), str)
+    scenario = detour([("25", 0.05, 1e4)], topology={"devices": 20}, links__contention=False)
+    run = desim.simulate(scenario, Spy(lambda tasks, system: None), graph=ring, trace="tasks")
+    ring.remove_node("25")
+    lengths = [nx.shortest_path_length(ring, t.home, t.server) for t in run.tasks.itertuples()]
+    assert run.tasks.hops.tolist() == lengths
+    assert run.summary["reroutes"] > 1

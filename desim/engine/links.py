@@ -1,7 +1,9 @@
 """Links, and searches over all of them at once. Distances are in hops."""
 
+import math
 from collections.abc import Iterable
 
+import networkx as nx
 import numpy as np
 
 from ..arrays import Array, Bools, Ints
@@ -41,9 +43,11 @@ class LinkTable:
     Each node's last link is a loop, so that no node has none. `alive` marks the links to be used.
     """
 
-    def __init__(self, nodes: int, links: Iterable[Link]) -> None:
+    def __init__(self, nodes: int, servers: int, links: Iterable[Link]) -> None:
         loops = [Link(node, node, 1, 0, None) for node in range(nodes)]
-        ordered = sorted([*sorted(links, key=lambda link: link.end), *loops], key=_start)
+        ordered = sorted(
+            [*sorted(links, key=lambda link: link.end), *loops], key=lambda link: link.start
+        )
         self.row = {link: row for row, link in enumerate(ordered)}
         self._links = np.array(ordered, dtype=object)
         self._start = np.array([link.start for link in ordered])
@@ -55,9 +59,33 @@ class LinkTable:
         rank[self._start == self._end] = -1
         self._by_rank = [np.flatnonzero(rank == each) for each in range(rank.max() + 1)]
 
-    def distances(self, alive: Bools, servers: int) -> Array:
+        self.servers = servers
+        # What the search from all servers costs, in searches from one. Both are in nanoseconds.
+        each_hop = 12_000 + 1.5 * len(ordered) * math.ceil(servers / 64)
+        searches = (1.5 * _depth(ordered) * each_hop + 4 * nodes * servers) / (100_000 + 80 * nodes)
+        self._is_compact = searches < servers
+        self.few = int(searches / 4)  # so many are worth making one at a time
+
+    def distances_from(self, alive: Bools, servers: list[int]) -> Array:
+        """[server, node], for some servers."""
+        from scipy.sparse import csr_array  # importing it takes longer than a small run
+        from scipy.sparse.csgraph import dijkstra
+
+        ends = np.where(alive, self._end, self._start).astype(np.int32)
+        offsets = np.append(self._first, len(ends)).astype(np.int32)
+        graph = csr_array((np.ones(len(ends)), ends, offsets), shape=(len(self._first),) * 2)
+        hops: Array = dijkstra(graph, indices=servers, unweighted=True)
+        return np.minimum(hops, FAR, out=hops).astype(np.int32)
+
+    def all_distances(self, alive: Bools) -> Array:
+        """[server, node], for all servers."""
+        if self._is_compact:
+            return np.ascontiguousarray(self._search_side_by_side(alive).T)
+        return self.distances_from(alive, list(range(self.servers)))
+
+    def _search_side_by_side(self, alive: Bools) -> Array:
         """[node, server]. A breadth-first search from all servers, with one bit for each."""
-        ends = np.where(alive, self._end, self._start)
+        ends, servers = np.where(alive, self._end, self._start), self.servers
         own = np.eye(len(self._first), -(-servers // 64) * 64, dtype=bool)
         own[:, servers:] = False
         reached = new = np.packbits(own, axis=1).view(np.uint64)
@@ -115,5 +143,10 @@ class LinkTable:
         return list(zip(paths, seconds_per_bit, latency_s, strict=True))
 
 
-def _start(link: Link) -> int:
-    return link.start
+def _depth(links: list[Link]) -> int:
+    """At least half of the longest shortest path."""
+    graph: nx.Graph[int] = nx.Graph()
+    graph.add_edges_from((link.start, link.end) for link in links if link.start <= link.end)
+    return max(
+        len(list(nx.bfs_layers(graph, min(part)))) for part in nx.connected_components(graph)
+    )

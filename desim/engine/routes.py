@@ -1,7 +1,7 @@
 """Shortest live paths, in hops. Ties go to the neighbour that comes first in the node order."""
 
 from bisect import insort
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -16,19 +16,22 @@ Fault = tuple[int, ...]  # a node, or the two ends of a cable in order
 _END = attrgetter("end")
 _FEW_SERVERS = 24  # they have so few routes that each is soon known
 _FEW_ROUTES = 200
+_FEW_RAISES = 32
 
 
 class LiveNetwork(dict[tuple[int, int], Route | None]):
     """The network with one set of faults. `live[start, end]` is a route, found on demand."""
 
     def __init__(
-        self, table: LinkTable, alive: Bools, links: list[list[Link]], up: list[bool], servers: int
+        self, table: LinkTable, alive: Bools, links: list[list[Link]], up: list[bool]
     ) -> None:
         self.alive, self.up = alive, up
         self.links = links  # the live ones that leave each node, in order of their ends
-        self.tables: dict[str, Any] = {}  # whatever the schedulers' view derives from this state
+        self.tables: dict[
+            Hashable, Any
+        ] = {}  # whatever the schedulers' view derives from this state
         self.may_have_split = True  # at the fault that led here
-        self._table, self._servers = table, servers
+        self._table, self._servers, self.few = table, table.servers, table.few
         self._exact: dict[int, Array] = {}  # each node's distance, by server
         self._inherited: dict[int, Array] = {}  # lower bounds on those distances
         self._labels: dict[int, memoryview] = {}  # lower bounds that `_walk` has worked on
@@ -109,22 +112,15 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
 
     def _search(self, servers: list[int]) -> list[Array]:
         """Exact distances. Once more than a few are wanted, it is quicker to find them all."""
-        exact = self._exact
-        missing = [server for server in servers if server not in exact]
-        if missing and len(exact) + len(missing) > self._servers // 150:
-            return list(self._distances[servers])
-        for server in missing:
-            distances = [FAR] * len(self.links)
-            for hops, ring in enumerate(self._rings(server)):
-                for node in ring:
-                    distances[node] = hops
-            exact[server] = np.array(distances, dtype=np.int32)
-        return [exact[server] for server in servers]
+        if missing := [server for server in servers if server not in self._exact]:
+            if len(self._exact) + len(missing) > self.few:
+                return list(self._distances[servers])
+            self._exact.update(zip(missing, self._table.distances_from(self.alive, missing)))
+        return [self._exact[server] for server in servers]
 
     @cached_property
     def _distances(self) -> Array:
-        """[server, node], for all of them."""
-        distances = np.ascontiguousarray(self._table.distances(self.alive, self._servers).T)
+        distances = self._table.all_distances(self.alive)
         self._exact = dict(enumerate(distances))
         return distances
 
@@ -141,7 +137,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
             self._labels[end] = self._exact.get(end, known).copy().data
         distance, links = self._labels[end], self.links
         path: list[Link] = []
-        node = start
+        node, raised = start, 0
         while node != end:
             closer = distance[node] - 1
             for link in links[node]:
@@ -153,6 +149,9 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
                 distance[node] = closer + 2
                 if path:
                     node = path.pop().start
+                if (raised := raised + 1) > _FEW_RAISES + len(links) // 4:  # the way round is long
+                    self._labels[end] = self._search([end])[0].copy().data
+                    return self._walk(start, end)
         return path
 
 
@@ -160,7 +159,7 @@ class Network:
     """All links, and the part of them that is live now."""
 
     def __init__(self, nodes: int, servers: int, links: list[Link]) -> None:
-        self._servers, self._table = servers, LinkTable(nodes, links)
+        self._table = LinkTable(nodes, servers, links)
         leaving: list[list[Link]] = [[] for _ in range(nodes)]
         self._touching: dict[Fault, set[Link]] = {(node,): set() for node in range(nodes)}
         for link in sorted(links, key=_END):
@@ -169,7 +168,7 @@ class Network:
                 self._touching.setdefault(fault, set()).add(link)
         self._faults: frozenset[Fault] = frozenset()
         alive = np.ones(len(self._table.row), dtype=bool)
-        self.live = LiveNetwork(self._table, alive, leaving, [True] * nodes, servers)
+        self.live = LiveNetwork(self._table, alive, leaving, [True] * nodes)
         # A small network keeps coming back to the same few states.
         self._seen = {self._faults: self.live}
         self._states_to_keep = 10_000 // nodes**2
@@ -196,7 +195,7 @@ class Network:
                     insort(leaving, link, key=_END)
                 else:
                     leaving.remove(link)
-        self.live = LiveNetwork(self._table, alive, links, up, self._servers)
+        self.live = LiveNetwork(self._table, alive, links, up)
         if broken:
             self.live.inherit(before, fault)
         if len(self._seen) >= self._states_to_keep:

@@ -1,6 +1,6 @@
 """What a scheduler may see of the system: the present, read-only, worked out when it is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,11 +36,11 @@ class Path(NamedTuple):
 class RouteTable:
     """A servers x servers matrix, indexed like an array. Its rows are computed on demand.
 
-    If they are `cheap`, all come in one go once a few have been asked for.
+    Once more than a `few` are wanted, all come in one go.
     """
 
     def __init__(
-        self, size: int, dtype: type, compute: Callable[[list[int]], Array], *, cheap: bool = True
+        self, size: int, dtype: type, compute: Callable[[list[int]], Array], few: int
     ) -> None:
         self.shape = (size, size)
         self._compute = compute
@@ -48,7 +48,7 @@ class RouteTable:
         self._visible = read_only(self._matrix)
         self._missing = np.ones(size, dtype=bool)
         self._complete = False
-        self._requests_left = 1 + size // 150 if cheap else size
+        self._rows_left = few
 
     def __getitem__(self, index: Any) -> Any:
         if not self._complete:
@@ -61,8 +61,8 @@ class RouteTable:
         wanted = np.zeros_like(self._missing)
         wanted[rows] = True
         if (wanted := wanted & self._missing).any():
-            self._requests_left -= 1
-            missing = np.flatnonzero(wanted if self._requests_left else self._missing).tolist()
+            self._rows_left -= int(np.count_nonzero(wanted))
+            missing = np.flatnonzero(wanted if self._rows_left >= 0 else self._missing).tolist()
             self._matrix[missing] = self._compute(missing)
             self._missing[missing] = False
             self._complete = not self._missing.any()
@@ -149,10 +149,13 @@ class SystemView:
 
     @property
     def reachable(self) -> RouteTable:
-        def table(_: LiveNetwork) -> RouteTable:
+        def table(live: LiveNetwork) -> RouteTable:
             island = self._island
             return RouteTable(
-                len(island), bool, lambda rows: (island[rows, None] == island) & (island >= 0)
+                len(island),
+                bool,
+                lambda rows: (island[rows, None] == island) & (island >= 0),
+                live.few,
             )
 
         return self._table("reachable", table)
@@ -165,7 +168,7 @@ class SystemView:
     @property
     def hops(self) -> RouteTable:
         size = self._plant.servers
-        return self._table("hops", lambda live: RouteTable(size, float, live.hops_from))
+        return self._table("hops", lambda live: RouteTable(size, float, live.hops_from, live.few))
 
     @property
     def seconds_per_bit(self) -> RouteTable:
@@ -183,6 +186,10 @@ class SystemView:
         links, _, latency_s = route
         nodes = (home, *[link.end for link in links])
         return Path(nodes, tuple([1 / link.seconds_per_bit for link in links]), latency_s)
+
+    def remember(self, key: Hashable, build: Callable[[], _Table]) -> _Table:
+        """`build()`, which is called again only when other servers or links are up."""
+        return self._table((key,), lambda _: build())
 
     # Devices and the cloud
 
@@ -245,11 +252,11 @@ class SystemView:
                     sums += [route[field] if route else np.inf for route in routes]
                 return np.reshape(sums, (-1, size))
 
-            return RouteTable(size, float, compute, cheap=len(values) == 1)
+            return RouteTable(size, float, compute, live.few if len(values) == 1 else size)
 
         return self._table(name, table)
 
-    def _table(self, name: str, build: Callable[[LiveNetwork], _Table]) -> _Table:
+    def _table(self, name: Hashable, build: Callable[[LiveNetwork], _Table]) -> _Table:
         """What depends only on which servers and links are up is kept with that state."""
         live = self._network.live
         if name not in live.tables:

@@ -9,6 +9,7 @@ from ..arrays import Bools, Floats, Ints
 from ..engine.view import SystemView
 from ..placement import CLOUD, ON_DEVICE, Placement
 from ..tasks import Tasks
+from .homes import by_home
 
 _HOME = -1
 
@@ -52,16 +53,18 @@ class Actions:
     def __len__(self) -> int:
         return len(self.table[0])
 
-    def masks_by_home(self, system: SystemView) -> Bools:
-        """For each home, the actions that can be carried out now for a splittable task."""
-        server, _ = self.table
-        home = np.arange(len(system.cpu_hz))[:, None]
-        allowed: Bools = system.reachable[home, np.where(server == _HOME, home, server)]
-        allowed[:, 0] = True
-        return allowed
+    def masks(self, tasks: Tasks, system: SystemView) -> Bools:
+        """For each task, the actions that can be carried out now."""
 
-    def masks(self, tasks: Tasks, by_home: Bools) -> Bools:
-        allowed = by_home.take(tasks.home, axis=0)
+        def reachable(homes: Ints) -> Bools:
+            server, _ = self.table
+            allowed = system.up[homes, None].repeat(len(server), axis=1)
+            if self.servers:
+                allowed[:, server != _HOME] = system.reachable[homes][:, server[server != _HOME]]
+            allowed[:, 0] = True
+            return allowed
+
+        allowed: Bools = by_home(tasks, system, self, reachable)
         if self.splits and not tasks.splittable.all():
             allowed &= tasks.splittable[:, None] | self.whole
         return allowed

@@ -4,7 +4,6 @@ import dataclasses
 import math
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,9 +128,6 @@ class Interface:
 
     def observe(self, tasks: Tasks, system: SystemView) -> tuple[Array, Bools]:
         """Each task's row of numbers, and the actions that it may take."""
-        if (by_home := self._by_home.get(state := system.reachable)) is None:
-            rows = observations.network_rows(system, self.servers)
-            by_home = self._by_home[state] = rows, self.actions.masks_by_home(system)
         parts: list[Array] = []
         if self.observation == "rich":
             rich = Rich(tasks, system)
@@ -142,9 +138,9 @@ class Interface:
             if self.agents == "server":
                 parts.append(observations.priority_paper(tasks, system))
             if self.servers or self.agents == "device":
-                parts.append(observations.interruption_paper(tasks, by_home[0]))
+                parts.append(observations.interruption_paper(tasks, system, self.servers))
         rows = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1, dtype=np.float32)
-        return rows, self.actions.masks(tasks, by_home[1])
+        return rows, self.actions.masks(tasks, system)
 
     def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
         """The server of each task's action, or its home if that needs none."""
@@ -153,11 +149,6 @@ class Interface:
     @cached_property
     def _everyone(self) -> Ints:
         return read_only(np.arange(self.agent_count))
-
-    @cached_property
-    def _by_home(self) -> WeakKeyDictionary[object, tuple[NDArray[np.float32], Bools]]:
-        """Rows and masks, by the table that the view keeps for each state of a network."""
-        return WeakKeyDictionary()
 
 
 def _usual_rows(scenario: Scenario, devices_for_each_agent: float) -> int:

@@ -1,28 +1,28 @@
 """What an agent sees of each of its tasks: one row of numbers, with the priority first."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import model
 from ..arrays import Array, Floats, Ints
 from ..engine.view import SystemView
 from ..tasks import Tasks
+from .homes import by_home
 
 _TINY = 1e-9
 
 
-def network_rows(system: SystemView, servers: int) -> NDArray[np.float32]:
-    """For each home, a row of `interruption_paper` that lacks only the task."""
-    hops = system.hops[:, :servers]
-    rows = np.empty((len(hops), 5 + 2 * servers), dtype=np.float32)
-    rows[:, 5 : 5 + servers] = ~system.up[:servers]
-    rows[:, 5 + servers :] = np.where(hops < np.inf, hops, -1)
-    return rows
-
-
-def interruption_paper(tasks: Tasks, by_home: NDArray[np.float32]) -> NDArray[np.float32]:
+def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
     """I Eq. 29: the task, its channel, the servers that are down, and the hops (or -1) to each."""
-    rows = by_home.take(tasks.home, axis=0)
+
+    def network(homes: Ints) -> Array:
+        rows = np.empty((len(homes), 5 + 2 * servers), dtype=np.float32)
+        if servers:
+            hops = system.hops[homes]
+            rows[:, 5 : 5 + servers] = ~system.up
+            rows[:, 5 + servers :] = np.where(hops < np.inf, hops, -1)
+        return rows
+
+    rows = by_home(tasks, system, (interruption_paper, servers), network)
     columns = rows.T
     columns[0] = tasks.priority
     columns[1] = tasks.size_bits / 1e6

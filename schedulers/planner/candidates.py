@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +21,13 @@ class Way(NamedTuple):
 Ways = dict[int, Way]  # by target
 
 
+class _Memory:
+    """The ways from each home, in one state of the network and at these rates to the cloud."""
+
+    cloud_bps: list[float] | None = None
+    ways: dict[int, Ways]
+
+
 class Candidates:
     def __init__(self, system: desim.SystemView, nearest: int) -> None:
         self._nearest = nearest
@@ -31,14 +37,14 @@ class Candidates:
         self._cloud_varies = bool(cloud and cloud.rate_changes_every)
         self._cloud_bps: list[float] = []
         self._links: dict[tuple[int, int], Account] = {}
-        # The view keeps one `hops` table for each state of the network.
-        self._known: WeakKeyDictionary[object, dict[int, Ways]] = WeakKeyDictionary()
 
     def ways(self, homes: list[int], system: desim.SystemView) -> dict[int, Ways]:
         if self._cloud_varies and (rates := system.cloud_bps.tolist()) != self._cloud_bps:
             self._cloud_bps, self._links = rates, {}
-            self._known.clear()
-        known = self._known.setdefault(system.hops, {})
+        memory = system.remember(self, _Memory)
+        if memory.cloud_bps is not self._cloud_bps:
+            memory.cloud_bps, memory.ways = self._cloud_bps, {}
+        known = memory.ways
         if missing := sorted(set(homes) - known.keys()):
             hops = system.hops[missing]
             # Among equally near servers, the faster come first.

@@ -1,0 +1,22 @@
+"""Rows that depend only on a task's home and on which servers and links are up."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..engine.view import SystemView
+from ..tasks import Tasks
+
+_SERVERS_FOR_EACH_TASK = 16  # with more, a table for all homes would cost more than it saves
+
+
+def by_home(
+    tasks: Tasks, system: SystemView, key: Hashable, rows: Callable[[Ints], Array]
+) -> Array:
+    """`rows(tasks.home)`, from a table that is remembered under `key` if that pays."""
+    servers = len(system.cpu_hz)
+    if servers > _SERVERS_FOR_EACH_TASK * len(tasks):
+        return rows(tasks.home)
+    table = system.remember(key, lambda: rows(np.arange(servers)))
+    return table.take(tasks.home, axis=0)
