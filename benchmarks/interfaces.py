@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from measuring import SIZES, command, cpu_seconds, hex_scenario, process, yardstick
+from measuring import SIZES, command, hex_scenario, process, time_ratio, yardstick
 
 import desim
 
@@ -51,14 +51,8 @@ def rows() -> Iterator[list]:
 
     for servers, devices, slots in SIZES:
         scenario = hex_scenario(servers, devices, slots := slots // 3)
-        base_s = min(
-            cpu_seconds(partial(desim.simulate, scenario, "random", trace="tasks"))
-            for _ in range(3)
-        )
+        plain = partial(desim.simulate, scenario, "random", trace="tasks")
         for observation in ("paper", "rich"):
             env = desim.parallel_env(scenario, observation=observation)
-            env_s = min(cpu_seconds(partial(play, env, slots)) for _ in range(3))
-            what = (
-                f"The speed of the PettingZoo environment, {observation}, {servers} x {devices:,}"
-            )
-            yield [what, "`simulate`'s", base_s / env_s]
+            what = f"The PettingZoo environment's speed, {observation}, {servers} x {devices:,}"
+            yield [what, "`simulate`'s", time_ratio(plain, partial(play, env, slots))]

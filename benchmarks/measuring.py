@@ -46,12 +46,20 @@ def yardstick(devices: int) -> float:
 
 
 def against_yardstick(work: Callable[[], object], devices: int, slots: int) -> float:
-    """Tasks per CPU second over the yardstick's. They take turns, and the best of 3 counts."""
+    """Tasks per CPU second over the yardstick's. They take turns, and the best of 5 counts."""
     ours, theirs = [], []
-    for _ in range(3):
+    for _ in range(5):
         ours.append(devices * slots / cpu_seconds(work))
         theirs.append(yardstick(devices))
     return max(ours) / max(theirs)
+
+
+def time_ratio(work: Callable[[], object], unit: Callable[[], object], rounds: int = 5) -> float:
+    """The CPU time of `work` over that of `unit`. They take turns, and the best of each counts."""
+    ours, theirs = zip(
+        *((cpu_seconds(work), cpu_seconds(unit)) for _ in range(rounds)), strict=True
+    )
+    return min(ours) / min(theirs)
 
 
 def process(*arguments: object, cwd: str | None = None) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import networkx as nx
-from measuring import POISSON, command, cpu_seconds, hex_scenario, process
+from measuring import POISSON, command, cpu_seconds, hex_scenario, process, time_ratio
 
 import desim
 from desim.outlook import outlook
@@ -41,10 +41,10 @@ def rows() -> Iterator[list]:
 
     yield ["Case", "Figure"]
     small, large = (
-        cpu_seconds(partial(desim.simulate, hex_scenario(n, 20 * n, 100), trace="tasks")) / n
-        for n in (100, 1000)
+        partial(desim.simulate, hex_scenario(n, 20 * n, 100), trace="tasks") for n in (100, 1000)
     )
-    yield ["`simulate`'s time for a task at 1,000 servers, over that at 100", large / small]
+    ratio = time_ratio(large, small, rounds=3) / 10
+    yield ["`simulate`'s time for a task at 1,000 servers, over that at 100", ratio]
     few, many = (crowded_server_s(tasks) / tasks for tasks in (10_000, 100_000))
     yield ["The time for a task on a server that holds 100,000, over 10,000", many / few]
     few, many = (process("-c", RESETS.format(resets))[1] for resets in (100, 1000))
