@@ -8,6 +8,7 @@ import pytest
 from support import Spy, detour, exactly, load
 
 import desim
+from desim.engine.links import LinkTable
 
 
 def test_routes_agree_with_networkx_whatever_is_down():
@@ -108,3 +109,11 @@ def test_an_outage_on_a_ring_sends_tasks_the_long_way_round():
     lengths = [nx.shortest_path_length(ring, t.home, t.server) for t in run.tasks.itertuples()]
     assert run.tasks.hops.tolist() == lengths
     assert run.summary["reroutes"] > 1
+
+
+def test_an_outage_searches_no_distances_again(monkeypatch):
+    searches, search = [], LinkTable.all_distances
+    monkeypatch.setattr(LinkTable, "all_distances", lambda *a: searches.append(1) or search(*a))
+    scenario = load("hex5x20", time__slots=20, topology__servers=100, topology__devices=2000)
+    assert desim.simulate(scenario, "random", trace="none").summary["interruptions"] > 60
+    assert len(searches) <= 20  # one for each slot's batch

@@ -96,13 +96,14 @@ class Resource:
     def reserve(self, part: Part, work: float, now: float) -> None:
         """In reserved mode, divide the capacity again, among `part` and the others (I Eq. 5)."""
         self.claims = claims = self.claims + 1
-        if claims * self.cap > self.capacity or self.level < self.cap:
-            level = min(self.capacity / claims, self.cap)
-            if self.running:
-                self._move_to(level, now)
-                self._review_soon(now)
-            else:
-                self.level = level
+        level = self.capacity / claims
+        if level > self.cap:
+            level = self.cap
+        if not self.running:
+            self.level = level
+        elif level != self.level:
+            self._move_to(level, now)
+            self._review_soon(now)
 
     def release(self, part: Part) -> None:
         """Give up the reservation of a part that will not finish here."""

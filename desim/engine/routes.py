@@ -150,7 +150,9 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
                 if path:
                     node = path.pop().start
                 if (raised := raised + 1) > _FEW_RAISES + len(links) // 4:  # the way round is long
-                    self._labels[end] = self._search([end])[0].copy().data
+                    for hops, ring in enumerate(self._rings(end)):
+                        for other in ring:
+                            distance[other] = hops
                     return self._walk(start, end)
         return path
 
