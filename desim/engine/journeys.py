@@ -38,7 +38,6 @@ class Journeys:
         reached = narrator.route_and(self._reached) if narrator else self._reached
         self._wire, self._latency = Wire(agenda.transfers, reached), Wire(agenda.hops, crossed)
 
-        self._spare: list[Part] = []  # those that have ended, for use again
         self.serials = count()
         self.offloaded: dict[int, Part] = {}  # by serial
         self.on_devices: dict[int, Part] = {}
@@ -91,7 +90,7 @@ class Journeys:
         base, (device, arrival_s, bits, cycles, efficiency) = ledger.base, ledger.demands
         homes = ledger.homes(ids)
         orders = zip(ids, homes, targets, shares, live.routes(homes, targets), self.serials)
-        parts, deferred, spare = [], [], self._spare
+        parts, deferred = [], []
         for task, home, target, share, route, serial in orders:
             row = task - base
             if target >= 0:
@@ -109,7 +108,7 @@ class Journeys:
             else:
                 self.drop(task, now)
                 continue
-            part = spare.pop() if spare else Part()
+            part = Part()
             part.serial = serial
             part.task = task
             part.home = home
@@ -254,7 +253,6 @@ class Journeys:
             part.server,
             part.hops,
         )
-        self._spare.append(part)
         self._end(part.task, now)
 
     def _end(self, task: int, now: float) -> None:

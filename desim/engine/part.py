@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Part:
-    """`Journeys` fills it in, at half the cost of a constructor, and may reuse it once it ends."""
+    """`Journeys` fills it in, at half the cost of a call to a constructor."""
 
     __slots__ = (
         "air_s",
