@@ -1,5 +1,6 @@
 """Saved runs: they read back whole, and one that was cut short is never taken for one."""
 
+import gc
 import json
 import resource
 import signal
@@ -13,6 +14,7 @@ import pytest
 from support import ROOT, Fixed, command, detour, exactly, load
 
 import desim
+from desim.engine.links import Link
 from desim.trace import quantiles
 
 TABLES = ["tasks", "events", "servers"]
@@ -167,3 +169,15 @@ def test_format_version_1_opens():
     assert desim.load_results(
         ROOT / "tests/saved/experiment-1"
     ).table.mean_delay_s.tolist() == exactly([0.3, 1])
+
+
+@pytest.mark.parametrize("contended", [True, False])
+def test_a_finished_run_keeps_nothing_of_its_engine(contended):
+    def engine_objects():
+        gc.collect()
+        return sum(type(thing) is Link for thing in gc.get_objects())
+
+    size = {"topology__servers": 30, "topology__devices": 300, "time__slots": 2}
+    before = engine_objects()
+    run = desim.simulate(load("hex5x20", links__contention=contended, **size), "random")
+    assert (len(run.tasks), engine_objects()) == (600, before)

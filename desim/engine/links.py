@@ -25,7 +25,7 @@ class Link:
         self.resource = resource  # None if transfers don't contend
 
 
-# Its links, their seconds for each bit and their latency. A class would cost a tenth of a run.
+# Its links, their seconds for each bit and their latency. A tuple is the quickest to make in bulk.
 Route = tuple[list[Link], float, float]
 
 
@@ -45,11 +45,9 @@ class LinkTable:
 
     def __init__(self, nodes: int, servers: int, links: Iterable[Link]) -> None:
         loops = [Link(node, node, 1, 0, None) for node in range(nodes)]
-        ordered = sorted(
-            [*sorted(links, key=lambda link: link.end), *loops], key=lambda link: link.start
-        )
+        ordered = self._links = [*sorted(links, key=lambda link: link.end), *loops]
+        ordered.sort(key=lambda link: link.start)
         self.row = {link: row for row, link in enumerate(ordered)}
-        self._links = np.array(ordered, dtype=object)
         self._start = np.array([link.start for link in ordered])
         self._end = np.array([link.end for link in ordered])
         self._seconds_per_bit = np.array([link.seconds_per_bit for link in ordered])
@@ -86,7 +84,7 @@ class LinkTable:
     def _search_side_by_side(self, alive: Bools) -> Array:
         """[node, server]. A breadth-first search from all servers, with one bit for each."""
         ends, servers = np.where(alive, self._end, self._start), self.servers
-        own = np.eye(len(self._first), -(-servers // 64) * 64, dtype=bool)
+        own = np.eye(len(self._first), math.ceil(servers / 64) * 64, dtype=bool)
         own[:, servers:] = False
         reached = new = np.packbits(own, axis=1).view(np.uint64)
         digits: list[Array] = []  # of the distances, in binary
@@ -138,7 +136,8 @@ class LinkTable:
             np.bincount(route_of_row, column[rows], len(hops)).tolist()
             for column in (self._seconds_per_bit, self._latency_s)
         )
-        links = self._links[rows].tolist()
+        # The collector can't see into an array, so one that was kept would keep the whole run.
+        links = np.fromiter(self._links, object)[rows].tolist()
         paths = [links[a:b] for a, b in zip(firsts.tolist(), stops.tolist(), strict=True)]
         return list(zip(paths, seconds_per_bit, latency_s, strict=True))
 

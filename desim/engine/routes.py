@@ -27,9 +27,7 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
     ) -> None:
         self.alive, self.up = alive, up
         self.links = links  # the live ones that leave each node, in order of their ends
-        self.tables: dict[
-            Hashable, Any
-        ] = {}  # whatever the schedulers' view derives from this state
+        self.tables: dict[Hashable, Any] = {}  # what the schedulers' view derives from this state
         self.may_have_split = True  # at the fault that led here
         self._table, self._servers, self.few = table, table.servers, table.few
         self._exact: dict[int, Array] = {}  # each node's distance, by server
@@ -45,14 +43,18 @@ class LiveNetwork(dict[tuple[int, int], Route | None]):
 
     def routes(self, starts: Sequence[int], ends: Sequence[int]) -> Iterable[Route | None]:
         """Many routes between servers. A negative end has none."""
-        if len(ends) < _FEW_ROUTES or not _FEW_SERVERS < self._servers < len(ends):
-            return map(self.__getitem__, zip(starts, ends))
-        start, end = np.array(starts), np.array(ends)
+        is_large = len(ends) >= _FEW_ROUTES and len(ends) > self._servers > _FEW_SERVERS
+        if is_large and (routes := self._in_bulk(np.array(starts), np.array(ends))):
+            return routes
+        return map(self.__getitem__, zip(starts, ends))
+
+    def _in_bulk(self, start: Ints, end: Ints) -> list[Route | None] | None:
+        """None if too few of the routes have any links for that to pay."""
         wanted, end = end >= 0, np.where(end >= 0, end, start)
         island = np.array(self.island)
         wanted &= (island[start] == island[end]) & (island[start] >= 0)
         if np.count_nonzero(wanted & (start != end)) < self._servers:
-            return map(self.__getitem__, zip(starts, ends))
+            return None
         hops = np.where(wanted, self._distances[start, end], 0).astype(np.int64)
         routes: list[Route | None] = [*self._table.routes(self._steps, start, end, hops)]
         for index in np.flatnonzero(~wanted).tolist():
