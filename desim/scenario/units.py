@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from quantiphy import InvalidNumber, Quantity
 
@@ -20,7 +21,8 @@ def split_quantity(text: str) -> tuple[float, str] | None:
 @dataclass(frozen=True)
 class Dimension:
     name: str
-    units: Mapping[str, float]  # the SI unit comes first; a key of "" allows a bare number
+    # The SI unit comes first, and a key of "" allows a bare number.
+    units: Mapping[str, float] = field(hash=False)
     example: str
 
     def parse(self, value: object) -> float:
@@ -37,6 +39,7 @@ class Dimension:
             raise ValueError(f"It must be a finite number, such as {self.example}.")
         return amount
 
+    @lru_cache(1024, typed=True)  # noqa: B019 (dimensions are constants, and each run asks again)
     def render(self, amount: float) -> str | float:
         """The shortest spelling that reads back as exactly `amount`."""
         unit = next(iter(self.units))
