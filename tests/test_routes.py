@@ -117,3 +117,13 @@ def test_an_outage_searches_no_distances_again(monkeypatch):
     scenario = load("hex5x20", time__slots=20, topology__servers=100, topology__devices=2000)
     assert desim.simulate(scenario, "random", trace="none").summary["interruptions"] > 60
     assert len(searches) <= 20  # one for each slot's batch
+
+
+def test_distances_among_more_servers_than_one_search_takes():
+    graph, seen = nx.barabasi_albert_graph(1100, 2, seed=0), []
+    desim.simulate(
+        detour(topology={"devices": 1}), Spy(lambda _, s: seen.append(s.hops[:])), graph=graph
+    )
+    for server in (0, 1023, 1024, 1099):
+        lengths = nx.shortest_path_length(graph, server)
+        assert seen[0][server].tolist() == [lengths[node] for node in graph]

@@ -10,6 +10,7 @@ from ..arrays import Array, Bools, Ints
 from .resource import Resource
 
 FAR = np.iinfo(np.int32).max // 2  # the distance to a node that is down or cut off
+_SIDE_BY_SIDE = 1024  # searches, few enough for their bits to stay in the cache
 
 
 class Link:
@@ -77,14 +78,18 @@ class LinkTable:
 
     def all_distances(self, alive: Bools) -> Array:
         """[server, node], for all servers."""
-        if self._is_compact:
-            return np.ascontiguousarray(self._search_side_by_side(alive).T)
-        return self.distances_from(alive, list(range(self.servers)))
+        if not self._is_compact:
+            return self.distances_from(alive, list(range(self.servers)))
+        distances = np.empty((self.servers, len(self._first)), dtype=np.int32)
+        for first in range(0, self.servers, _SIDE_BY_SIDE):
+            rows = distances[first : first + _SIDE_BY_SIDE]
+            rows[:] = self._search_side_by_side(alive, first, len(rows)).T
+        return distances
 
-    def _search_side_by_side(self, alive: Bools) -> Array:
-        """[node, server]. A breadth-first search from all servers, with one bit for each."""
-        ends, servers = np.where(alive, self._end, self._start), self.servers
-        own = np.eye(len(self._first), math.ceil(servers / 64) * 64, dtype=bool)
+    def _search_side_by_side(self, alive: Bools, first: int, servers: int) -> Array:
+        """[node, server]. A breadth-first search from a run of servers, with one bit for each."""
+        ends = np.where(alive, self._end, self._start)
+        own = np.eye(len(self._first), math.ceil(servers / 64) * 64, -first, dtype=bool)
         own[:, servers:] = False
         reached = new = np.packbits(own, axis=1).view(np.uint64)
         digits: list[Array] = []  # of the distances, in binary
