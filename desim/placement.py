@@ -83,12 +83,11 @@ class PlacementChecker:
         )
 
     def _targets(self, server: Any, tasks: Tasks) -> list[int]:
-        if type(server) is not list:
-            if type(server) is int:
-                server = [server] * len(tasks)
-            elif type(server) is np.ndarray and server.dtype.kind == "i" and server.ndim == 1:
-                server = server.tolist()
-        if type(server) is not list or len(server) != len(tasks) or type(server[0]) is not int:
+        if type(server) is np.ndarray and server.dtype.kind == "i" and server.ndim == 1:
+            server = server.tolist()
+        if type(server) is int:
+            server = [server] * len(tasks)
+        elif type(server) is not list or len(server) != len(tasks) or type(server[0]) is not int:
             server = self._numbers("server", server, tasks).tolist()
         try:
             return [*map(self._known, server)]

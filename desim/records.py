@@ -9,6 +9,7 @@ from .errors import InputError
 
 RUN_RECORD = "run.json"
 EXPERIMENT_RECORD = "experiment.json"
+EXPERIMENT_STORE = "runs.sqlite"
 POLICY_RECORD = "policy.json"
 POLICY_FORMAT_VERSION = 1
 

@@ -62,7 +62,7 @@ class Greedy(desim.Scheduler):
         backlog = system.backlog_cycles
         if len(servers) > _WORTH_A_SHORTLIST * tasks:
             # So few tasks can go only to as many of the least loaded servers, or to their equals.
-            if servers is not self._within:
+            if servers is not self._within:  # `system.remember` would slow single decisions
                 self._within = servers
                 self._barriers = np.where(system.reachable[servers[0]], 0, np.inf)
             backlog += self._barriers

@@ -28,15 +28,17 @@ class Random(desim.Scheduler):
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
         self._draws = chain.from_iterable(iter(lambda: rng.random(1024).tolist(), None))
-        self._others = (desim.ON_DEVICE, desim.CLOUD)[: 1 + bool(system.cloud_cpu_hz)]
-        self._reachable: object = None
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        if (reachable := system.reachable_from) is not self._reachable:
-            islands = {servers[0]: servers for servers in reachable if servers}
-            choices = {first: servers + self._others for first, servers in islands.items()}
-            self._options = [choices[s[0]] if s else (desim.ON_DEVICE,) for s in reachable]
-            self._reachable = reachable
-        options = map(self._options.__getitem__, tasks.home.tolist())
-        draws = zip(options, self._draws)
+        by_home = system.remember(_options, lambda: _options(system))
+        draws = zip(map(by_home.__getitem__, tasks.home.tolist()), self._draws)
         return desim.Placement([own[floor(draw * len(own))] for own, draw in draws])
+
+
+def _options(system: desim.SystemView) -> list[tuple[int, ...]]:
+    """For each home, all the places that a task can go to."""
+    reachable = system.reachable_from
+    others = (desim.ON_DEVICE, desim.CLOUD)[: 1 + bool(system.cloud_cpu_hz)]
+    islands = {servers[0]: servers for servers in reachable if servers}
+    choices = {first: servers + others for first, servers in islands.items()}
+    return [choices[servers[0]] if servers else (desim.ON_DEVICE,) for servers in reachable]

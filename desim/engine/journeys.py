@@ -73,7 +73,7 @@ class Journeys:
         else:
             self._ledger.record_splits(ids, splits)
             parts, deferred = self._place(splits.tasks, targets, splits.shares, now)
-            starters = self._join(parts, now)
+            starters = self._join(parts)
         if self.backlog.is_kept:
             self.backlog.add(parts)
         if self.by_task is not None:
@@ -144,7 +144,7 @@ class Journeys:
             parts.append(part)
         return parts, deferred
 
-    def _join(self, parts: list[Part], now: float) -> list[Part]:
+    def _join(self, parts: list[Part]) -> list[Part]:
         """Tie together the parts of each task, and return those that don't ride with another."""
         for _, group in groupby(parts, attrgetter("task")):
             if len(siblings := list(group)) > 1:
@@ -154,7 +154,7 @@ class Journeys:
                     part.siblings, part.server = siblings, server
                 if middle.host.is_remote and last.host.is_remote:
                     # The server's part crosses the uplink in the transfer of the cloud's.
-                    middle.resource, middle.since = None, now
+                    middle.resource = None
                     last.work += middle.work
         return [part for part in parts if part.resource is not None]
 

@@ -87,7 +87,7 @@ class Resource:
         self._timed: dict[int, Part] = {}  # by ticket
         # An entry is void, until it comes to the top, if its part no longer holds its ticket.
         self._heap: list[tuple[float, int, Part]] = []
-        self._virtual = self._updated_s = 0.0  # when the level last changed, by both clocks
+        self._virtual = self._updated_s = 0.0  # one instant, by both clocks
         self._due_s = NEVER  # the head's end
         self._timer_s = NEVER  # a timer that now comes too early stays, and is set again then
         self._on_timer = self._finish
@@ -120,18 +120,7 @@ class Resource:
             part.end = due_s = now + work / self.level
             heappush(self._timers, (due_s, ticket, self._on_timer, ticket))
         else:
-            heap = self._heap
-            virtual = self._virtual + (now - self._updated_s) * self.level if heap else 0.0
-            if self._timed:
-                self._heap_up(virtual, now)
-            part.end = end = virtual + work
-            heappush(heap, (end, ticket, part))
-            self._virtual = virtual
-            self._updated_s = now
-            self.level = level = self.capacity / running
-            self._due_s = due_s = now + (heap[0][0] - virtual) / level
-            if due_s < self._timer_s:
-                self._set_timer(now)
+            self._move_to(self.capacity / running, now, part, work)
         if (on_start := self.on_start) is not None:
             on_start(part, now)
 
@@ -218,7 +207,7 @@ class Resource:
         heap = self._heap
         # Starting afresh keeps it precise.
         virtual = self._virtual + (now - self._updated_s) * self.level if heap else 0.0
-        if self._timed and level != self.level:
+        if self._timed and (newcomer is not None or level != self.level):
             self._heap_up(virtual, now)
         if newcomer is not None:
             newcomer.end = end = virtual + work

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .. import __version__
 from ..atomic import write_atomically
-from ..records import POLICY_RECORD
+from ..records import EXPERIMENT_STORE, POLICY_RECORD
 from ..wording import value_with_unit
 from .definition import Experiment
 from .jobs import Job
@@ -42,7 +42,7 @@ def execute(
 
         workers = Cluster(cluster)
     folder.mkdir(parents=True, exist_ok=True)
-    with closing(workers), closing(Store(folder / "runs.sqlite")) as store:
+    with closing(workers), closing(Store(folder / EXPERIMENT_STORE)) as store:
         untrained = _train(plan, workers, report)
         errors, reused = _run(plan, workers, store, untrained, report)
         runs = pd.concat(_tables(plan, store, errors, untrained), ignore_index=True)

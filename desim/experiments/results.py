@@ -94,12 +94,11 @@ class Results:
 
     def save(self) -> None:
         """Write the tables and figures. The record goes last, so a folder with one is whole."""
-        if (self.folder / EXPERIMENT_RECORD).exists():
-            for name in read_record(self.folder / EXPERIMENT_RECORD, FORMAT_VERSION).get(
-                "figures", ()
-            ):
+        record = self.folder / EXPERIMENT_RECORD
+        if record.exists():
+            for name in read_record(record, FORMAT_VERSION).get("figures", ()):
                 (self.folder / "figures" / wording.slug(name)).unlink(missing_ok=True)
-            (self.folder / EXPERIMENT_RECORD).unlink()
+            record.unlink()
         drawn = []
         write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
         if not self.all_failed:
@@ -114,9 +113,7 @@ class Results:
             for chart in self.charts():
                 drawn.append(f"{wording.slug(chart.name)}.png")
                 write_atomically(figures / drawn[-1], chart.render("png"))
-        write_atomically(
-            self.folder / EXPERIMENT_RECORD, to_json(self.record | {"figures": drawn}).encode()
-        )
+        write_atomically(record, to_json(self.record | {"figures": drawn}).encode())
 
 
 def require_room(folder: Path, name: str, keys: list[str]) -> None:

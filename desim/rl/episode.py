@@ -101,7 +101,7 @@ class Episode:
     def _feedback(self, finished: Finished) -> Feedback:
         cost = finished.cost
         if self._reward == "team":
-            return Feedback(-cost.sum() / len(cost), *_NOTHING[1:-1], cost)
+            return _NOTHING._replace(team=-cost.sum() / len(cost), costs=cost)
         ids = finished.task
         owners = finished.device if self._interface.agents == "device" else finished.home
         if self._reward == "marginal":

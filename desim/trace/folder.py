@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..errors import InputError
-from ..records import RUN_RECORD, to_json
+from ..records import EXPERIMENT_STORE, RUN_RECORD, to_json
 from .recorder import TABLES, Sink, Trace
 
 LAYOUT = "layout.json"
@@ -30,7 +30,7 @@ class RunFolder(Sink):
 
     def __enter__(self) -> Self:
         self.path.mkdir(parents=True, exist_ok=True)
-        for name in (*_FILES, "runs.sqlite"):
+        for name in (*_FILES, EXPERIMENT_STORE):
             if (self.path / name).exists():
                 raise InputError(
                     f"{self.path} already holds results, in {name}. Choose another folder."

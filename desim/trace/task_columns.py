@@ -11,7 +11,7 @@ from ..placement import CLOUD, ON_DEVICE
 from ..scenario import Scenario
 from ..sources.plant import Plant
 from ..tasks import Finished
-from .codes import NONE
+from .codes import DROPPED, NONE
 
 Formulas = dict[str, Callable[[Finished], Array]]
 
@@ -35,7 +35,7 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         return energy
 
     def cost(tasks: Finished) -> Array:
-        delay_s = np.where(np.isnan(tasks.delay_s), tasks.deadline_s, tasks.delay_s)  # if dropped
+        delay_s = np.where(tasks.outcome == DROPPED, tasks.deadline_s, tasks.delay_s)
         # What has no price isn't worked out, which matters to rewards in every step.
         late, priority = (~tasks.on_time, tasks.final_priority) if prices[0] else (0, 0)
         energy_j = tasks.energy_j if prices[2] else 0
