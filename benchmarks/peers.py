@@ -13,7 +13,7 @@ from leaf.power import PowerModelLink, PowerModelNode
 from measuring import HEADER, SIZES, against_yardstick, hex_scenario
 
 import desim
-from desim.sources.plant import Plant
+from desim.world.plant import Plant
 
 
 def with_ciw(servers: int, devices: int, slots: int) -> None:

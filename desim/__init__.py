@@ -12,20 +12,20 @@ if not Path(__file__).with_name("schedulers").is_dir():
 
 # Each name is imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "allocator": ["Allocator", "Claim"],
+    "api.allocator": ["Allocator", "Claim"],
     "engine.view": ["SystemView"],
-    "errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
+    "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "experiments": ["compare", "load_results", "summarise", "sweep"],
-    "placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
+    "api.placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
     "reporting": ["report"],
     "rl.envs": ["gym_env", "parallel_env"],
-    "runner": ["simulate"],
+    "engine.runner": ["simulate"],
     "scenario": ["Scenario"],
-    "scheduler": ["Scheduler"],
+    "api.scheduler": ["Scheduler"],
     "scenario.topology": ["Topology"],
-    "tasks": ["HIGH_QUEUE", "LOW_QUEUE", "Finished", "Tasks"],
+    "api.tasks": ["HIGH_QUEUE", "LOW_QUEUE", "Finished", "Tasks"],
     "trace.run": ["Run", "load"],
-    "training": ["train"],
+    "rl.training": ["train"],
 }
 _MODULES = ["model", "plots", "views"]
 
@@ -33,36 +33,36 @@ if TYPE_CHECKING:
     from . import model as model
     from . import plots as plots
     from . import views as views
-    from .allocator import Allocator as Allocator
-    from .allocator import Claim as Claim
+    from ._plumbing.errors import DesimError as DesimError
+    from ._plumbing.errors import InputError as InputError
+    from ._plumbing.errors import OverloadWarning as OverloadWarning
+    from ._plumbing.errors import PluginError as PluginError
+    from .api.allocator import Allocator as Allocator
+    from .api.allocator import Claim as Claim
+    from .api.placement import CLOUD as CLOUD
+    from .api.placement import DEFER as DEFER
+    from .api.placement import ON_DEVICE as ON_DEVICE
+    from .api.placement import REJECT as REJECT
+    from .api.placement import Placement as Placement
+    from .api.scheduler import Scheduler as Scheduler
+    from .api.tasks import HIGH_QUEUE as HIGH_QUEUE
+    from .api.tasks import LOW_QUEUE as LOW_QUEUE
+    from .api.tasks import Finished as Finished
+    from .api.tasks import Tasks as Tasks
+    from .engine.runner import simulate as simulate
     from .engine.view import SystemView as SystemView
-    from .errors import DesimError as DesimError
-    from .errors import InputError as InputError
-    from .errors import OverloadWarning as OverloadWarning
-    from .errors import PluginError as PluginError
     from .experiments import compare as compare
     from .experiments import load_results as load_results
     from .experiments import summarise as summarise
     from .experiments import sweep as sweep
-    from .placement import CLOUD as CLOUD
-    from .placement import DEFER as DEFER
-    from .placement import ON_DEVICE as ON_DEVICE
-    from .placement import REJECT as REJECT
-    from .placement import Placement as Placement
     from .reporting import report as report
     from .rl.envs import gym_env as gym_env
     from .rl.envs import parallel_env as parallel_env
-    from .runner import simulate as simulate
+    from .rl.training import train as train
     from .scenario import Scenario as Scenario
     from .scenario.topology import Topology as Topology
-    from .scheduler import Scheduler as Scheduler
-    from .tasks import HIGH_QUEUE as HIGH_QUEUE
-    from .tasks import LOW_QUEUE as LOW_QUEUE
-    from .tasks import Finished as Finished
-    from .tasks import Tasks as Tasks
     from .trace.run import Run as Run
     from .trace.run import load as load
-    from .training import train as train
 else:
     __all__ = sorted(name for names in _EXPORTS.values() for name in names)
 

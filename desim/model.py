@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .arrays import Floats
+from ._plumbing.arrays import Floats
 
 Value: TypeAlias = Any  # a number or an array of them
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import desim
-from desim.arrays import Bools, Floats, Ints
+from desim._plumbing.arrays import Bools, Floats, Ints
 from desim.rl import Interface
 from desim.rl.homes import by_home
 from desim.rl.observations import Rich

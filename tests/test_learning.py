@@ -12,9 +12,9 @@ import torch
 from support import ROOT, command, detour, load
 
 import desim
-from desim.errors import PolicyWarning
+from desim._plumbing.errors import PolicyWarning
+from desim.engine.scheduler_specs import class_of
 from desim.rl import Interface, Turn
-from desim.scheduler import class_of
 from desim.schedulers.learning import trainer
 from desim.schedulers.learning.memory import Memory
 from desim.schedulers.learning.networks import Mlp

@@ -7,7 +7,7 @@ import pytest
 from support import load
 
 import desim
-from desim.estimate import Estimate
+from desim.api.pricing import PlanPrice
 from desim.scenario import bundled
 
 
@@ -111,7 +111,7 @@ def test_a_tasks_harm_is_what_the_others_gain_without_it():
             self.absent = absent
 
         def decide(self, tasks, system):
-            self.harm = Estimate(tasks, system, servers, fractions).harm(np.arange(6), np.zeros(3))
+            self.harm = PlanPrice(tasks, system, servers, fractions).harm(np.arange(6), np.zeros(3))
             return desim.Placement(
                 np.where(tasks.id == self.absent, desim.REJECT, servers), fractions[0], fractions[2]
             )

@@ -9,12 +9,12 @@ import pytest
 from support import Fixed, detour, exactly, load
 
 import desim
-from desim.outlook import outlook
 from desim.scenario.topology import nodes_of
+from desim.world.offered_load import offered_load
 
 
 def plant(**topology):
-    return outlook(detour(topology=topology)).plant.graph
+    return offered_load(detour(topology=topology)).plant.graph
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_every_format_gives_the_same_network(quirky_file):
     assert desim.simulate(scenario, Fixed("3")).tasks.outcome[0] == "unreachable"
     north_m = run.graph.nodes["1"]["pos"][1] - run.graph.nodes["0"]["pos"][1]
     assert north_m == pytest.approx(11_119.5, rel=1e-4)
-    notes = "\n".join(outlook(scenario).notes)
+    notes = "\n".join(offered_load(scenario).notes)
     for note in (
         "without coordinates",
         "Self-loops",

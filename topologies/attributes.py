@@ -11,8 +11,8 @@ from desim.scenario import units
 from desim.scenario.columns import Column
 from desim.scenario.fields import Section
 from desim.scenario.topology import Graph
-from desim.tables import Table, read_table
-from desim.tables.delimited import plain
+from desim.world.tables import Table, read_table
+from desim.world.tables.delimited import plain
 
 # For each quantity: desim's name for its number, its dimension, and other names for that number.
 _QUANTITIES = {

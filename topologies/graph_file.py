@@ -15,8 +15,8 @@ import desim
 from desim.scenario.documents import read_bytes
 from desim.scenario.fields import AnyCase, File, default
 from desim.scenario.topology import Graph
-from desim.sources.positions import LATITUDE, LONGITUDE, Origin, X, Y
-from desim.tables.delimited import decode, plain
+from desim.world.positions import LATITUDE, LONGITUDE, Origin, X, Y
+from desim.world.tables.delimited import decode, plain
 
 from .attributes import Names, add_links, filled_in, translate
 

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 import desim
-from desim.arrays import Ints
+from desim._plumbing.arrays import Ints
 from desim.scenario.fields import Fraction, Length, Whole, default
 from desim.scenario.topology import DeviceCount, Graph, ServerCount
 

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 import desim
-from desim import limits
+from desim._plumbing import limits
 from desim.scenario.fields import Count, Length, Whole, default
 from desim.scenario.topology import Graph, ServerCount
 

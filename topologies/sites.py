@@ -7,19 +7,19 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import desim
-from desim import limits
-from desim.arrays import Array
+from desim._plumbing import limits
+from desim._plumbing.arrays import Array
 from desim.scenario.fields import File, Whole, default
 from desim.scenario.topology import Graph
-from desim.sources.positions import (
+from desim.world.positions import (
     POSITION_COLUMNS,
     Nearest,
     Origin,
     read_positions,
     read_positions_near,
 )
-from desim.tables import Table, read_table
-from desim.tables.delimited import plain
+from desim.world.tables import Table, read_table
+from desim.world.tables.delimited import plain
 
 from .attributes import Names, add_links, row_attributes
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import DesimError
+from .._plumbing.errors import DesimError
 from . import experiments, learning, running, viewing
 
 app = typer.Typer(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from .options import SCHEDULER_HELP, ScenarioName, Settings
 
 if TYPE_CHECKING:
@@ -108,9 +108,9 @@ def _conduct(
     cluster: str | None,
     out: Path | None,
 ) -> None:
+    from .._plumbing.wording import slug
     from ..experiments.api import conduct, failure_report
     from ..experiments.fingerprints import digest
-    from ..wording import slug
     from . import display
 
     request = digest(experiment.model_dump(exclude={"seeds", "metric"}))[:8]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..wording import slug
+from .._plumbing.wording import slug
 
 if TYPE_CHECKING:
     from ..scenario import Scenario

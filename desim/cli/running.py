@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
 
 
@@ -35,10 +35,10 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary alone.")] = False,
 ) -> None:
     """Simulate a scenario, print its summary and save its trace."""
-    from .. import wording
-    from ..records import policy_record, to_json
-    from ..runner import simulate
-    from ..scheduler import SchedulerSpec, create, name_of
+    from .._plumbing import wording
+    from .._plumbing.records import policy_record, to_json
+    from ..engine.runner import simulate
+    from ..engine.scheduler_specs import SchedulerSpec, create, name_of
     from . import display
 
     loaded = load_scenario(scenario, settings)
@@ -67,8 +67,8 @@ def run(
 
 def check(scenario: ScenarioName, settings: Settings = None) -> None:
     """Validate a scenario, print it with its defaults, and say how loaded it will be."""
-    from ..outlook import outlook
-    from ..scheduler import class_of
+    from ..engine.scheduler_specs import class_of
+    from ..world.offered_load import offered_load
     from . import display
 
     loaded = load_scenario(scenario, settings)
@@ -76,7 +76,7 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
         class_of(loaded.scheduler)
     except InputError as error:
         raise loaded.error("scheduler", str(error)) from None
-    ahead = outlook(loaded)
+    ahead = offered_load(loaded)
     plant = ahead.plant
     switches = plant.first_device - plant.servers - bool(loaded.cloud)
     lines = [
@@ -96,7 +96,7 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
 
 def list_plugins() -> None:
     """List schedulers, allocators, topologies and bundled scenarios."""
-    from .. import plugins
+    from .._plumbing import plugins
     from ..scenario import bundled
     from . import display
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run.")]
 
@@ -49,7 +49,7 @@ def export(
 ) -> None:
     """Export a time window in the Trace Event format, for Perfetto."""
     from .. import views
-    from ..atomic import write_atomically
+    from .._plumbing.atomic import write_atomically
     from ..trace.run import load
 
     run, out = load(folder), out or folder / "perfetto.json"

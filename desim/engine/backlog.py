@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
+from .._plumbing.arrays import Floats
 from .part import Part
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
-from .. import plugins
-from ..allocator import Allocator, Claim
-from ..arrays import Floats
-from ..errors import InputError, PluginError
+from .._plumbing import plugins
+from .._plumbing.arrays import Floats
+from .._plumbing.errors import InputError, PluginError
+from ..api.allocator import Allocator, Claim
 from ..scenario import Scenario
 from ..scenario.hardware import Cloud
-from ..sources.plant import Plant
+from ..world.plant import Plant
 from .agenda import OUTAGES, Agenda, Clock, Lane
 from .allocated import AllocatedResource, Rule
 from .hosts import Host

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .. import model
-from ..placement import Orders
+from ..api.placement import Orders
+from ..api.tasks import Tasks
 from ..scenario import Scenario
 from ..scenario.demand import Priorities
-from ..sources.radio import Radio
-from ..sources.workload import Workload
-from ..tasks import Tasks
+from ..world.radio import Radio
+from ..world.workload import Workload
 from .agenda import Agenda
 from .journeys import Journeys
 from .ledger import Ledger

@@ -10,7 +10,7 @@ from itertools import count, groupby, repeat
 from operator import attrgetter
 from typing import Any
 
-from ..placement import CLOUD, DEFER, ON_DEVICE, Orders
+from ..api.placement import CLOUD, DEFER, ON_DEVICE, Orders
 from ..trace import codes
 from ..trace.codes import CLOUD_PART, COMPUTE_END, COMPUTE_START, DEVICE_PART, NONE, SERVER_PART
 from ..trace.events import EventLog, pack

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..allocator import Claim
-from ..arrays import Array, Columns, Ints, read_only
-from ..placement import Splits
+from .._plumbing.arrays import Array, Columns, Ints, read_only
+from ..api.allocator import Claim
+from ..api.placement import Splits
+from ..api.tasks import Finished, Tasks
 from ..scenario.timing import decimal_sum
-from ..tasks import Finished, Tasks
 from ..trace import codes
 from ..trace.task_columns import Formulas
 from .part import Part

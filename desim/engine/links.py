@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import networkx as nx
 import numpy as np
 
-from ..arrays import Array, Bools, Ints
+from .._plumbing.arrays import Array, Bools, Ints
 from .resource import Resource
 
 FAR = np.iinfo(np.int32).max // 2  # the distance to a node that is down or cut off

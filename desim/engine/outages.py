@@ -9,10 +9,10 @@ import simpy
 from simpy.events import ProcessGenerator
 
 from ..scenario.timing import Interruptions
-from ..sources.failures import Cause, Change, Tolerances
 from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog
+from ..world.failures import Cause, Change, Tolerances
 from .agenda import OUTAGES, Clock
 from .detours import Detours
 from .hardware import Hardware

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from .. import model
-from ..arrays import Bools, Columns, Floats, Ints
+from .._plumbing.arrays import Bools, Columns, Floats, Ints
+from ..api.tasks import HIGH_QUEUE, LOW_QUEUE
 from ..scenario.demand import Priorities as Settings
-from ..tasks import HIGH_QUEUE, LOW_QUEUE
 from ..trace import codes
 from ..trace.codes import NONE
 from ..trace.events import EventLog

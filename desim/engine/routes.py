@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from .._plumbing.arrays import Array, Bools, Floats, Ints
 from .links import FAR, Link, LinkTable, Route, route_along
 
 Fault = tuple[int, ...]  # a node, or the two ends of a cable in order

@@ -7,19 +7,19 @@ from functools import partial
 import simpy
 from simpy.events import ProcessGenerator
 
-from .. import limits
-from ..errors import InputError
-from ..placement import Orders
+from .._plumbing import limits
+from .._plumbing.errors import InputError
+from ..api.placement import Orders
+from ..api.tasks import Finished, Tasks
 from ..scenario import Scenario
 from ..scenario.topology import Graph
-from ..sources import failures
-from ..sources.plant import Plant
-from ..sources.radio import Radio
-from ..sources.streams import Streams
-from ..sources.workload import create_workload
-from ..tasks import Finished, Tasks
 from ..trace.recorder import Recorder, Sink
 from ..trace.task_columns import formulas
+from ..world import failures
+from ..world.plant import Plant
+from ..world.radio import Radio
+from ..world.streams import Streams
+from ..world.workload import create_workload
 from .agenda import ARRIVALS, Agenda, Clock
 from .detours import Detours
 from .hardware import Hardware

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints, read_only
+from .._plumbing.arrays import Array, Bools, Floats, Ints, read_only
 from ..scenario import Scenario
 from ..scenario.topology import Graph
-from ..sources.plant import Plant
+from ..world.plant import Plant
 from .backlog import Backlog
 from .hardware import Hardware
 from .routes import LiveNetwork

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import DesimError, DesimWarning, InputError, OverloadWarning, suggestion
+from .._plumbing.errors import DesimError, DesimWarning, InputError, OverloadWarning, suggestion
+from ..api.scheduler import Scheduler
 from ..scenario import Scenario, documents
-from ..scheduler import Scheduler
 from .definition import Experiment, read_experiment
 from .execution import Progress, execute
 from .results import Results

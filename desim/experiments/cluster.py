@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..errors import InputError, require_extra
+from .._plumbing.errors import InputError, require_extra
 from .jobs import Job, Outcome, mirrored, perform
 from .workers import Tag, Workers, as_they_finish
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from pydantic import model_validator
 
-from .. import limits, plugins
-from ..errors import InputError
+from .._plumbing import limits, plugins
+from .._plumbing.errors import InputError
+from ..engine.scheduler_specs import name_of
 from ..scenario import documents
 from ..scenario.fields import Count, Section, Whole, default
 from ..scenario.units import split_quantity
-from ..scheduler import name_of
 
 Overrides = dict[str, Any]
 _WHOLE_VALUES = {"kind", "range", "normal", "lognormal", "exponential", "choice"}

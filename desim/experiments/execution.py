@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
-from ..atomic import write_atomically
-from ..records import EXPERIMENT_STORE, POLICY_RECORD
-from ..wording import value_with_unit
+from .._plumbing.atomic import write_atomically
+from .._plumbing.records import EXPERIMENT_STORE, POLICY_RECORD
+from .._plumbing.wording import value_with_unit
 from .definition import Experiment
 from .jobs import Job
 from .plan import Plan

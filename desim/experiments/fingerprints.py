@@ -13,12 +13,13 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 
-from .. import __version__, plugins
-from ..allocator import Allocator
-from ..errors import InputError
-from ..imports import is_installed, source_files
+from .. import __version__
+from .._plumbing import plugins
+from .._plumbing.errors import InputError
+from .._plumbing.imports import is_installed, source_files
+from ..api.allocator import Allocator
+from ..engine.scheduler_specs import SchedulerSpec, name_of
 from ..scenario import Scenario, Topology
-from ..scheduler import SchedulerSpec, name_of
 
 _OUR_PACKAGES = ("desim", "desim.schedulers", "desim.topologies")
 

@@ -5,12 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import DesimError, DesimWarning, PluginError
-from ..records import POLICY_RECORD
-from ..runner import simulate
+from .._plumbing.errors import DesimError, DesimWarning, PluginError
+from .._plumbing.records import POLICY_RECORD
+from ..engine.runner import simulate
+from ..engine.scheduler_specs import SchedulerSpec
+from ..rl.training import train
 from ..scenario import Scenario
-from ..scheduler import SchedulerSpec
-from ..training import train
 
 
 class Job(NamedTuple):

@@ -9,14 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._plumbing.errors import InputError
+from .._plumbing.imports import is_installed
+from ..api.scheduler import Scheduler
+from ..engine.scheduler_specs import class_of, create, name_of, policy_folder
 from ..engine.simulation import Simulation
-from ..errors import InputError
-from ..imports import is_installed
+from ..rl.training import Trainable
 from ..scenario import Scenario, as_scenario
 from ..scenario.overrides import format_value
-from ..scheduler import Scheduler, class_of, create, name_of, policy_folder
 from ..trace.recorder import Sink
-from ..training import Trainable
 from .definition import Entrant, Experiment
 from .fingerprints import Fingerprints, digest, freeze
 from .jobs import Job

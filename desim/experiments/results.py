@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from .. import wording
-from ..atomic import write_atomically
-from ..errors import InputError
-from ..records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
+from .._plumbing import wording
+from .._plumbing.atomic import write_atomically
+from .._plumbing.errors import InputError
+from .._plumbing.records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
 from . import tables
 from .statistics import linear_fit, summarise
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..errors import InputError, suggestion
-from ..intervals import half_width
+from .._plumbing.errors import InputError, suggestion
+from .._plumbing.intervals import half_width
+from .._plumbing.wording import LABELS
 from ..scenario import Scenario
-from ..wording import LABELS
 
 BEST, TIED, WORSE = "best", "can't be told apart from the best", "worse"
 _NOT_FIGURES = ("point", "scheduler", "seed", "error", "command")

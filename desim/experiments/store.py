@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 
 
 class Store:

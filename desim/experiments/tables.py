@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from .. import wording
+from .._plumbing import wording
 from .statistics import BEST
 
 _SHOWN = ("mean_delay_s", "on_time_ratio", "availability", "dropped")

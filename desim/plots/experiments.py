@@ -10,9 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..errors import InputError, suggestion
-from ..intervals import half_width
-from ..wording import heading, scale_of
+from .._plumbing.errors import InputError, suggestion
+from .._plumbing.intervals import half_width
+from .._plumbing.wording import heading, scale_of
 from . import style
 
 _MOST_VALUES = 25

@@ -11,10 +11,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .. import views
-from ..arrays import Array
+from .._plumbing.arrays import Array
+from .._plumbing.wording import scale_of
 from ..trace.run import Run
 from ..views.delays import measured
-from ..wording import scale_of
 from . import style
 
 _MOST_ROWS = 20

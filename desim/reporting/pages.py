@@ -10,12 +10,13 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from .. import __version__, plots, views, wording
-from ..atomic import write_atomically
-from ..errors import InputError
+from .. import __version__, plots, views
+from .._plumbing import wording
+from .._plumbing.atomic import write_atomically
+from .._plumbing.errors import InputError
+from .._plumbing.records import EXPERIMENT_RECORD
 from ..experiments import Results, load_results
 from ..plots.style import STAGE_COLOURS, Chart
-from ..records import EXPERIMENT_RECORD
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.run import Run, load

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from .. import views
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from ..trace.run import Run
 from ..views.floorplan import floorplan
 from ..views.spans import in_flight

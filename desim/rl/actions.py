@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from .._plumbing.arrays import Bools, Floats, Ints
+from ..api.placement import CLOUD, ON_DEVICE, Placement
+from ..api.tasks import Tasks
 from ..engine.view import SystemView
-from ..placement import CLOUD, ON_DEVICE, Placement
-from ..tasks import Tasks
 from .homes import by_home
 
 _HOME = -1

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array, Bools, Ints
+from .._plumbing.arrays import Array, Bools, Ints
+from .._plumbing.errors import InputError, require_extra
+from ..api.tasks import Tasks
+from ..engine.runner import checked_seed
 from ..engine.view import SystemView
-from ..errors import InputError, require_extra
-from ..runner import checked_seed
 from ..scenario import Scenario, as_scenario
-from ..tasks import Tasks
 from ..trace.recorder import Trace
 from ..trace.run import Run
 from .episode import Episode, Reward

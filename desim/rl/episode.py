@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._plumbing.arrays import Floats, Ints
+from .._plumbing.errors import InputError, suggestion
+from ..api.placement import PlacementChecker
+from ..api.tasks import LOW_QUEUE, Finished
+from ..engine.runner import finished_run
 from ..engine.simulation import Simulation
-from ..errors import InputError, suggestion
-from ..placement import PlacementChecker
-from ..runner import finished_run
 from ..scenario import Scenario
-from ..tasks import LOW_QUEUE, Finished
 from ..trace import codes
 from ..trace.recorder import Sink, Trace
 from ..trace.run import Run

@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from ..arrays import Array, Ints
+from .._plumbing.arrays import Array, Ints
+from ..api.tasks import Tasks
 from ..engine.view import SystemView
-from ..tasks import Tasks
 
 _SERVERS_FOR_EACH_TASK = 16  # with more, a table for all homes would cost more than it saves
 

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Bools, Ints, read_only
+from .._plumbing.arrays import Array, Bools, Ints, read_only
+from .._plumbing.errors import InputError, suggestion
+from ..api.tasks import Tasks
 from ..engine.view import SystemView
-from ..errors import InputError, suggestion
 from ..scenario import Scenario
-from ..sources.plant import Plant
-from ..tasks import Tasks
+from ..world.plant import Plant
 from . import observations
 from .actions import Actions
 from .observations import Rich

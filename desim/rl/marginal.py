@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._plumbing.arrays import Floats, Ints
+from ..api.pricing import PlanPrice, groups_by_home
+from ..api.tasks import Finished, Tasks
 from ..engine.view import SystemView
-from ..estimate import Estimate, groups_by_home
-from ..tasks import Finished, Tasks
 
 _TASKS_IN_A_GROUP = 64
 
@@ -21,7 +21,7 @@ class Harm:
         self._tasks += len(finished)
 
     def of(self, tasks: Tasks, system: SystemView, servers: Ints, fractions: Floats) -> Floats:
-        plan = Estimate(tasks, system, servers, fractions)
+        plan = PlanPrice(tasks, system, servers, fractions)
         # While a server is down, its cell's tasks cost what they do on their devices, not the mean.
         usual = self._cost / self._tasks if self._tasks else plan.restart.mean() / 2
         each_slot = np.bincount(tasks.home, plan.restart - usual, len(system.cpu_hz)).clip(min=0)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .. import model
-from ..arrays import Array, Floats, Ints
+from .._plumbing.arrays import Array, Floats, Ints
+from ..api.tasks import Tasks
 from ..engine.view import SystemView
-from ..tasks import Tasks
 from .homes import by_home
 
 _TINY = 1e-9

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import suggestion
+from .._plumbing.arrays import Floats
+from .._plumbing.errors import suggestion
 from .units import Dimension
 
 _FORMS = {

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from .fields import Section
 
 _Section = TypeVar("_Section", bound=Section)

@@ -16,8 +16,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError, core_schema
 
-from .. import plugins
-from ..errors import suggestion
+from .._plumbing import plugins
+from .._plumbing.errors import suggestion
 from . import units
 from .distributions import Distribution
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from .. import limits
+from .._plumbing import limits
 from . import units
 from .fields import (
     AnyCase,

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from .. import plugins
-from ..errors import InputError, suggestion
+from .._plumbing import plugins
+from .._plumbing.errors import InputError, suggestion
 
 
 def bundled() -> dict[str, Path]:

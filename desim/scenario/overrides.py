@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from .units import split_quantity
 
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|([^\s\[\]{},="'][^\[\]{},="']*)(?=[\]},]|$)""")

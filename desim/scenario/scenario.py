@@ -9,10 +9,10 @@ from typing import Any, Self
 import tomli_w
 from pydantic import ConfigDict, PrivateAttr, model_validator
 
-from .. import plugins
-from ..allocator import Allocator
-from ..errors import InputError, suggestion
-from ..wording import html_table
+from .._plumbing import plugins
+from .._plumbing.errors import InputError, suggestion
+from .._plumbing.wording import html_table
+from ..api.allocator import Allocator
 from . import documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .fields import PluginName, Section, Whole, default, key_error

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from .. import limits
+from .._plumbing import limits
 from ..model import Value
 from .fields import (
     AnyCase,

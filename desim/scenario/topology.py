@@ -6,8 +6,8 @@ import networkx as nx
 import numpy as np
 from pydantic import Field
 
-from .. import limits
-from ..errors import InputError
+from .._plumbing import limits
+from .._plumbing.errors import InputError
 from .fields import Count, Length, Name, Section, default
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array
+from .._plumbing.arrays import Array
 
 
 def numbers(values: Array, present: Array | None = None) -> pa.Array:

@@ -6,9 +6,9 @@ import struct
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array
-from ..sources.plant import Plant
-from ..tasks import Finished
+from .._plumbing.arrays import Array
+from ..api.tasks import Finished
+from ..world.plant import Plant
 from . import codes
 from .arrow import Categories, numbers
 from .codes import NONE

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import InputError
-from ..records import EXPERIMENT_STORE, RUN_RECORD, to_json
+from .._plumbing.errors import InputError
+from .._plumbing.records import EXPERIMENT_STORE, RUN_RECORD, to_json
 from .recorder import TABLES, Sink, Trace
 
 LAYOUT = "layout.json"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..arrays import Floats
+from .._plumbing.arrays import Floats
 
 _CHUNK = 1 << 18
 

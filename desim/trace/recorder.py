@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 import pyarrow as pa
 
-from ..errors import InputError, suggestion
+from .._plumbing.errors import InputError, suggestion
+from ..api.tasks import Finished
 from ..scenario import Scenario
-from ..sources.plant import Plant
-from ..sources.workload import Workload
-from ..tasks import Finished
+from ..world.plant import Plant
+from ..world.workload import Workload
 from . import codes
 from .arrow import Categories, numbers
 from .events import EventLog

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from ..errors import InputError, suggestion
-from ..records import EXPERIMENT_RECORD, RUN_RECORD, read_record
+from .._plumbing.errors import InputError, suggestion
+from .._plumbing.records import EXPERIMENT_RECORD, RUN_RECORD, read_record
+from .._plumbing.wording import class_rows, html_table, summary_rows
 from ..scenario import Scenario
 from ..scenario.topology import Graph
-from ..wording import class_rows, html_table, summary_rows
 from .recorder import TABLES, Trace
 
 if TYPE_CHECKING:

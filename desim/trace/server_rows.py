@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from ..sources.plant import Plant
+from ..world.plant import Plant
 from .arrow import Categories, numbers
 
 _ROW = np.dtype(

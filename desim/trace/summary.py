@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools
+from .._plumbing.arrays import Bools
+from ..api.tasks import Finished
 from ..scenario import Scenario
-from ..sources.plant import Plant
-from ..tasks import Finished
+from ..world.plant import Plant
 from . import codes
 from .quantiles import Quantiles
 

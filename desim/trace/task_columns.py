@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from .. import model
-from ..arrays import Array
-from ..placement import CLOUD, ON_DEVICE
+from .._plumbing.arrays import Array
+from ..api.placement import CLOUD, ON_DEVICE
+from ..api.tasks import Finished
 from ..scenario import Scenario
-from ..sources.plant import Plant
-from ..tasks import Finished
+from ..world.plant import Plant
 from .codes import DROPPED, NONE
 
 Formulas = dict[str, Callable[[Finished], Array]]

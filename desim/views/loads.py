@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
 

@@ -4,7 +4,7 @@ import warnings
 
 import pandas as pd
 
-from ..errors import DesimWarning
+from .._plumbing.errors import DesimWarning
 from ..trace.run import Run
 
 _COLUMNS = [

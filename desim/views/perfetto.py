@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .. import limits
+from .._plumbing import limits
 from ..trace.run import Run
 from .outages import outages
 from .spans import in_flight, spans

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
+from .._plumbing.errors import InputError
+from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
-from ..wording import seconds, value_with_unit
 from .delays import STAGES
 from .spans import events_of, spans
 

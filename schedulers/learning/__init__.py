@@ -1,5 +1,5 @@
 """What the learned schedulers share: networks, rollouts, buffers, the training loop and files."""
 
-from desim.errors import require_extra
+from desim._plumbing.errors import require_extra
 
 require_extra("learn", "torch", "safetensors")

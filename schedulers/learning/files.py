@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 import desim
-from desim.atomic import write_atomically
-from desim.records import POLICY_FORMAT_VERSION, POLICY_RECORD
+from desim._plumbing.atomic import write_atomically
+from desim._plumbing.records import POLICY_FORMAT_VERSION, POLICY_RECORD
 
 from .learner import Learner
 

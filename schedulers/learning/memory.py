@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from desim.arrays import Array
+from desim._plumbing.arrays import Array
 from desim.rl import Interface, Turn
 
 from .networks import Seen

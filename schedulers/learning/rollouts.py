@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from desim.arrays import Array
+from desim._plumbing.arrays import Array
 from desim.rl import Episode, Interface
 
 from .memory import Memory, Sight, stack

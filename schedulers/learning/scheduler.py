@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 import desim
-from desim.errors import PolicyWarning
-from desim.records import policy_record
+from desim._plumbing.errors import PolicyWarning
+from desim._plumbing.records import policy_record
+from desim.engine.scheduler_specs import name_of
 from desim.rl import Interface
-from desim.scheduler import name_of
-from desim.training import Trainable, Training
+from desim.rl.training import Trainable, Training
 
 from . import files
 from .learner import Learner

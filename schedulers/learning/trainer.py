@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 import desim
-from desim.atomic import write_atomically
-from desim.errors import suggestion
-from desim.garbage import fewer_collections
-from desim.records import POLICY_RECORD
+from desim._plumbing.atomic import write_atomically
+from desim._plumbing.errors import suggestion
+from desim._plumbing.garbage import fewer_collections
+from desim._plumbing.records import POLICY_RECORD
+from desim.engine.scheduler_specs import name_of
 from desim.rl import Episode
+from desim.rl.training import Training
 from desim.scenario import documents
-from desim.scheduler import name_of
-from desim.training import Training
 
 from . import files
 from .learner import Learner

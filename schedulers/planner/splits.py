@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 import desim
-from desim.arrays import Bools, Floats, Ints
-from desim.estimate import Estimate, groups_by_home
+from desim._plumbing.arrays import Bools, Floats, Ints
+from desim.api.pricing import PlanPrice, groups_by_home
 
 _TASKS_IN_A_GROUP = 32
 _SWEEPS = 5
@@ -31,7 +31,7 @@ def split(
     """Improve on whole tasks at `targets`, one of the `free` tasks at a time."""
     servers = np.where(targets >= 0, targets, tasks.home)
     tiers = [targets == desim.ON_DEVICE, targets >= 0, targets == desim.CLOUD]
-    plan = Estimate(tasks, system, servers, np.array(tiers, dtype=float))
+    plan = PlanPrice(tasks, system, servers, np.array(tiers, dtype=float))
     groups = groups_by_home(tasks, _TASKS_IN_A_GROUP)
     for _ in range(_SWEEPS):
         moved = False

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
-from .scenario import Scenario
-from .sources import failures
-from .sources.plant import Plant
-from .sources.radio import Radio
-from .sources.streams import Streams
-from .sources.workload import create_workload
+from ..scenario import Scenario
+from . import failures
+from .plant import Plant
+from .radio import Radio
+from .streams import Streams
+from .workload import create_workload
 
 _TASKS_IN_A_SAMPLE = 200_000
 
 
 @dataclass(frozen=True)
-class Outlook:
+class OfferedLoad:
     """Each load is work offered over capacity. At 1 or more, a queue grows without bound."""
 
     plant: Plant
@@ -27,7 +27,7 @@ class Outlook:
     overloaded: bool  # whatever the scheduler does
 
 
-def outlook(scenario: Scenario) -> Outlook:
+def offered_load(scenario: Scenario) -> OfferedLoad:
     streams = Streams(scenario.seed)
     plant = Plant(scenario, scenario.seed)
     failures.changes(scenario, plant, streams)
@@ -60,7 +60,7 @@ def outlook(scenario: Scenario) -> Outlook:
     wired = plant.graph.subgraph(set(plant.relay_names) & plant.graph.nodes.keys())
     if plant.cables and (islands := nx.number_connected_components(wired)) > 1:
         plant.notes.append(f"Separate components, between which no task can travel: {islands}")
-    return Outlook(
+    return OfferedLoad(
         plant,
         plant.notes + workload.notes,
         workload.slots,

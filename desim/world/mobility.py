@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from .._plumbing.arrays import Array, Floats, Ints
 from ..scenario import Scenario
 from ..scenario.hardware import Movement
 from .plant import Plant
@@ -113,7 +113,7 @@ class Mobility:
                 self._tracks[device] = RandomWaypoints(start, floor, speed, pause_s, rng)
 
     def _read_path(self, movement: Movement) -> tuple[Array, Floats | None]:
-        from ..tables import read_table
+        from .tables import read_table
 
         assert movement.path
         table = read_table(movement.path, (*POSITION_COLUMNS, *_TIME_COLUMNS))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .._plumbing.arrays import Floats, Ints
 from ..scenario.demand import Arrivals
 from ..scenario.timing import Time
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import limits
-from ..arrays import Array, Columns, Floats, Ints
-from ..errors import DesimWarning, suggestion
+from .._plumbing import limits
+from .._plumbing.arrays import Array, Columns, Floats, Ints
+from .._plumbing.errors import DesimWarning, suggestion
 from ..scenario import Scenario
 from ..scenario.demand import TaskClass
 from .arrivals import arrival_process

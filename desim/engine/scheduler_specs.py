@@ -1,41 +1,15 @@
-"""The interface of a scheduler, and how one is made from a name, a class or an instance."""
-
-from __future__ import annotations
+"""How a scheduler is made from a name, a class, an instance or a policy's folder."""
 
 import inspect
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-from . import plugins
-from .errors import DesimError, InputError, PluginError, suggestion
-from .records import policy_record
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from .engine.view import SystemView
-    from .placement import Placement
-    from .scenario import Scenario
-    from .tasks import Finished, Tasks
-
-
-class Scheduler:
-    """Decides where tasks run. Its options are its constructor's keywords."""
-
-    low_queue_to_cloud = False
-    """An option of every scheduler: send the low queue whole to the cloud, whatever it decides."""
-
-    def start(self, system: SystemView, rng: np.random.Generator) -> None:
-        """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
-
-    def decide(self, tasks: Tasks, system: SystemView) -> Placement:
-        """Place the tasks that arrived at this instant, and any that were deferred."""
-        raise NotImplementedError(f"{type(self).__name__} must define decide(tasks, system).")
-
-    def observe(self, finished: Finished) -> None:
-        """Gets every task exactly once, after it ends and before the next `decide`."""
-
+from .._plumbing import plugins
+from .._plumbing.errors import DesimError, InputError, PluginError, suggestion
+from .._plumbing.records import policy_record
+from ..api.scheduler import Scheduler
+from ..scenario import Scenario
 
 SchedulerSpec: TypeAlias = str | type[Scheduler] | Scheduler
 

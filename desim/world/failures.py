@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import limits, model
-from ..errors import suggestion
+from .. import model
+from .._plumbing import limits
+from .._plumbing.errors import suggestion
 from ..scenario import Scenario
 from ..scenario.timing import Outage, Reliability, decimal_sum
 from .plant import Plant

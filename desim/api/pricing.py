@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import model
-from .arrays import Floats, Ints
-from .engine.view import SystemView
+from .. import model
+from .._plumbing.arrays import Floats, Ints
+from ..engine.view import SystemView
 from .tasks import Tasks
 
 DEVICE, CELL, WIRE, SERVER, LINE, CLOUD = range(6)
@@ -26,7 +26,7 @@ class Use(NamedTuple):
     least_s: Floats
 
 
-class Estimate:
+class PlanPrice:
     """A plan in which task i puts `fractions[:, i]` on its device, `servers[i]` and the cloud."""
 
     def __init__(self, tasks: Tasks, system: SystemView, servers: Ints, fractions: Floats) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from ..arrays import Ints
-from ..errors import InputError
-from ..scenario.documents import read_bytes
+from ..._plumbing.arrays import Ints
+from ..._plumbing.errors import InputError
+from ...scenario.documents import read_bytes
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_A_HEADER = 50

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..arrays import Columns, Floats, Ints
-from ..errors import InputError
+from .._plumbing.arrays import Columns, Floats, Ints
+from .._plumbing.errors import InputError
 from ..scenario import units
 from ..scenario.columns import Column
 from ..scenario.demand import LogColumns
-from ..tables import Table, read_table
-from ..tables.delimited import plain
+from .tables import Table, read_table
+from .tables.delimited import plain
 
 # For each key of [tasks.columns], the column's usual name and what it measures.
 _QUANTITIES = {

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import model
-from ..arrays import Array, Columns, Floats, Ints
+from .._plumbing.arrays import Array, Columns, Floats, Ints
 from ..scenario import Scenario
 from .mobility import Mobility
 from .plant import Plant

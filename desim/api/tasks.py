@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from .arrays import Array, Bools, Columns, Floats, Ints
+from .._plumbing.arrays import Array, Bools, Columns, Floats, Ints
 
 HIGH_QUEUE = 0
 LOW_QUEUE = 1

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Bools, Floats, Ints
-from .errors import InputError
+from .._plumbing.arrays import Bools, Floats, Ints
+from .._plumbing.errors import InputError
 from .tasks import LOW_QUEUE, Tasks
 
 # Far from any index, so that using one as an index fails.

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .runner import checked_seed
-from .scenario import Scenario, as_scenario
-from .scheduler import Scheduler, SchedulerSpec, class_of, create, name_of
+from .._plumbing.errors import InputError
+from ..api.scheduler import Scheduler
+from ..engine.runner import checked_seed
+from ..engine.scheduler_specs import SchedulerSpec, class_of, create, name_of
+from ..scenario import Scenario, as_scenario
 
 
 @dataclass(frozen=True)

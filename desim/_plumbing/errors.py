@@ -22,7 +22,7 @@ class PluginError(DesimError):
     def wrapping(cls, error: BaseException, what: str) -> "PluginError":
         """Say `what` went wrong, followed by the traceback from the plugin's first frame on."""
         report = traceback.TracebackException.from_exception(error)
-        ours = (str(Path(__file__).parent / "_")[:-1], "<frozen")
+        ours = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen")
         while report.stack and report.stack[0].filename.startswith(ours):
             del report.stack[0]
         return cls(f"{what}:\n{''.join(report.format()).rstrip()}")

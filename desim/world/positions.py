@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..errors import InputError
+from .._plumbing.arrays import Array, Floats, Ints
+from .._plumbing.errors import InputError
 
 if TYPE_CHECKING:
-    from ..tables import Table
+    from .tables import Table
 
 _METRES_IN_A_DEGREE = 6_371_009 * math.pi / 180
 LONGITUDE, LATITUDE = ("longitude", "lon", "long", "lng"), ("latitude", "lat")

@@ -14,16 +14,18 @@ import numpy
 import pyarrow
 import simpy
 
-from . import __version__, limits
-from .engine.simulation import Simulation
-from .errors import DesimError, InputError, OverloadWarning, PluginError
-from .garbage import fewer_collections
-from .placement import PlacementChecker
-from .scenario import Scenario, as_scenario
-from .scenario.topology import Graph
-from .scheduler import Scheduler, SchedulerSpec, create, name_of
-from .trace.recorder import Sink, Trace
-from .trace.run import FORMAT_VERSION, Run, layout_of
+from .. import __version__
+from .._plumbing import limits
+from .._plumbing.errors import DesimError, InputError, OverloadWarning, PluginError
+from .._plumbing.garbage import fewer_collections
+from ..api.placement import PlacementChecker
+from ..api.scheduler import Scheduler
+from ..scenario import Scenario, as_scenario
+from ..scenario.topology import Graph
+from ..trace.recorder import Sink, Trace
+from ..trace.run import FORMAT_VERSION, Run, layout_of
+from .scheduler_specs import SchedulerSpec, create, name_of
+from .simulation import Simulation
 
 Progress = Callable[[int, int], None]
 
@@ -52,7 +54,7 @@ def simulate(
         if out is None:
             sink = Sink(trace)
         else:
-            from .trace.folder import RunFolder
+            from ..trace.folder import RunFolder
 
             sink = folder = stack.enter_context(RunFolder(Path(out), trace))
         simulation = Simulation(scenario, seed, sink, graph, observed=observed)

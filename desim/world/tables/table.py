@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ..arrays import Array, Floats, Ints
-from ..errors import InputError, suggestion
+from ..._plumbing.arrays import Array, Floats, Ints
+from ..._plumbing.errors import InputError, suggestion
 from .delimited import plain, read_delimited
 
 _SPACES = " \u00a0\u202f\u2009'\u2019"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from .._plumbing.arrays import Floats
 from ..scenario.distributions import Distribution
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import networkx as nx
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..errors import InputError, PluginError
+from .._plumbing.arrays import Array, Floats, Ints
+from .._plumbing.errors import InputError, PluginError
 from ..scenario import Scenario
 from ..scenario.demand import LogColumns
 from ..scenario.distributions import Distribution

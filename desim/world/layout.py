@@ -10,8 +10,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from .. import limits
-from ..errors import InputError, suggestion
+from .._plumbing import limits
+from .._plumbing.errors import InputError, suggestion
 from ..scenario import units
 from ..scenario.topology import Graph, Topology
 from .positions import Nearest, Origin

@@ -1,6 +1,6 @@
 """Gives the devices of a layout their names from a log, and their groups from the scenario."""
 
-from ..errors import suggestion
+from .._plumbing.errors import suggestion
 from ..scenario import Scenario
 from .layout import Layout
 

@@ -1,0 +1,1 @@
+"""What a plugin imports. `desim` itself offers the names that most plugins need."""

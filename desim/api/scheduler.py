@@ -1,0 +1,29 @@
+"""The interface of a scheduler."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..engine.view import SystemView
+    from .placement import Placement
+    from .tasks import Finished, Tasks
+
+
+class Scheduler:
+    """Decides where tasks run. Its options are its constructor's keywords."""
+
+    low_queue_to_cloud = False
+    """An option of every scheduler: send the low queue whole to the cloud, whatever it decides."""
+
+    def start(self, system: SystemView, rng: np.random.Generator) -> None:
+        """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
+
+    def decide(self, tasks: Tasks, system: SystemView) -> Placement:
+        """Place the tasks that arrived at this instant, and any that were deferred."""
+        raise NotImplementedError(f"{type(self).__name__} must define decide(tasks, system).")
+
+    def observe(self, finished: Finished) -> None:
+        """Gets every task exactly once, after it ends and before the next `decide`."""
