@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from .._plumbing.errors import DesimError
-from . import experiments, learning, running, viewing
+from . import checking, experiments, learning, running, viewing
 
 app = typer.Typer(
     add_completion=False,
@@ -24,7 +24,7 @@ app.command()(learning.train)
 app.command()(viewing.report)
 app.command()(viewing.explain)
 app.command()(viewing.export)
-app.command()(running.check)
+app.command()(checking.check)
 app.command("list")(running.list_plugins)
 
 
