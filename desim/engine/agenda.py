@@ -61,9 +61,9 @@ class Agenda:
         # At one instant, lanes go in this order. So a CPU is freed before a new task counts.
         self.cpus = Lane(self._first, count(1))
         self.transfers = Lane(self._first, count(1 << 50))
-        self.hops = Lane(self._second, count(1))
-        self.deadlines = Lane(self._second, count(1 << 50))
-        self.reviews = Lane(self._second, count(2 << 50))
+        self.hops = Lane(self._second, count(2 << 50))
+        self.deadlines = Lane(self._second, count(3 << 50))
+        self.reviews = Lane(self._second, count(4 << 50))
         self._env = env
         self._horizon = 0.0
         env.process(self._run_timers())
