@@ -154,7 +154,7 @@ def test_a_late_task_finishes_unless_late_tasks_are_dropped():
     assert (soft.delay_s, soft.on_time, soft.outcome) == (exactly(1), False, "completed")
     run = desim.simulate(detour(tasks__deadline="0.5 s", tasks__drop_late=True), "on_device")
     hard = run.tasks.iloc[0]
-    assert (hard.outcome, hard.on_time, hard.cost) == ("dropped", False, exactly(0.5))
+    assert (hard.outcome, hard.on_time, hard.cost) == ("dropped", False, exactly(0.5 + 1))
     assert hard.energy_j == exactly(1e-28 * 1e18 * 0.5e9)
     assert run.summary["dropped"] == 1
 
@@ -199,7 +199,7 @@ def test_a_rejected_task_is_dropped_at_once():
     assert run.tasks.outcome.tolist() == ["dropped", "completed"]
     assert run.summary["on_time_ratio"] == 0.5
     assert run.summary["mean_delay_s"] == exactly(0.3)
-    assert run.summary["mean_cost"] == exactly((1 + 0.3) / 2)
+    assert run.summary["mean_cost"] == exactly((1 + 1 + 0.3) / 2)
 
 
 def test_decisions_per_slot_make_tasks_wait_for_the_boundary():

@@ -108,7 +108,9 @@ class Episode:
             self._harm.observe(finished)
             harm = [self._harm_by_task.pop(task, 0.0) for task in ids.tolist()]
             return Feedback(0.0, ids, owners, -(cost + harm), cost)
-        delay_s = np.where(finished.outcome == codes.DROPPED, finished.deadline_s, finished.delay_s)
-        interrupted = finished.outcome == codes.FELL_BACK
+        dropped = finished.outcome == codes.DROPPED
+        delay_s = np.where(dropped, finished.deadline_s, finished.delay_s)
+        # A drop is penalised as a fallback is, or else it would pay to let one run out of time.
+        interrupted = dropped | (finished.outcome == codes.FELL_BACK)
         penalty = _INTERRUPTION_PENALTY * interrupted + _DEADLINE_PENALTY * ~finished.on_time
         return Feedback(-_DELAY_SCALE * delay_s.mean(), ids, owners, -penalty.astype(float), cost)

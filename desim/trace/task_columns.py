@@ -35,10 +35,14 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         return energy
 
     def cost(tasks: Finished) -> Array:
-        delay_s = np.where(tasks.outcome == DROPPED, tasks.deadline_s, tasks.delay_s)
         # What has no price isn't worked out, which matters to rewards in every step.
         late, priority = (~tasks.on_time, tasks.final_priority) if prices[0] else (0, 0)
-        energy_j = tasks.energy_j if prices[2] else 0
+        delay_s, energy_j = tasks.delay_s, tasks.energy_j if prices[2] else 0
+        if (dropped := tasks.outcome == DROPPED).any():
+            # Its work is still owed, so that giving it up is never the cheap way out.
+            kappa, cpu_hz = plant.kappa[tasks.device], plant.device_cpu_hz[tasks.device]
+            delay_s = np.where(dropped, tasks.deadline_s + tasks.cycles / cpu_hz, delay_s)
+            energy_j = energy_j + dropped * model.compute_energy_j(kappa, cpu_hz, tasks.cycles)
         costs: Array = model.task_cost(late, priority, delay_s, energy_j, prices)
         return costs
 
