@@ -4,9 +4,22 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
-from quantiphy import InvalidNumber, Quantity
+import numpy as np
+
+_POWERS_OF_TEN = {
+    **{prefix: 3 * step for step, prefix in enumerate("kMGTPEZY", 1)},
+    **{prefix: -3 * step for step, prefix in enumerate("munpfazy", 1)},
+    "K": 3,
+    "c": -2,
+    "\u00b5": -6,
+    "\u03bc": -6,
+}
+_POWERS_OF_TWO = {f"{prefix}i": 10 * step for step, prefix in enumerate("KMGTPE", 1)}
+_WRITTEN_PREFIXES = {0: ""} | {_POWERS_OF_TEN[prefix]: prefix for prefix in "TGMkmunpfa"}
+_SMALL, _LARGE = ("m", "u", "n", "k"), ("k", "M", "G", "T")
 
 
 def split_quantity(text: str) -> tuple[float, str] | None:
@@ -24,6 +37,8 @@ class Dimension:
     # The SI unit comes first, and a key of "" allows a bare number.
     units: Mapping[str, float] = field(hash=False)
     example: str
+    # What a prefix in the wrong letter case may stand for: "mhz" is MHz, and "MS" is ms.
+    likely_prefixes: tuple[str, ...] = _SMALL
 
     def parse(self, value: object) -> float:
         """The value in SI units. Raises ValueError with the remedy."""
@@ -47,44 +62,70 @@ class Dimension:
             return amount
         spellings = [f"{amount:.12g} {unit}", f"{amount!r} {unit}"]
         if unit not in ("/s", "dB", "m/s") and not (unit == "s" and amount >= 1):
-            spellings.insert(0, Quantity(amount, unit).render(prec=6))
+            spellings.insert(0, _with_prefix(amount, unit))
         if unit.startswith("W") and amount > 0:
             spellings.insert(1, f"{10 * math.log10(amount) + 30:.6g} dBm{unit[1:]}")
         return next(text for text in spellings if self.parse(text) == amount)
+
+    def convert(self, number: Any, unit: str) -> Any:
+        """A number of `unit`, or an array of them, in SI units. Raises ValueError."""
+        if not (unit := unit.replace(" ", "")) and "" not in self.units:
+            raise ValueError(f"The unit is missing. Write {self.name}, such as {self.example}.")
+        if unit not in self._scales and unit not in self._levels:
+            unit = self._respell(unit)
+        if unit in self._levels:
+            # Python's own power of a float is the same on every machine, and NumPy's is not.
+            exponent = np.minimum((number + self._levels[unit]) / 10, 300)
+            return np.vectorize(math.pow, otypes=[float])(10, exponent)
+        times, over = self._scales[unit]
+        return number * times / over
 
     def _parse_text(self, text: str) -> float:
         if "," in text:
             raise ValueError("A comma is ambiguous. Use a decimal point and no other separator.")
         if (quantity := split_quantity(text)) is None:
             raise ValueError(f"Expected {self.name}, such as {self.example}.")
-        number, unit = quantity[0], self._respell(quantity[1])
-        if not unit:
-            return self.parse(number)
-        # The whole unit comes first: quantiphy would take the m of "250 m" for milli.
-        if unit in self.units:
-            return number * self.units[unit]
-        if unit in _DECIBELS and _DECIBELS[unit][0] in self.units:
-            return float(10 ** min((number + _DECIBELS[unit][1]) / 10, 300))
-        try:
-            prefixed = Quantity(f"1 {unit}", binary=True)
-        except InvalidNumber:
-            prefixed = Quantity(1)
-        if not prefixed.units or prefixed.units not in self.units:
-            raise ValueError(f"{unit} doesn't measure {self.name}. Write it like {self.example}.")
-        # Dividing by 1000 rounds correctly, and multiplying by 0.001 doesn't.
-        scale = float(prefixed) * self.units[prefixed.units]
-        return number * scale if scale >= 1 else number / round(1 / scale)
+        return float(self.convert(*quantity))
+
+    @cached_property
+    def _scales(self) -> dict[str, tuple[float, float]]:
+        """Each valid spelling, as a fraction: dividing by 1000 rounds correctly, unlike 0.001."""
+        scales: dict[str, tuple[float, float]] = {}
+        for unit, size in self.units.items():
+            # There are no millibits, and "5 m/s" is no rate of events.
+            counts = unit.startswith(("b", "B", "cycle", "/"))
+            for prefix, power in _POWERS_OF_TEN.items() if unit else ():
+                if power > 0 or not counts:
+                    scales[prefix + unit] = size * 10.0 ** max(power, 0), 10.0 ** max(-power, 0)
+            for prefix, power in _POWERS_OF_TWO.items() if counts else ():
+                scales[prefix + unit] = size * 2.0**power, 1
+        return scales | {unit: (size, 1) for unit, size in self.units.items()}
+
+    @cached_property
+    def _levels(self) -> dict[str, float]:
+        return {name: shift for name, (unit, shift) in _DECIBELS.items() if unit in self.units}
 
     def _respell(self, unit: str) -> str:
-        """Restore the letter case of a unit typed like "ghz", where only one reading is sane."""
-        prefixes = ["", "m", "u", "k"] if next(iter(self.units)) in ("s", "m", "W") else "kMGT"
-        known = [*self.units, *_DECIBELS, *(p + base for p in prefixes for base in self.units)]
-        readings = sorted({name for name in known if name.casefold() == unit.casefold()})
-        if unit in readings or not readings:
-            return unit
+        """Restore the letter case of an invalid spelling like "ghz", if one reading is sane."""
+        prefixes = ("", *self.likely_prefixes, *_POWERS_OF_TWO)
+        likely = {p + base for p in prefixes for base in self.units} & self._scales.keys()
+        readings = sorted(n for n in (*likely, *self._levels) if n.casefold() == unit.casefold())
+        if unit.endswith("bps"):  # nobody writes "mbps" for bytes
+            readings = [name for name in readings if name.endswith("bps")]
+        if not readings:
+            raise ValueError(f"{unit} doesn't measure {self.name}. Write it like {self.example}.")
         if len(readings) > 1:
             raise ValueError(f"{unit} is ambiguous. Write {' or '.join(readings)}.")
         return readings[0]
+
+
+def _with_prefix(amount: float, unit: str) -> str:
+    digits, exponent = f"{amount:.6e}".split("e")
+    power = int(exponent) // 3 * 3
+    mantissa = f"{float(digits) * 10 ** (int(exponent) - power):.7g}"
+    if power not in _WRITTEN_PREFIXES:
+        return f"{mantissa}e{power} {unit}"
+    return f"{mantissa} {_WRITTEN_PREFIXES[power]}{unit}"
 
 
 _DECIBELS = {"dBm": ("W", -30), "dBW": ("W", 0), "dBm/Hz": ("W/Hz", -30), "dB": ("", 0)}
@@ -94,19 +135,25 @@ _SECONDS = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 TIME = Dimension("a time", _SECONDS, '"0.5 s"')
 LENGTH = Dimension("a length", {"m": 1}, '"250 m"')
 SPEED = Dimension("a speed", {"m/s": 1, "km/h": 1 / 3.6}, '"1.5 m/s"')
-FREQUENCY = Dimension("a frequency", {"Hz": 1}, '"2.5 GHz"')
-SIZE = Dimension("a data size", _BITS, '"8 Mbit"')
+FREQUENCY = Dimension("a frequency", {"Hz": 1}, '"2.5 GHz"', _LARGE)
+SIZE = Dimension("a data size", _BITS, '"8 Mbit"', _LARGE)
 BIT_RATE = Dimension(
-    "a bit rate", {f"{unit}/s": bits for unit, bits in _BITS.items()} | {"bps": 1}, '"150 Mbit/s"'
+    "a bit rate",
+    {f"{unit}/s": bits for unit, bits in _BITS.items()} | {"bps": 1, "Bps": 8},
+    '"150 Mbit/s"',
+    _LARGE,
 )
 EVENT_RATE = Dimension(
-    "a rate", {f"/{unit}": 1 / seconds for unit, seconds in _SECONDS.items()} | {"Hz": 1}, '"4 /s"'
+    "a rate",
+    {f"/{unit}": 1 / seconds for unit, seconds in _SECONDS.items()} | {"Hz": 1},
+    '"4 /s"',
+    _SMALL + _LARGE,
 )
 POWER = Dimension("a power", {"W": 1}, '"0.5 W" or "30 dBm"')
 POWER_DENSITY = Dimension("a power density", {"W/Hz": 1}, '"-174 dBm/Hz"')
-ENERGY = Dimension("an energy", {"J": 1}, '"1500 J"')
+ENERGY = Dimension("an energy", {"J": 1}, '"1500 J"', _SMALL + _LARGE)
 DECIBELS = Dimension("a level", {"dB": 1}, '"6 dB"')
-CYCLES = Dimension("a number of cycles", {"": 1, "cycle": 1, "cycles": 1}, "1e9")
+CYCLES = Dimension("a number of cycles", {"": 1, "cycle": 1, "cycles": 1}, "1e9", _LARGE)
 NUMBER = Dimension("a number", {"": 1}, "2.5")
 
 PHYSICAL = (TIME, LENGTH, SPEED, FREQUENCY, SIZE, BIT_RATE, EVENT_RATE, POWER, ENERGY, DECIBELS)
