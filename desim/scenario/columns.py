@@ -1,5 +1,7 @@
 """How a scenario points at a column of a data file."""
 
+from typing import Literal
+
 from pydantic import Field, model_validator
 
 from . import units
@@ -24,3 +26,6 @@ class Column(Section):
             unit = next(iter(dimension.units))
             raise ValueError(f'Give its unit, as in {{ name = "{self.name}", unit = "{unit}" }}.')
         return (self.scale or 1.0) * (dimension.parse(f"1 {self.unit}") if self.unit else 1.0)
+
+
+Mapped = Column | Literal[False] | None  # false ignores a column that the file has

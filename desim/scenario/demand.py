@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from .columns import Column
+from .columns import Column, Mapped
 from .fields import (
     AnyCase,
     Count,
@@ -95,12 +95,12 @@ class LogColumns(Section):
     """`false` ignores a column that the file has."""
 
     arrival: Column | None = None
-    device: Literal[False] | Column | None = None
-    task_class: Literal[False] | Column | None = None
-    size: Literal[False] | Column | None = None
-    cycles: Literal[False] | Column | None = None
-    cycles_per_bit: Literal[False] | Column | None = None
-    deadline: Literal[False] | Column | None = None
+    device: Mapped = None
+    task_class: Mapped = None
+    size: Mapped = None
+    cycles: Mapped = None
+    cycles_per_bit: Mapped = None
+    deadline: Mapped = None
 
 
 class Tasks(Needs):
