@@ -11,9 +11,12 @@ UNFINISHED_TASKS = 5_000_000
 TASKS_IN_AN_EXPORT = 200_000
 RUNS = 1_000_000
 FAILURES = 10_000_000
+CHANGES = 10_000_000  # of the cloud's rates, or of one device's bursts or direction
+SPELLS_IN_A_SLOT = 5_000_000
 DRAIN_SLOTS = 10_000_000
 
 
 def require_at_most(limit: int, count: float, what: str, remedy: str) -> None:
     if count > limit:
-        raise InputError(f"{count:,.0f} {what} is over the limit of {limit:,}. {remedy}")
+        amount = f"{count:,.0f}" if count < 1e15 else f"{count:.2g}"
+        raise InputError(f"{amount} {what} is over the limit of {limit:,}. {remedy}")

@@ -24,10 +24,18 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
         *ahead.notes,
         "",
         "Work offered over capacity:",
-        *(f"{load:8.1%}  {what}" for what, load in ahead.loads.items()),
+        *(_load_line(what, load) for what, load in ahead.loads.items()),
     ]
     # As comments, so that all that is printed is a scenario file too.
     print(loaded.to_toml())
     print(*(f"# {line}".rstrip() for line in "\n".join(lines).splitlines()), sep="\n")
     if ahead.overloaded:
         display.warn("Queues will grow without bound under any scheduler: the CPUs are too few.")
+
+
+def _load_line(what: str, load: float) -> str:
+    if load < 10:
+        return f"{load:8.1%}  {what}"
+    if load < 1000:
+        return f"{load:6.0f} x  {what}"
+    return f"> 1000 x  {what}. Check the units, and any distances"

@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from .._plumbing import limits
 from .._plumbing.arrays import Floats, Ints
 from ..scenario.demand import Arrivals
 from ..scenario.timing import Time
 
+# Rare tasks make for long windows. These bound the draws in one that lead to no task.
+_DRAWS_IN_A_WINDOW = 2_000_000
+_SPELLS_OF_A_DEVICE_IN_A_WINDOW = 20_000
+
 
 class ArrivalProcess:
     per_second: float
+    longest_window: float = limits.SLOTS  # in slots
 
     def __init__(self, settings: Any, devices: Ints, time: Time, rng: np.random.Generator) -> None:
         self._settings, self._devices, self._time, self._rng = settings, devices, time, rng
@@ -28,6 +34,7 @@ class Slotted(ArrivalProcess):
 
     def _prepare(self) -> None:
         self.per_second = self._settings.per_device.mean * len(self._devices) / self._time.slot
+        self.longest_window = _DRAWS_IN_A_WINDOW / max(len(self._devices), 1)
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
         starts = self._time.start_of(np.arange(first_slot, end_slot))
@@ -62,6 +69,8 @@ class Bursts(Poisson):
         self._means_s = np.array([self._settings.off, self._settings.on])
         duty = self._settings.on / self._means_s.sum()
         self.per_second *= duty
+        spells = min(_SPELLS_OF_A_DEVICE_IN_A_WINDOW, _DRAWS_IN_A_WINDOW / (len(self._rates) or 1))
+        self.longest_window = spells * self._means_s.mean() / self._time.slot
         self._on = self._rng.random(len(self._devices)) < duty
         self._until_s = self._rng.exponential(self._means_s[1 * self._on])
 

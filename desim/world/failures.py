@@ -1,6 +1,7 @@
 """What takes servers down: each slot's draws of U, and the outages that go by the clock."""
 
 import heapq
+import warnings
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,9 +10,10 @@ import numpy as np
 
 from .. import model
 from .._plumbing import limits
-from .._plumbing.errors import suggestion
+from .._plumbing.errors import DesimWarning, suggestion
 from ..scenario import Scenario
 from ..scenario.timing import Outage, Reliability, decimal_sum
+from .horizon import length_s
 from .plant import Plant
 from .streams import Streams
 
@@ -33,9 +35,15 @@ class Change(NamedTuple):
 
 def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Change]:
     """The starts and ends of all outages that go by the clock, in order of time."""
-    scripted = []
+    scripted, run_s = [], length_s(scenario, plant)
     for number, outage in enumerate(scenario.outages):
         nodes = _subject(scenario, plant, outage, f"outages.{number}")
+        if outage.start >= run_s:
+            message = (
+                f"outages.{number} starts at {outage.start:g} s, and the slots cover {run_s:g} s. "
+                "It counts only if work goes on until then. Start it earlier, or raise time.slots."
+            )
+            warnings.warn(message, DesimWarning, stacklevel=2)
         scripted.append(Change(outage.start, False, nodes, Cause.SCRIPTED))
         end_s = decimal_sum(outage.start, outage.duration)
         scripted.append(Change(end_s, True, nodes, Cause.SCRIPTED))
@@ -46,10 +54,8 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
     }
     for kind, reliability in scenario.failures or ():
         if reliability:
-            per_slot = (
-                len(subjects[kind]) * scenario.time.slot / (reliability.mtbf + reliability.mttr)
-            )
-            count, remedy = per_slot * (scenario.time.slots or 1), f"Raise failures.{kind}.mtbf."
+            count = len(subjects[kind]) * run_s / (reliability.mtbf + reliability.mttr)
+            remedy = f"Raise failures.{kind}.mtbf."
             limits.require_at_most(limits.FAILURES, count, "failures", remedy)
             for nodes in subjects[kind]:
                 sources.append(_at_random(nodes, reliability, streams.rng("failures", *nodes)))

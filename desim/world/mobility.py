@@ -7,6 +7,7 @@ import numpy as np
 from .._plumbing.arrays import Array, Floats, Ints
 from ..scenario import Scenario
 from ..scenario.hardware import Movement
+from .horizon import require_few_changes
 from .plant import Plant
 from .positions import POSITION_COLUMNS, read_positions_near
 from .streams import Streams
@@ -105,6 +106,10 @@ class Mobility:
         pause_s = movement.pause or 0.0
         low = complex(everything.real.min(), everything.imag.min())
         floor = np.array([low, complex(everything.real.max(), everything.imag.max()) + 1e-3])
+        if speeds and not len(points):
+            leg_s = abs(floor[1] - floor[0]) / 3 / max(speeds) + pause_s
+            remedy = f"Lower {key}.speed, or add a pause."
+            require_few_changes(scenario, plant, leg_s, "turns of a device", remedy)
         for turn, (device, speed) in enumerate(zip(devices.tolist(), speeds, strict=True)):
             if len(points):
                 self._tracks[device] = _patrol(points, speed, pause_s, turn / len(devices))

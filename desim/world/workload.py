@@ -15,6 +15,7 @@ from .._plumbing.errors import DesimWarning, suggestion
 from ..scenario import Scenario
 from ..scenario.demand import TaskClass
 from .arrivals import arrival_process
+from .horizon import require_few_changes
 from .plant import Plant
 from .streams import Streams
 
@@ -38,6 +39,9 @@ class Workload:
         """Tasks in order of arrival."""
         raise NotImplementedError
 
+    def _table_of(self, name: str) -> str:
+        return f"classes.{name}" if name in self._scenario.classes else "tasks"
+
     def _fields(self, name: str, settings: TaskClass, count: int, given: Columns) -> Columns:
         """The needs of `count` tasks of one class: as `given`, or else from its distributions."""
 
@@ -45,9 +49,8 @@ class Workload:
             if key in given:
                 return given[key]
             if (distribution := getattr(settings, key)) is None:
-                where = f"classes.{name}" if name in self._scenario.classes else "tasks"
                 message = f"It is missing, here and in tasks.file. Add it, or tasks.columns.{key}."
-                raise self._scenario.error(f"{where}.{key}", message)
+                raise self._scenario.error(f"{self._table_of(name)}.{key}", message)
             if (name, key) not in self._rngs:
                 self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
             return distribution.draw(self._rngs[name, key], count)  # type: ignore[no-any-return]
@@ -80,6 +83,12 @@ class Generated(Workload):
             warnings.warn(message, DesimWarning, stacklevel=2)
         for (name, settings), devices in zip(self._classes.items(), senders, strict=True):
             assert settings.arrivals
+            if settings.arrivals.on and settings.arrivals.off:
+                spell_s = (settings.arrivals.on + settings.arrivals.off) / 2
+                remedy = f"Raise arrivals.on and arrivals.off in [{self._table_of(name)}]."
+                require_few_changes(scenario, plant, spell_s, "spells of a device", remedy)
+                spells = len(devices) * self._time.slot / spell_s
+                limits.require_at_most(limits.SPELLS_IN_A_SLOT, spells, "spells in a slot", remedy)
             rng = streams.rng(f"{name}.arrivals")
             self._processes[name] = arrival_process(settings.arrivals, devices, self._time, rng)
         self._per_slot = sum(p.per_second for p in self._processes.values()) * self._time.slot
@@ -91,7 +100,8 @@ class Generated(Workload):
     def blocks(self) -> Iterator[Columns]:
         if not self._per_slot:
             return
-        span = int(np.clip(TASKS_IN_A_BLOCK / self._per_slot, 1, limits.SLOTS))
+        windows = (process.longest_window for process in self._processes.values())
+        span = int(np.clip(min(TASKS_IN_A_BLOCK / self._per_slot, *windows), 1, limits.SLOTS))
         for first_slot in range(0, self.slots, span):
             parts = []
             for name, process in self._processes.items():
@@ -185,6 +195,9 @@ class Replayed(Workload):
 
 
 def create_workload(scenario: Scenario, plant: Plant, streams: Streams) -> Workload:
+    if scenario.cloud and (every_s := scenario.cloud.rate_changes_every):
+        remedy = "Raise cloud.rate_changes_every."
+        require_few_changes(scenario, plant, every_s, "changes of the cloud's rates", remedy)
     if plant.log:
         return Replayed(scenario, plant, streams, plant.log)
     return Generated(scenario, plant, streams)
