@@ -11,6 +11,7 @@ import desim
 from desim.scenario import bundled, units
 from desim.scenario.distributions import Distribution
 from desim.scenario.overrides import format_value, parse_value, parse_values
+from desim.world.offered_load import offered_load
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,18 @@ from desim.scenario.overrides import format_value, parse_value, parse_values
         (units.POWER_DENSITY, "-170 dBm/Hz", 1e-20),
         (units.SPEED, "3.6 km/h", 1),
         (units.CYCLES, "20 Gcycles", 2e10),
+        (units.ENERGY, "500 mJ", 0.5),
+        (units.ENERGY, "500 MJ", 5e8),
+        (units.SPEED, "500 mm/s", 0.5),
+        (units.FREQUENCY, "5 mHz", 0.005),
+        (units.FREQUENCY, "5 mhz", 5e6),
+        (units.EVENT_RATE, "5 mHz", 0.005),
+        (units.EVENT_RATE, "9 k/h", 2.5),
+        (units.BIT_RATE, "100 MBps", 8e8),
+        (units.BIT_RATE, "100 mbps", 1e8),
+        (units.POWER, "2 MW", 2e6),
+        (units.TIME, "3 Ms", 3e6),
+        (units.LENGTH, "2 Mm", 2e6),
     ],
 )
 def test_quantities(dimension, text, value):
@@ -76,8 +89,8 @@ def test_quantities(dimension, text, value):
         ({"tasks.arrivals.rate": "1 /s"}, r"slotted arrivals take only per_device"),
         ({"radio.rate": "1 Mbit/s"}, r"replaces the channel model"),
         ({"time.slots": True}, r"time.slots = true: Expected a number"),
-        ({"time.slots": 10**12}, r"time.slots = .*1000000000"),
-        ({"topology.servers": 10**6}, r"topology.servers = .*10000"),
+        ({"time.slots": 10**12}, r"time.slots = .*at most 1,000,000,000"),
+        ({"topology.servers": 10**6}, r"topology.servers = .*at most 10,000"),
         ({"tasks.arrivals.per_device": 10**7}, r"over the limit of 5,000,000"),
         ({"time.slots": 10**7}, r"tasks in memory is over the limit of 20,000,000. Pass out="),
         ({"topology.kind": "hexx"}, r"no topology 'hexx'. Did you mean 'hex'"),
@@ -90,11 +103,77 @@ def test_quantities(dimension, text, value):
             r"outages.0.server: .* 's9'",
         ),
         ({"time.slots.x": 1}, r"can.t be set"),
+        ({"objective.energy_scale": "5 mj"}, r"mj is ambiguous. Write MJ or mJ"),
+        ({"links.rate": "5 MBPS"}, r"MBPS is ambiguous. Write MBps or Mbps"),
+        ({"tasks.arrivals": {"kind": "poisson", "rate": "5 m/s"}}, r"m/s doesn.t measure a rate"),
     ],
 )
 def test_bad_input_is_named_with_its_remedy(overrides, message):
     with pytest.raises(desim.InputError, match=message):
         desim.simulate(desim.Scenario.load("hex5x20", overrides))
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "line"),
+    [
+        ("time.slots", 2.5, "time.slots = 2.5: Expected a whole number."),
+        ("time.slots", 0, "time.slots = 0: It must be at least 1."),
+        ("time.carry_over", "maybe", 'time.carry_over = "maybe": Expected true or false.'),
+        ("scheduler", 3, "scheduler = 3: Expected text in quotes."),
+        ("tasks.file", 3, "tasks.file = 3: Expected a file's name in quotes."),
+        ("topology.servers", "a", 'topology.servers = "a": Expected a list in square brackets.'),
+        ("topology.links", [["a"]], "topology.links.0.1: The list is too short. Add this item."),
+        ("topology.devices", 0, "topology.devices = 0: It must be at least 1."),
+        ("topology.devices", {"d": 1.5}, "topology.devices.d = 1.5: Expected text in quotes."),
+        (
+            "topology.devices",
+            ["d"],
+            'topology.devices = ["d"]: Expected a table of keys or a whole number.',
+        ),
+        (
+            "tasks.columns.size",
+            {"name": "kB", "scale": 0},
+            "tasks.columns.size.scale = 0: It must be more than 0.",
+        ),
+    ],
+)
+def test_a_value_of_the_wrong_form_gets_one_plain_line(key, value, line):
+    with pytest.raises(desim.InputError) as caught:
+        desim.Scenario.load("detour", {key: value})
+    assert str(caught.value) == f"scenarios/detour.toml: {line}"
+
+
+def bursts(spell, rate="1 /s"):
+    return {"tasks.arrivals": {"kind": "bursts", "rate": rate, "on": spell, "off": spell}}
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "message"),
+    [
+        ("cloud3x10", {"cloud.rate_changes_every": "1 ns"}, "Raise cloud.rate_changes_every"),
+        ("hotspot", bursts("1 ns"), "spells of a device is over the limit of 10,000,000"),
+        ("hotspot", bursts("1 us") | {"time.slots": 1}, "spells in a slot is over the limit"),
+        ("hotspot", {"devices.speed": "1e12 m/s"}, "Lower devices.speed"),
+    ],
+)
+def test_changes_that_would_hang_a_run_are_refused(name, overrides, message):
+    with pytest.raises(desim.InputError, match=message):
+        desim.simulate(desim.Scenario.load(name, overrides))
+
+
+def test_rare_tasks_do_not_draw_the_bursts_of_a_billion_slots():
+    scenario = detour().with_overrides(bursts("1 s", "1e-12 /s"))
+    assert offered_load(scenario).tasks == pytest.approx(0.5e-12 * scenario.time.slots)
+
+
+def test_an_outage_after_the_last_slot_draws_a_warning():
+    with pytest.warns(UserWarning, match="outages.1 starts at 500 s, and the slots cover 2 s"):
+        desim.simulate(detour([("a", 1), ("a", 500)], time__slots=2))
+
+
+def test_check_gives_no_absurd_percentage(cli):
+    printed = cli("check", "detour", "--set", "tasks.cycles=1e20").out
+    assert "# > 1000 x  All CPUs together. Check the units" in printed
 
 
 def test_an_error_names_the_file(tmp_path):

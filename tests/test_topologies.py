@@ -150,10 +150,10 @@ def test_an_edge_list_with_its_own_columns(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.gml", "graph [ node [ id 0 ", "a.gml is not valid gml"),
-        ("a.graphml", "<graphml", "a.graphml is not valid graphml"),
+        ("a.gml", "graph [ node [ id 0 ", "a.gml is not valid GML"),
+        ("a.graphml", "<graphml", "a.graphml is not valid GraphML"),
         ("a.json", '{"nodes": [{"id": 0}], "links": [{"source": 0, "target": 1}]}', "isn't listed"),
-        ("a.gml", "graph [ node [ id 0 cpu 5 ] ]", "0 has cpu = 5: The unit is missing"),
+        ("a.gml", "graph [ node [ id 0 cpu 5 ] ]", "node 0, .* cpu = .5.: The unit is missing"),
         (
             "a.csv",
             "source,target,rate\na,b,100\n",

@@ -6,9 +6,7 @@ import networkx as nx
 import numpy as np
 
 import desim
-from desim._plumbing.errors import suggestion
-from desim.scenario.fields import Name
-from desim.scenario.topology import Graph
+from desim.api.topology import Graph, Name, suggestion
 
 
 class Explicit(desim.Topology):

@@ -1,147 +1,132 @@
 """A network from a GraphML, GML, node-link JSON or CSV file."""
 
-import io
-import json
-import re
-from itertools import chain
-from pathlib import Path
-from typing import Annotated, Any, Literal
-from xml.etree.ElementTree import ParseError
+from collections import Counter
+from typing import Annotated, Literal
 
 import networkx as nx
 import numpy as np
 
 import desim
-from desim.scenario.documents import read_bytes
-from desim.scenario.fields import AnyCase, File, default
-from desim.scenario.topology import Graph
-from desim.world.positions import LATITUDE, LONGITUDE, Origin, X, Y
-from desim.world.tables.delimited import decode, plain
+from desim.api.topology import (
+    AnyCase,
+    ColumnNames,
+    File,
+    Graph,
+    Table,
+    default,
+    suggestion,
+    table_of_records,
+)
 
-from .attributes import Names, add_links, filled_in, translate
+from .gml import read_gml
+from .graphml import read_graphml
+from .link_list import add_links, link_attributes, read_links
+from .network import Network
+from .node_link import read_node_link
+from .node_positions import place_nodes
+
+_TABLES = (".csv", ".tsv", ".txt", ".parquet")
+_FORMATS = {".graphml": "GraphML", ".xml": "GraphML", ".gml": "GML", ".json": "JSON"}
 
 
 class GraphFile(desim.Topology):
     """A GraphML, GML, node-link JSON or CSV file of your own network."""
 
     path: File
-    columns: Names = default({})
+    columns: ColumnNames = default({})
     coordinates: Annotated[Literal["metres", "degrees"], AnyCase] | None = None
 
     def build(self, rng: np.random.Generator) -> Graph:
-        suffix = self.path.suffix.casefold()
-        if suffix in (".csv", ".tsv", ".txt"):
-            graph: Graph = nx.MultiGraph()
-            table = add_links(graph, self.path, self.columns)
-            self.columns.require_used(set(map(plain, table.header)), self.path)
-            return graph
-        if suffix not in _READERS:
-            raise desim.InputError(f"{self.path} must end in {', '.join(_READERS)} or .csv.")
-        try:
-            source = _READERS[suffix](self.path)
-        except desim.InputError:
-            raise
-        except (
-            nx.NetworkXError,
-            ParseError,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-        ) as error:
-            raise desim.InputError(f"{self.path} is not valid {suffix[1:]}: {error}") from None
-        graph = nx.MultiDiGraph() if source.is_directed() else nx.MultiGraph()
-        # GraphML keeps the values that most nodes or links share apart from them.
-        shared = {part: source.graph.get(f"{part}_default", {}) for part in ("node", "edge")}
-        nodes = {node: shared["node"] | own for node, own in source.nodes(data=True)}
-        links = [(a, b, shared["edge"] | own) for a, b, own in source.edges(data=True)]
-        present = {
-            plain(key) for own in (*nodes.values(), *(link[2] for link in links)) for key in own
-        }
-        self.columns.require_used(present, self.path)
-        self.columns.require_mapped(chain(*nodes.values()), ["cpu"], self.path)
-        self.columns.require_mapped(
-            chain(*(own for *_, own in links)), ["rate", "latency"], self.path
-        )
-        graph.add_nodes_from((node, translate(own, self.columns)) for node, own in nodes.items())
-        graph.add_edges_from((a, b, translate(own, self.columns)) for a, b, own in links)
-        self._place(graph, nodes)
+        graph: Graph = nx.MultiGraph(notes=[])
+        columns = self.columns
+        if self.path.suffix.casefold() in _TABLES:
+            tables = [read_links(self.path, columns)]
+            add_links(graph, tables[0], columns)
+        else:
+            network = self._read()
+            graph = nx.MultiDiGraph() if network.directed else nx.MultiGraph()
+            graph.graph["notes"] = [f"{self.path.name}: read as {network.read_as}"]
+            self._drop_boxes(network, graph.graph["notes"])
+            nodes, names = self._add_nodes(graph, network)
+            tables = [nodes, self._add_links(graph, network, names)]
+            if self.path.suffix.casefold() == ".json":  # whose reader has used these two
+                columns = columns.model_copy(update={"source": None, "target": None})
+        columns.require_used(tables)
+        graph.graph["notes"] += [note for table in tables for note in table.notes()]
         return graph
 
-    def _place(self, graph: Graph, nodes: dict[Any, dict[str, Any]]) -> None:
-        notes = graph.graph["notes"] = []
-        found = {node: place for node, own in nodes.items() if (place := _position(node, own))}
-        if len(found) < len(nodes):
-            notes.append(f"Nodes without coordinates: {len(nodes) - len(found)}")
-        if not found:
-            return
-        points = np.array([point for point, _ in found.values()])
-        units = {self.coordinates or unit for _, unit in found.values()}
-        if len(units) > 1:
+    def _read(self) -> Network:
+        if (kind := _FORMATS.get(self.path.suffix.casefold())) is None:
+            raise desim.InputError(f"{self.path} must end in {', '.join(_FORMATS)} or .csv.")
+        try:
+            if kind == "JSON":
+                return read_node_link(self.path, self.columns)
+            return read_gml(self.path) if kind == "GML" else read_graphml(self.path)
+        except desim.InputError:
+            raise
+        except OSError as error:
+            raise desim.InputError(f"{self.path} can't be read: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
+            raise desim.InputError(f"{self.path} is not valid {kind}: {error}.") from None
+
+    def _drop_boxes(self, network: Network, notes: list[str]) -> None:
+        """A node that holds others only groups them, unless it says what kind of node it is."""
+        holders = [(name, own) for name, own in network.nodes if name in network.boxes]
+        kinds = self.columns.kinds(self._table("node", holders))
+        boxes = [name for (name, _), kind in zip(holders, kinds, strict=True) if not kind]
+        for end in (end for link in network.links for end in link[:2] if end in boxes):
             raise desim.InputError(
-                f"{self.path} mixes kinds of coordinates. Use one for all nodes."
+                f"{self.path} has a link to {end!r}, which is a box around other nodes. "
+                "Link to a node inside it, or give it a kind."
             )
-        could_be_degrees = abs(points.real).max() <= 180 and abs(points.imag).max() <= 90
-        if units == {"degrees"} and not could_be_degrees:
-            raise desim.InputError(f"{self.path} has a longitude past 180 or a latitude past 90.")
-        if units == {None} and could_be_degrees:
-            if any(plain(graph.nodes[node].get("kind")) == "device" for node in found):
+        network.nodes = [(name, own) for name, own in network.nodes if name not in boxes]
+        if boxes:
+            notes.append(f"Boxes around nodes, such as {boxes[0]!r}, ignored: {len(boxes):,}")
+
+    def _add_nodes(self, graph: Graph, network: Network) -> tuple[Table, dict[str, str]]:
+        """Returns their table, and each node's name by its id in the file."""
+        ids, table = [name for name, _ in network.nodes], self._table("node", network.nodes)
+        names = ids
+        if self.columns.id:
+            names = table.texts(table.require(self.columns.id)).tolist()
+        for name, count in (*Counter(ids).most_common(1), *Counter(names).most_common(1)):
+            if count > 1:
+                raise desim.InputError(f"{self.path} has two nodes named {name!r}. Rename one.")
+        renamed = dict(zip(names, names, strict=True)) | dict(zip(ids, names, strict=True))
+        kinds = _with_junctions(table, self.columns.kinds(table), graph.graph["notes"])
+        for name, kind, own in zip(
+            names, kinds, self.columns.attributes(table, kinds), strict=True
+        ):
+            if "home" in own:
+                own["home"] = renamed.get(own["home"], own["home"])
+            graph.add_node(name, **own, kind=kind)
+        drawn_at = {renamed[n]: point for n, point in network.drawn_at.items() if n in renamed}
+        place_nodes(graph, table, self.columns, drawn_at, self.coordinates)
+        return table, renamed
+
+    def _add_links(self, graph: Graph, network: Network, names: dict[str, str]) -> Table:
+        table = self._table("link", [(f"{a} to {b}", own) for a, b, own in network.links])
+        attributes = link_attributes(graph, table, self.columns)
+        for (a, b, _), own in zip(network.links, attributes, strict=True):
+            for end in (end for end in (a, b) if end not in names):
                 raise desim.InputError(
-                    f'`pos` in {self.path} is ambiguous. Set coordinates to "metres" or "degrees".'
+                    f"{self.path}: the link from {a!r} to {b!r} names a node {end!r} that isn't "
+                    f"listed. {suggestion(end, names)}"
                 )
-            notes.append("`pos` read as longitude and latitude, unless topology.coordinates is set")
-            units = {"degrees"}
-        if units == {"degrees"}:
-            origin = graph.graph["origin"] = Origin.amid(points)
-            points = origin.project(points)
-        for node, point in zip(found, points.tolist(), strict=True):
-            graph.nodes[node]["pos"] = (point.real, point.imag)
+            graph.add_edge(names[a], names[b], **own)
+        return table
+
+    def _table(self, part: str, rows: list[tuple[str, dict[str, object]]]) -> Table:
+        places = [f"{part} {name}" for name, _ in rows]
+        return table_of_records(self.path, f"{part} attribute", [own for _, own in rows], places)
 
 
-def _position(node: object, attributes: dict[str, Any]) -> tuple[complex, str | None] | None:
-    """A node's coordinates, and their unit if their names give it."""
-    given = filled_in(attributes)
-    try:
-        for unit, axes in (("degrees", (LONGITUDE, LATITUDE)), ("metres", (X, Y))):
-            values = [
-                [given[plain(name)] for name in names if plain(name) in given] for names in axes
-            ]
-            if all(values):
-                return complex(float(values[0][0]), float(values[1][0])), unit
-        if "pos" in given:
-            pos = given["pos"]
-            x, y = pos.strip("()[] ").split(",") if isinstance(pos, str) else pos
-            return complex(float(x), float(y)), None
-    except (TypeError, ValueError):
-        raise desim.InputError(f"The coordinates of node {node!r} are not two numbers.") from None
-    return None
-
-
-def _read_graphml(path: Path) -> Graph:
-    graph: Graph = nx.read_graphml(io.BytesIO(read_bytes(path)), force_multigraph=True)
-    return graph
-
-
-def _read_gml(path: Path) -> Graph:
-    # networkx wants ASCII, and refuses parallel links unless the file announces them.
-    text = decode(path).encode("ascii", "xmlcharrefreplace").decode()
-    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", text)
-    text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
-    graph: Graph = nx.parse_gml(text.splitlines(), label="id")
-    return graph
-
-
-def _read_node_link(path: Path) -> Graph:
-    data = json.loads(decode(path)) | {"multigraph": True}
-    graph: Graph = nx.node_link_graph(data, edges="edges" if "edges" in data else "links")
-    if len(graph) != len(data["nodes"]):
-        raise ValueError("two nodes have one id, or a link names a node that isn't listed")
-    return graph
-
-
-_READERS = {
-    ".graphml": _read_graphml,
-    ".xml": _read_graphml,
-    ".gml": _read_gml,
-    ".json": _read_node_link,
-}
+def _with_junctions(table: Table, kinds: list[str], notes: list[str]) -> list[str]:
+    """The Topology Zoo marks as a `hyperedge` a point where lines meet and nothing stands."""
+    marked = [False] * len(kinds)
+    if column := table.find("hyperedge"):
+        marked = [text.casefold() in ("1", "true") for text in table.texts(column, optional=True)]
+    usual = ["switch" if is_junction else "server" for is_junction in marked]
+    if junctions := sum(mark and not kind for mark, kind in zip(marked, kinds, strict=True)):
+        notes.append(f"Junctions (hyperedge), read as switches: {junctions:,}")
+    return [kind or otherwise for kind, otherwise in zip(kinds, usual, strict=True)]

@@ -7,11 +7,10 @@ from itertools import count, islice
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 import desim
-from desim._plumbing.arrays import Ints
-from desim.scenario.fields import Fraction, Length, Whole, default
-from desim.scenario.topology import DeviceCount, Graph, ServerCount
+from desim.api.topology import DeviceCount, Fraction, Graph, Length, ServerCount, Whole, default
 
 _STEPS = ((1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1))  # to each neighbour, anticlockwise
 _TURN = cmath.exp(1j * math.pi / 3)
@@ -47,7 +46,7 @@ class Hex(desim.Topology):
             )
         return graph
 
-    def _draw_homes(self, rng: np.random.Generator) -> Ints:
+    def _draw_homes(self, rng: np.random.Generator) -> NDArray[np.int64]:
         if self.hotspots > self.servers:
             raise desim.InputError(f"There are {self.hotspots} hotspots but {self.servers} cells.")
         homes = rng.integers(self.servers, size=self.devices)

@@ -7,9 +7,7 @@ import networkx as nx
 import numpy as np
 
 import desim
-from desim._plumbing import limits
-from desim.scenario.fields import Count, Length, Whole, default
-from desim.scenario.topology import Graph, ServerCount
+from desim.api.topology import Count, Graph, Length, ServerCount, Whole, default, require_few_nodes
 
 
 class Star(desim.Topology):
@@ -45,8 +43,7 @@ class Tree(desim.Topology):
 
     def build(self, rng: np.random.Generator) -> Graph:
         nodes = sum(self.branching**level for level in range(min(self.depth, 64) + 1))
-        remedy = "Lower depth or branching."
-        limits.require_at_most(limits.SERVERS, max(min(nodes, 10**18), self.depth), "nodes", remedy)
+        require_few_nodes(max(min(nodes, 10**18), self.depth), "Lower depth or branching.")
         graph: Graph = nx.balanced_tree(self.branching, self.depth)
         if self.switches:
             inner = list(graph)[: -(self.branching**self.depth)]

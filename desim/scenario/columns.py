@@ -1,31 +1,46 @@
 """How a scenario points at a column of a data file."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from . import units
-from .fields import Section
+from .fields import Count, Section, key_error
 
 
-class Column(Section):
-    """A column's name and, for numbers, what 1 in it stands for: `scale` x `unit`."""
+class Heading(Section):
+    """A column's name, or its position counted from 1."""
 
-    name: str
-    unit: str | None = None
-    scale: float | None = Field(None, gt=0)
+    name: str | None = None
+    position: Count | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _allow_a_bare_name(cls, written: object) -> object:
-        return {"name": written} if isinstance(written, str) else written
+    def _allow_a_bare_name_or_position(cls, written: object) -> object:
+        if isinstance(written, str):
+            return {"name": written}
+        if type(written) is int:
+            return {"position": written}
+        if isinstance(written, dict) and type(number := written.get("name")) is int:
+            message = f"A name must be text in quotes. To count columns, write position = {number}."
+            raise key_error("name", message)
+        return written
 
-    def factor(self, dimension: units.Dimension) -> float:
-        """What turns the column's numbers into SI units. Raises ValueError with the remedy."""
-        if self.unit is None and self.scale is None and "" not in dimension.units:
-            unit = next(iter(dimension.units))
-            raise ValueError(f'Give its unit, as in {{ name = "{self.name}", unit = "{unit}" }}.')
-        return (self.scale or 1.0) * (dimension.parse(f"1 {self.unit}") if self.unit else 1.0)
+    @model_validator(mode="after")
+    def _require_one_way_to_find_it(self) -> Self:
+        if (self.name is None) == (self.position is None):
+            raise ValueError("Give exactly one of name and position.")
+        return self
+
+    @property
+    def label(self) -> str:
+        return f"position {self.position}" if self.position else repr(self.name)
+
+
+class Column(Heading):
+    """A column and, for numbers, what 1 in it stands for: `scale` x `unit`."""
+
+    unit: str | None = None
+    scale: float | None = Field(default=None, gt=0)
 
 
 Mapped = Column | Literal[False] | None  # false ignores a column that the file has

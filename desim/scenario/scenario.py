@@ -118,7 +118,7 @@ class Scenario(Section):
             return value, ""
         for dimension in units.PHYSICAL:
             with contextlib.suppress(ValueError):
-                return dimension.parse(value), next(iter(dimension.units))
+                return dimension.parse(value), dimension.si_unit
         return written if isinstance(written, str) else format_value(written), ""
 
     def to_dict(self) -> dict[str, Any]:

@@ -40,6 +40,10 @@ class Dimension:
     # What a prefix in the wrong letter case may stand for: "mhz" is MHz, and "MS" is ms.
     likely_prefixes: tuple[str, ...] = _SMALL
 
+    @property
+    def si_unit(self) -> str:
+        return next(iter(self.units))
+
     def parse(self, value: object) -> float:
         """The value in SI units. Raises ValueError with the remedy."""
         if isinstance(value, str):
@@ -57,7 +61,7 @@ class Dimension:
     @lru_cache(1024, typed=True)  # noqa: B019 (dimensions are constants, and each run asks again)
     def render(self, amount: float) -> str | float:
         """The shortest spelling that reads back as exactly `amount`."""
-        unit = next(iter(self.units))
+        unit = self.si_unit
         if not unit:
             return amount
         spellings = [f"{amount:.12g} {unit}", f"{amount!r} {unit}"]
@@ -108,7 +112,12 @@ class Dimension:
     def _respell(self, unit: str) -> str:
         """Restore the letter case of an invalid spelling like "ghz", if one reading is sane."""
         prefixes = ("", *self.likely_prefixes, *_POWERS_OF_TWO)
-        likely = {p + base for p in prefixes for base in self.units} & self._scales.keys()
+        likely = self._scales.keys() & {
+            prefix + base
+            for prefix in prefixes
+            for base in self.units
+            if not (prefix and base.startswith("/"))  # "m/s" is a speed, and no misspelt "M/s"
+        }
         readings = sorted(n for n in (*likely, *self._levels) if n.casefold() == unit.casefold())
         if unit.endswith("bps"):  # nobody writes "mbps" for bytes
             readings = [name for name in readings if name.endswith("bps")]

@@ -1,29 +1,24 @@
 """Reads a networkx graph as servers, switches, links and devices, whoever built the graph."""
 
-import math
+import warnings
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import cycle
-from typing import Any
+from itertools import chain, cycle
 
 import networkx as nx
 import numpy as np
 
 from .._plumbing import limits
-from .._plumbing.errors import InputError, suggestion
-from ..scenario import units
+from .._plumbing.errors import DesimWarning, InputError, suggestion
 from ..scenario.topology import Graph, Topology
-from .positions import Nearest, Origin
+from .attributes import Attributes, in_si_units, is_hardware_of
+from .positions import Nearest, Origin, distances_m
 
-Attributes = dict[str, Any]
 _KINDS = ("server", "switch", "device")
-# A quantity is either text with its unit, or a number whose attribute's name gives the unit.
-_QUANTITIES = {
-    "cpu": ("cpu_hz", units.FREQUENCY),
-    "rate": ("rate_bps", units.BIT_RATE),
-    "latency": ("latency_s", units.TIME),
-}
+_DESCRIPTIVE = ("kind", "label", "pos")
+_OF_DEVICES = ("home", "group", "distance_m", "scattered")
+_NOTICEABLE_STRETCH = 0.01
 
 
 @dataclass
@@ -51,6 +46,8 @@ def read_layout(
     layout = Layout(notes=list(graph.graph.get("notes", ())), origin=graph.graph.get("origin"))
     _read_nodes(graph, layout)
     _read_links(graph, layout)
+    _note_unused(layout)
+    _note_stretch(layout)
     if not layout.devices:
         _add_devices(layout, topology.devices or logged)
     limits.require_at_most(limits.DEVICES, len(layout.devices), "devices", "Use fewer.")
@@ -75,7 +72,7 @@ def _read_nodes(graph: Graph, layout: Layout) -> None:
         kind = str(attributes.get("kind", "server")).strip().casefold()
         if kind not in by_kind:
             raise InputError(f"Node {node!r} has kind {kind!r}. {suggestion(kind, _KINDS)}")
-        by_kind[kind][str(node)] = _in_si_units(attributes, node)
+        by_kind[kind][str(node)] = in_si_units(attributes, kind, node)
     if not layout.servers:
         raise InputError("The topology has no server. Add one.")
     relays = len(layout.servers) + len(layout.switches)
@@ -83,7 +80,7 @@ def _read_nodes(graph: Graph, layout: Layout) -> None:
 
 
 def _read_links(graph: Graph, layout: Layout) -> None:
-    loops = one_way = two_way = 0
+    loops = one_way = two_way = cabled = 0
     for start, end, attributes in graph.edges(data=True):
         a, b = sorted((str(start), str(end)), key=lambda name: name not in layout.devices)
         if a == b:
@@ -91,41 +88,56 @@ def _read_links(graph: Graph, layout: Layout) -> None:
         elif a in layout.devices:
             if str(layout.devices[a].setdefault("home", b)) != b:
                 raise InputError(f"Device {a!r} has two homes. Link it to one server.")
+            cabled += any(is_hardware_of("link", name) for name in attributes)
         elif graph.is_directed() and graph.has_edge(end, start) and a > b:
             two_way += 1
         else:
+            own = in_si_units(attributes, "link", (start, end))
+            if graph.is_directed() and graph.has_edge(end, start):
+                own = _slower_way(own, graph, start, end)
             one_way += graph.is_directed() and not graph.has_edge(end, start)
-            layout.links.append((a, b, _in_si_units(attributes, (start, end))))
-    layout.note(two_way, "Links drawn both ways, each read as one")
+            layout.links.append((a, b, own))
+    layout.note(two_way, "Links drawn both ways, each read as one like its slower way")
     layout.note(loops, "Self-loops, ignored")
     layout.note(one_way, "Links drawn one way, which carry both ways")
+    if cabled:
+        message = f"The rates and latencies of {cabled:,} links to devices are unused."
+        remedy = "A device sends by radio: give it a radio_rate."
+        warnings.warn(f"{message} {remedy}", DesimWarning, stacklevel=2)
 
 
-def _in_si_units(attributes: Mapping[str, Any], owner: Hashable) -> Attributes:
-    converted = dict(attributes)
-    for key, (si_key, dimension) in _QUANTITIES.items():
-        if key not in converted and si_key not in converted:
-            continue
-        written = converted.pop(key, None)
-        try:
-            if written is None:
-                converted[si_key] = units.NUMBER.parse(str(converted[si_key]))
-            else:
-                converted[si_key] = dimension.parse(written)
-            if converted[si_key] < 0 or (converted[si_key] == 0 and key != "latency"):
-                raise ValueError("It must be more than zero.")
-        except ValueError as error:
-            given = si_key if written is None else key
-            raise InputError(f"{owner!r} has {given} = {attributes[given]!r}: {error}") from None
-    if "pos" in converted:
-        try:
-            x, y = map(float, converted["pos"])
-        except (TypeError, ValueError):
-            x = y = math.nan
-        if not math.isfinite(x + y):
-            raise InputError(f"{owner!r} has pos = {attributes['pos']!r}. Give (x, y) in metres.")
-        converted["pos"] = (x, y)
-    return converted
+def _slower_way(there: Attributes, graph: Graph, start: Hashable, end: Hashable) -> Attributes:
+    ways_back = graph[end][start].values() if graph.is_multigraph() else [graph[end][start]]
+    if len(ways_back) > 1 or graph.number_of_edges(start, end) > 1:
+        return there  # parallel links can't be told apart
+    back = in_si_units(next(iter(ways_back)), "link", (end, start))
+    worse = (("rate_bps", min), ("latency_s", max))
+    both = {key: of(there[key], back[key]) for key, of in worse if key in there and key in back}
+    return back | there | both
+
+
+def _note_unused(layout: Layout) -> None:
+    owners: dict[str, Iterable[Attributes]] = {
+        "server": layout.servers.values(),
+        "switch": layout.switches.values(),
+        "device": layout.devices.values(),
+        "link": (own for _, _, own in layout.links),
+    }
+    for kind, all_attributes in owners.items():
+        known = _DESCRIPTIVE + _OF_DEVICES * (kind == "device")
+        for name, count in Counter(chain.from_iterable(all_attributes)).items():
+            if name not in known and not is_hardware_of(kind, name):
+                layout.note(count, f"Unused, since a {kind} takes no {name}")
+
+
+def _note_stretch(layout: Layout) -> None:
+    points = [complex(*server["pos"]) for server in layout.servers.values() if "pos" in server]
+    stretch = layout.origin.stretch(np.array(points)) if layout.origin and points else 0
+    if stretch > _NOTICEABLE_STRETCH:
+        layout.notes.append(
+            "Distances follow the globe. The flat map, which is for pictures and movement, "
+            f"is off by up to {stretch:.0%} from east to west"
+        )
 
 
 def _add_devices(layout: Layout, devices: dict[str, str] | list[str] | int) -> None:
@@ -145,7 +157,7 @@ def _attach_to_nearest(layout: Layout) -> None:
     sites = {name: complex(*s["pos"]) for name, s in layout.servers.items() if "pos" in s}
     if homeless and sites:
         points, names = np.array([complex(*device["pos"]) for device in homeless]), list(sites)
-        _, nearest = Nearest(np.array(list(sites.values())))(points)
+        _, nearest = Nearest(np.array(list(sites.values())), layout.origin)(points)
         for device, (index,) in zip(homeless, nearest.tolist(), strict=True):
             device["home"] = names[index]
 
@@ -163,3 +175,10 @@ def _scatter_devices(layout: Layout, radius_m: float, rng: np.random.Generator) 
             if home:
                 device["pos"] = (home[0] + offset.real, home[1] + offset.imag)
         device["distance_m"] = abs(offset)
+    placed = [device for device in layout.devices.values() if "scattered" not in device]
+    if layout.origin and placed:
+        points = np.array([complex(*device["pos"]) for device in placed])
+        homes = np.array([complex(*layout.servers[device["home"]]["pos"]) for device in placed])
+        on_the_globe_m = distances_m(points, homes, layout.origin).tolist()
+        for device, distance_m in zip(placed, on_the_globe_m, strict=True):
+            device["distance_m"] = distance_m

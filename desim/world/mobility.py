@@ -6,10 +6,10 @@ import numpy as np
 
 from .._plumbing.arrays import Array, Floats, Ints
 from ..scenario import Scenario
+from ..scenario.columns import Column
 from ..scenario.hardware import Movement
 from .horizon import require_few_changes
 from .plant import Plant
-from .positions import POSITION_COLUMNS, read_positions_near
 from .streams import Streams
 
 Track = Callable[[Floats], Array]
@@ -118,17 +118,16 @@ class Mobility:
                 self._tracks[device] = RandomWaypoints(start, floor, speed, pause_s, rng)
 
     def _read_path(self, movement: Movement) -> tuple[Array, Floats | None]:
-        from .tables import read_table
+        from .tables import ColumnNames, plain, read_table
 
         assert movement.path
-        table = read_table(movement.path, (*POSITION_COLUMNS, *_TIME_COLUMNS))
+        names = ColumnNames()
+        table = read_table(movement.path, (*names.coordinates, *_TIME_COLUMNS))
         table.require_rows("points")
-        points = read_positions_near(table, self._plant.origin)
-        if (column := table.find(*_TIME_COLUMNS)) is None:
-            return points, None
-        if table.holds_timestamps(column):
-            times = table.seconds_since_first(column)
-        else:
-            times = table.numbers(table.require("time_s"))
-        order = np.argsort(times, kind="stable")
-        return points[order], times[order]
+        points, times = names.positions_near(table, self._plant.origin), None
+        if name := table.find(*_TIME_COLUMNS):
+            times = table.instants(Column(name=name, scale=1 if plain(name) == "times" else None))
+            order = np.argsort(times, kind="stable")
+            points, times = points[order], times[order]
+        self._plant.notes += table.notes()
+        return points, times

@@ -62,7 +62,7 @@ def offered_load(scenario: Scenario) -> OfferedLoad:
         plant.notes.append(f"Separate components, between which no task can travel: {islands}")
     return OfferedLoad(
         plant,
-        plant.notes + workload.notes,
+        list(dict.fromkeys(plant.notes + workload.notes)),
         workload.slots,
         workload.expected_tasks,
         loads,

@@ -1,7 +1,8 @@
 """The plant of one run: its layout, with all of its hardware drawn."""
 
+import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,13 +10,14 @@ import networkx as nx
 import numpy as np
 
 from .._plumbing.arrays import Array, Floats, Ints
-from .._plumbing.errors import InputError, PluginError
+from .._plumbing.errors import DesimWarning, InputError, PluginError
 from ..scenario import Scenario
 from ..scenario.demand import LogColumns
 from ..scenario.distributions import Distribution
 from ..scenario.topology import Graph
+from .attributes import Attributes
 from .fleet import assign_groups, name_devices
-from .layout import Attributes, Layout, read_layout
+from .layout import Layout, read_layout
 from .streams import Streams
 
 if TYPE_CHECKING:
@@ -62,10 +64,13 @@ class Plant:
 
         servers, devices = layout.servers.values(), layout.devices.values()
         self.cpu_hz = self._fill("servers.cpu", scenario.servers.cpu, servers, "cpu_hz")
-        self.cpu_per_task_hz = np.minimum(
-            self.cpu_hz, self._draw("servers.cpu_per_task", scenario.servers.cpu_per_task)
+        cap, radio = scenario.servers.cpu_per_task, scenario.radio
+        caps_hz = self._values("servers.cpu_per_task", cap, servers, "cpu_per_task_hz")
+        self.cpu_per_task_hz = np.minimum(self.cpu_hz, caps_hz)
+        self._drop_unusable_hardware()
+        self.bandwidth_hz = self._values(
+            "radio.bandwidth", radio.bandwidth, servers, "bandwidth_hz"
         )
-        self.bandwidth_hz = self._draw("radio.bandwidth", scenario.radio.bandwidth)
         self.home = np.array([self.index[device["home"]] for device in devices], dtype=np.int64)
         self.distance_m = np.array([device["distance_m"] for device in devices])
         for name, group in scenario.groups.items():
@@ -81,11 +86,13 @@ class Plant:
         self.cloud_cpu_hz = self.cloud_cpu_per_task_hz = 0.0
         self.cloud_bps = self.cloud_latency_s = np.zeros(self.servers)
         if scenario.cloud:
-            self.cloud_cpu_hz = self._draw("cloud.cpu", scenario.cloud.cpu).item(0)
-            cap = self._draw("cloud.cpu_per_task", scenario.cloud.cpu_per_task).item(0)
-            self.cloud_cpu_per_task_hz = min(cap, self.cloud_cpu_hz)
+            self.cloud_cpu_hz = self._draw("cloud.cpu", scenario.cloud.cpu, 1).item(0)
+            cap_hz = self._draw("cloud.cpu_per_task", scenario.cloud.cpu_per_task, 1).item(0)
+            self.cloud_cpu_per_task_hz = min(cap_hz, self.cloud_cpu_hz)
             self.cloud_bps = self._fill("cloud.rate", scenario.cloud.rate, servers, "cloud_bps")
-            self.cloud_latency_s = self._draw("cloud.latency", scenario.cloud.latency)
+            self.cloud_latency_s = self._values(
+                "cloud.latency", scenario.cloud.latency, servers, "cloud_latency_s"
+            )
         if scenario.radio.path_loss:
             scattered = sum("scattered" in device for device in devices)
             layout.note(scattered, "Devices placed at random within topology.cell_radius")
@@ -95,11 +102,20 @@ class Plant:
         devices = self._layout.devices.values()
         return np.flatnonzero([group in (None, device.get("group")) for device in devices])
 
+    def own(self, kind: str, attribute: str) -> Floats:
+        """What the graph gives each server or each device, and NaN where it gives nothing."""
+        nodes = self._layout.servers if kind == "server" else self._layout.devices
+        return np.array([node.get(attribute, np.nan) for node in nodes.values()], dtype=float)
+
     def positions(self, needed_by: str) -> tuple[Array, Array]:
         """Where the servers and the devices are, in metres, as x + iy."""
         if np.isnan(self._points).any():
             name = (*self.server_names, *self.device_names)[np.isnan(self._points).argmax()]
-            raise self._scenario.error(needed_by, f"This needs positions, and {name!r} has none.")
+            message = (
+                f"This needs positions, and {name!r} has none. Give it x and y. A drawing has no "
+                'scale, so its pixels count only with topology.coordinates = "metres".'
+            )
+            raise self._scenario.error(needed_by, message)
         return self._points[: self.servers], self._points[self.servers :]
 
     @cached_property
@@ -121,25 +137,58 @@ class Plant:
         nx.freeze(graph)
         return graph
 
-    def _draw(self, key: str, distribution: Distribution | None) -> Floats:
-        """One value for each server, infinite where the scenario sets no limit."""
+    def _draw(self, key: str, distribution: Distribution | None, count: int) -> Floats:
+        """Infinite where the scenario sets no limit."""
         if distribution is None:
-            return np.full(self.servers, np.inf)
-        return self.streams.draw(key, distribution, self.servers)
+            return np.full(count, np.inf)
+        return self.streams.draw(key, distribution, count)
 
-    def _fill(
-        self, key: str, distribution: Distribution, owners: Iterable[Attributes], attribute: str
+    def _values(
+        self,
+        key: str,
+        distribution: Distribution | None,
+        owners: Collection[Attributes],
+        attribute: str,
     ) -> Floats:
         """Each owner's own value from the graph, or else one drawn from the scenario's `key`."""
-        owners = list(owners)
         missing = sum(attribute not in owner for owner in owners)
         if missing < len(owners) or (
             key == "links.rate" and "rate" not in self._scenario.links.model_fields_set
         ):
-            self._layout.note(missing, f"Missing {attribute}, taken from {key}")
-        draws = self.streams.draw(key, distribution, len(owners)).tolist()
+            source = f"taken from {key}" if distribution else "so without a limit"
+            self._layout.note(missing, f"Missing {attribute}, {source}")
+        draws = self._draw(key, distribution, len(owners)).tolist()
         pairs = zip(owners, draws, strict=True)
-        return np.array([owner.setdefault(attribute, draw) for owner, draw in pairs], dtype=float)
+        return np.array([owner.get(attribute, draw) for owner, draw in pairs], dtype=float)
+
+    def _fill(
+        self, key: str, distribution: Distribution, owners: Collection[Attributes], attribute: str
+    ) -> Floats:
+        """The same, which the owners then keep, so that `graph` shows them."""
+        values = self._values(key, distribution, owners, attribute)
+        for owner, value in zip(owners, values.tolist(), strict=True):
+            owner[attribute] = value
+        return values
+
+    def _drop_unusable_hardware(self) -> None:
+        """Warn of the nodes' own values that this scenario has no use for."""
+        radio, cloud, layout = self._scenario.radio, self._scenario.cloud, self._layout
+        fixed_rate = "radio.rate replaces the channel model" if radio.rate else None
+        no_cloud = None if cloud else "there is no [cloud]"
+        redrawn = cloud and cloud.rate_changes_every and "cloud.rate_changes_every draws them all"
+        reasons = (
+            (layout.servers, "bandwidth_hz", fixed_rate),
+            (layout.servers, "channel_hz", fixed_rate),
+            (layout.servers, "cloud_bps", no_cloud or redrawn),
+            (layout.servers, "cloud_latency_s", no_cloud),
+            (layout.devices, "gain", None if radio.gain else "the scenario has no radio.gain"),
+        )
+        for nodes, attribute, reason in reasons:
+            if reason and (count := sum(attribute in node for node in nodes.values())):
+                message = f"The {attribute} of {count:,} nodes is unused, since {reason}."
+                warnings.warn(message, DesimWarning, stacklevel=2)
+                for node in nodes.values():
+                    node.pop(attribute, None)
 
     def _lay_cables(self, scenario: Scenario) -> list[Cable]:
         # Sorted, so that the order in which a file lists its links doesn't change the draws.

@@ -1,75 +1,87 @@
-"""Positions on the floor, in metres, as complex numbers x + iy."""
-
-from __future__ import annotations
+"""Positions on the floor or on a map, in metres, as complex numbers x + iy."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._plumbing.arrays import Array, Floats, Ints
-from .._plumbing.errors import InputError
 
-if TYPE_CHECKING:
-    from .tables import Table
-
-_METRES_IN_A_DEGREE = 6_371_009 * math.pi / 180
-LONGITUDE, LATITUDE = ("longitude", "lon", "long", "lng"), ("latitude", "lat")
-X, Y = ("x_m", "x"), ("y_m", "y")
-POSITION_COLUMNS = (*X, *Y, *LATITUDE, *LONGITUDE)
+_EARTH_RADIUS_M = 6_371_009
+_METRES_IN_A_DEGREE = _EARTH_RADIUS_M * math.pi / 180
 
 
 class Origin(NamedTuple):
-    """The point on Earth that is (0, 0). Near it, the flat map is good to a part in a thousand."""
+    """The point on Earth that is (0, 0) of a flat map. Degrees are longitude + i latitude."""
 
     longitude: float
     latitude: float
+    west_edge: float  # the longitude at which the globe is cut open
 
     @classmethod
-    def amid(cls, degrees: Array) -> Origin:
-        longitude = np.angle(np.exp(1j * np.radians(degrees.real)).sum(), deg=True)
-        return cls(float(longitude), float(degrees.imag.mean()))
+    def amid(cls, degrees: Array) -> Self:
+        """The mean of some places, with the cut in the widest gap between them."""
+        longitudes = np.sort(degrees.real)
+        gaps = np.diff(longitudes, prepend=longitudes[-1] - 360)
+        west_edge = float(longitudes[gaps.argmax()] - gaps.max() / 2)
+        longitude = west_edge + ((longitudes - west_edge) % 360).mean()
+        return cls(float(longitude), float(degrees.imag.mean()), west_edge)
 
     def project(self, degrees: Array) -> Array:
-        east = ((degrees.real - self.longitude + 180) % 360 - 180) * math.cos(
-            math.radians(self.latitude)
-        )
-        metres: Array = (east + 1j * (degrees.imag - self.latitude)) * _METRES_IN_A_DEGREE
+        east = self.west_edge + (degrees.real - self.west_edge) % 360 - self.longitude
+        north = degrees.imag - self.latitude
+        metres: Array = (east * self._narrowing + 1j * north) * _METRES_IN_A_DEGREE
         return metres
 
+    def stretch(self, points: Array) -> float:
+        """The largest share by which the map is too wide or too narrow at one of `points`."""
+        return float(abs(self._narrowing / np.cos(self._radians(points)[1]) - 1).max())
 
-def read_positions(table: Table) -> tuple[Array, bool]:
-    """A table's positions, and whether they are in degrees."""
-    if not table.find(*LATITUDE, *LONGITUDE):
-        return table.numbers(table.require(*X)) + 1j * table.numbers(table.require(*Y)), False
-    parts = []
-    for names, limit in ((LONGITUDE, 180), (LATITUDE, 90)):
-        parts.append(table.numbers(column := table.require(*names)))
-        table.refuse(abs(parts[-1]) > limit, column, f"It must be within ±{limit} degrees.")
-    return parts[0] + 1j * parts[1], True
+    def on_the_globe(self, points: Array) -> Floats:
+        """Each point in space, in metres from the Earth's centre."""
+        east, north = self._radians(points)
+        axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+        in_space: Floats = _EARTH_RADIUS_M * np.stack(axes, axis=-1)
+        return in_space
+
+    @property
+    def _narrowing(self) -> float:
+        return math.cos(math.radians(self.latitude))
+
+    def _radians(self, points: Array) -> tuple[Floats, Floats]:
+        angles = points / _EARTH_RADIUS_M
+        return angles.real / self._narrowing, angles.imag + math.radians(self.latitude)
 
 
-def read_positions_near(table: Table, origin: Origin | None) -> Array:
-    """A table's positions in metres, on the map of servers whose origin is `origin`."""
-    points, in_degrees = read_positions(table)
-    if in_degrees != (origin is not None):
-        theirs, ours = ("degrees", "metres") if in_degrees else ("metres", "degrees")
-        raise InputError(
-            f"{table.path} is in {theirs} and the servers in {ours}. Use one for both."
-        )
-    return origin.project(points) if origin else points
+def distances_m(starts: Array, ends: Array, origin: Origin | None) -> Floats:
+    """Across the floor or, since no flat map keeps them all, along the Earth's surface."""
+    if origin is None:
+        return np.asarray(np.abs(starts - ends), dtype=np.float64)
+    chords = origin.on_the_globe(starts) - origin.on_the_globe(ends)
+    return _arcs_m(np.linalg.norm(chords, axis=-1))
+
+
+def _arcs_m(chords_m: Floats) -> Floats:
+    return 2 * _EARTH_RADIUS_M * np.arcsin(np.minimum(chords_m / (2 * _EARTH_RADIUS_M), 1))
 
 
 class Nearest:
     """Finds the nearest of a set of sites."""
 
-    def __init__(self, sites: Array) -> None:
+    def __init__(self, sites: Array, origin: Origin | None) -> None:
         from scipy.spatial import KDTree
 
-        self._tree = KDTree(np.column_stack([sites.real, sites.imag]))
+        self._origin = origin
+        self._tree = KDTree(self._in_space(sites))
 
     def __call__(self, points: Array, count: int = 1) -> tuple[Floats, Ints]:
         """The distances and indices of each point's `count` nearest sites, nearest first."""
         ranks = list(range(1, min(count, self._tree.n) + 1))
-        distances, indices = self._tree.query(np.column_stack([points.real, points.imag]), ranks)
-        return np.asarray(distances, dtype=np.float64), np.asarray(indices, dtype=np.int64)
+        distances, indices = self._tree.query(self._in_space(points), ranks)
+        straight_m = np.asarray(distances, dtype=np.float64)
+        return _arcs_m(straight_m) if self._origin else straight_m, np.asarray(indices, np.int64)
+
+    def _in_space(self, points: Array) -> Floats:
+        if self._origin:
+            return self._origin.on_the_globe(points)
+        return np.column_stack([points.real, points.imag])

@@ -22,12 +22,15 @@ class Radio:
         self._plant = plant
         self._rng = streams.rng("channel")
         self._mobility = Mobility(scenario, plant, streams)
-        channel_hz = 1.0 if settings.rate else settings.channel or np.inf
+        usual_hz = 1.0 if settings.rate else settings.channel or np.inf
+        channel_hz = _own_or(plant.own("server", "channel_hz"), usual_hz)
         self.channel_hz: Floats = np.minimum(plant.bandwidth_hz, channel_hz)
         width_hz = self.channel_hz if settings.noise.is_density else np.ones(plant.servers)
         self._noise_w = settings.noise.amount * width_hz
         rate, devices = settings.rate, len(plant.home)
-        self._fixed_bps = plant.streams.draw("radio.rate", rate, devices) if rate else None
+        usual_bps = plant.streams.draw("radio.rate", rate, devices) if rate else np.nan
+        self._fixed_bps = _own_or(plant.own("device", "radio_rate_bps"), usual_bps)
+        self._own_gain = plant.own("device", "gain")
         self._shadows: dict[int, Floats] = {}
         if settings.reattach_range:
             plant.positions("radio.reattach_range")
@@ -63,7 +66,7 @@ class Radio:
 
     @cached_property
     def _nearest(self) -> Nearest:
-        return Nearest(self._plant.positions("")[0])
+        return Nearest(self._plant.positions("")[0], self._plant.origin)
 
     def _fades(self, slot: Ints, device: Ints) -> Floats:
         """The part of the gain that is drawn again for each device in each slot."""
@@ -72,6 +75,7 @@ class Radio:
             return np.ones(len(slot))
         pairs, pair = np.unique(slot * len(self._plant.home) + device, return_inverse=True)
         fades = settings.gain.draw(self._rng, len(pairs)) if settings.gain else np.ones(len(pairs))
+        fades = _own_or(self._own_gain[pairs % len(self._plant.home)], fades)
         if settings.fading:
             k_factor = settings.rician_k if settings.fading == "rician" else 0.0
             x, y = self._rng.standard_normal((len(pairs), 2)).T
@@ -80,7 +84,7 @@ class Radio:
 
     def _channel(self, device: Ints, home: Ints, distance_m: Floats, fade: Floats) -> Columns:
         settings = self._settings
-        if self._fixed_bps is not None:
+        if settings.rate:
             efficiency: Array = self._fixed_bps[device]
         else:
             gain = fade
@@ -90,6 +94,7 @@ class Radio:
             efficiency = model.spectral_efficiency(
                 self._plant.power_w[device], gain, self._noise_w[home]
             )
+            efficiency = _own_or(self._fixed_bps[device] / self.channel_hz[home], efficiency)
         return {
             "home": home,
             "efficiency": efficiency,
@@ -110,3 +115,7 @@ class Radio:
                 self._shadows[server] = rng.standard_normal(len(plant.home))
             shadows[home == server] = self._shadows[server][device[home == server]]
         return deviation_db * shadows
+
+
+def _own_or(own: Floats, usual: Floats | float) -> Floats:
+    return np.where(np.isnan(own), usual, own)

@@ -10,10 +10,9 @@ import pandas as pd
 from .._plumbing.arrays import Columns, Floats, Ints
 from .._plumbing.errors import InputError
 from ..scenario import units
-from ..scenario.columns import Column
+from ..scenario.columns import Column, Mapped
 from ..scenario.demand import LogColumns
-from .tables import Table, read_table
-from .tables.delimited import plain
+from .tables import Table, plain, read_table
 
 # For each key of [tasks.columns], the column's usual name and what it measures.
 _QUANTITIES = {
@@ -22,7 +21,7 @@ _QUANTITIES = {
     "cycles_per_bit": ("cycles_per_bit", units.NUMBER),
     "deadline": ("deadline_s", units.TIME),
 }
-_UNIX_TIMES_FROM_S = 1e8
+_USUAL_NAMES = [name for name, _ in _QUANTITIES.values()]
 
 
 @dataclass(frozen=True)
@@ -52,73 +51,71 @@ def read_log(path: Path, columns: LogColumns) -> Log:
 
 @lru_cache(maxsize=1)  # every episode and every seed asks for the same file
 def _read_log(path: Path, columns: LogColumns, stamp: object) -> Log:
-    mapped = [column.name for _, column in columns if column]
-    usual = ["arrival_s", "arrival", "device", *(name for name, _ in _QUANTITIES.values())]
+    mapped = [column for _, column in columns if column]
+    usual = ["arrival_s", "arrival", "timestamp", "device", *_USUAL_NAMES]
     table = read_table(path, [*mapped, *usual])
     table.require_rows("tasks")
-    fields = {}
-    for key, (name, dimension) in _QUANTITIES.items():
-        if column := _locate(table, key, name, getattr(columns, key), mapped):
-            fields[key] = _quantities(table, key, column, dimension)
-    if "deadline" in fields:
-        name = columns.deadline.name if columns.deadline else "deadline_s"
-        table.refuse(fields["deadline"] == 0, table.require(name), "It must be more than zero.")
+    taken = {table.require(column) for column in mapped}
+    found = {
+        key: column
+        for key, (name, _) in _QUANTITIES.items()
+        if (column := _locate(table, key, name, getattr(columns, key), taken))
+    }
+    if "cycles" in found and "cycles_per_bit" in found:
+        if columns.cycles and columns.cycles_per_bit:
+            raise InputError("tasks.columns: Map cycles or cycles_per_bit, not both.")
+        del found["cycles" if columns.cycles_per_bit else "cycles_per_bit"]
+    fields = {key: _amounts(table, key, column) for key, column in found.items()}
     devices, classes = (
-        _labels(table, _locate(table, key, key, getattr(columns, key), mapped))
+        _labels(table, key, _locate(table, key, key, getattr(columns, key), taken))
         for key in ("device", "task_class")
     )
     return Log(table, _arrivals(table, columns.arrival), fields, devices, classes)
 
 
-def _locate(
-    table: Table, key: str, usual: str, mapping: Column | bool | None, mapped: list[str]
-) -> Column | None:
-    if isinstance(mapping, Column):
-        return mapping.model_copy(update={"name": table.require(mapping.name)})
-    if mapping is False:
-        return None
-    if name := table.find(usual):
-        return Column(name=name, scale=1)
-    known = {plain(name) for name in (*mapped, *(name for name, _ in _QUANTITIES.values()))}
+def _locate(table: Table, key: str, usual: str, mapping: Mapped, taken: set[str]) -> Column | None:
+    if mapping is not None:
+        return mapping or None
+    if (name := table.find(usual)) and name not in taken:
+        return Column(name=name, scale=1 if key in _QUANTITIES else None)
+    known = set(map(plain, (*taken, *_USUAL_NAMES)))
     for name in table.header:
         if plain(name).startswith(plain(key)) and plain(name) not in known:
+            unit = ", with its unit" if key in ("size", "deadline") else ""
             raise InputError(
                 f"{table.path} has a column {name!r} but no {usual!r}. To use it, map it as "
-                f"tasks.columns.{key}, with its unit. To ignore it, set that to false."
+                f"tasks.columns.{key}{unit}. To ignore it, set that to false."
             )
     return None
 
 
-def _quantities(table: Table, key: str, column: Column, dimension: units.Dimension) -> Floats:
-    try:
-        factor = column.factor(dimension)
-    except ValueError as error:
-        raise InputError(f"tasks.columns.{key}: {error}") from None
-    values = table.numbers(column.name)
-    table.refuse(values < 0, column.name, "It can't be negative.")
-    return values * factor if factor >= 1 else values / (1 / factor)
+def _amounts(table: Table, key: str, column: Column) -> Floats:
+    values = table.quantities(column, _QUANTITIES[key][1], f"tasks.columns.{key}")
+    table.refuse(values < 0, table.require(column), "It can't be negative.")
+    if key == "deadline":
+        table.refuse(values == 0, table.require(column), "It must be more than zero.")
+    return values
 
 
-def _arrivals(table: Table, mapping: Column | None) -> Floats:
-    name = (
-        table.require(mapping.name)
-        if mapping
-        else table.require("arrival_s", "arrival", "timestamp")
-    )
-    if table.holds_timestamps(name):
-        return table.seconds_since_first(name)
-    column = mapping or Column(name=name, scale=1 if plain(name) == "arrivals" else None)
-    times = _quantities(table, "arrival", column.model_copy(update={"name": name}), units.TIME)
-    return times - times.min() if times.min() >= _UNIX_TIMES_FROM_S else times
+def _arrivals(table: Table, column: Column | None) -> Floats:
+    if column is None:
+        name = table.require("arrival_s", "arrival", "timestamp")
+        column = Column(name=name, scale=1 if plain(name) == "arrivals" else None)
+    times = table.instants(column, "tasks.columns.arrival")
+    table.refuse(times < 0, table.require(column), "It can't be negative.")
+    return times
 
 
-def _labels(table: Table, column: Column | None) -> Labels | None:
+def _labels(table: Table, key: str, column: Column | None) -> Labels | None:
     if column is None:
         return None
-    codes, spellings = pd.factorize(table.texts(column.name))
+    if column.unit or column.scale:
+        raise InputError(f"tasks.columns.{key}: Names have no unit or scale. Remove it.")
+    heading = table.require(column)
+    codes, spellings = pd.factorize(table.texts(heading))
     names: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda name: (len(name), name.casefold(), name)):
         names.setdefault(spelling.casefold(), spelling)
     index = {name: code for code, name in enumerate(names)}
     recode = np.array([index[spelling.casefold()] for spelling in spellings])
-    return Labels(column.name, list(names.values()), recode[codes])
+    return Labels(heading, list(names.values()), recode[codes])

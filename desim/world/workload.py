@@ -135,12 +135,12 @@ class Replayed(Workload):
             device = streams.rng("devices").integers(len(plant.home), size=count)
         else:
             device = _indices(log, log.devices, plant.device_names, "device")
-        self._note_defaults(log)
 
         # Sorted before anything is drawn, so that the order of the rows doesn't matter.
         order = np.argsort(log.arrival_s, kind="stable")
         device = device[order] if log.devices else device
         slot, task_class = self._slots_of(log, order)[order], task_class[order]
+        self._note_columns(log)
         parts = []
         for index, (name, settings) in enumerate(classes.items()):
             ranks = np.flatnonzero(task_class == index)
@@ -186,7 +186,8 @@ class Replayed(Workload):
         message = "This needs slotted arrivals, and those of tasks.file are not. Set it to true."
         raise self._scenario.error("time.carry_over", message)
 
-    def _note_defaults(self, log: Log) -> None:
+    def _note_columns(self, log: Log) -> None:
+        self.notes += log.table.notes()
         if log.devices is None:
             self.notes.append("tasks.file has no device: each task gets one at random")
         for key in ("size", "cycles", "deadline"):

@@ -1,130 +1,179 @@
 """A table whose columns are found by name and read as text, numbers or times, cell by cell."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pandas.tseries.api import guess_datetime_format
 
-from ..._plumbing.arrays import Array, Floats, Ints
+from ..._plumbing.arrays import Array, Floats
 from ..._plumbing.errors import InputError, suggestion
-from .delimited import plain, read_delimited
+from ...scenario import units
+from ...scenario.columns import Column, Heading
+from . import times, totals
+from .numbers import MARKS, fits, read_numbers, split_units
+from .text import plain
 
-_SPACES = " \u00a0\u202f\u2009'\u2019"
-_NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+)(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][-+]?\d+)?"
-_NUMBER = _NUMBER.replace(r"\d", "[0-9]")  # other scripts' digits would pass, and then not convert
-_PATTERNS = {".": _NUMBER.format("," + _SPACES, "."), ",": _NUMBER.format("." + _SPACES, ",")}
+_UNIX_TIMES_FROM_S = 1e8
 
 
+@dataclass(eq=False)
 class Table:
-    def __init__(
-        self, path: Path, header: list[str], cells: pd.DataFrame, lines: Ints | None, delimiter: str
-    ) -> None:
-        self.path, self.header = path, header
-        self._cells, self._lines, self._delimiter = cells, lines, delimiter
+    """It remembers which columns were read, so that `notes` can list the others."""
+
+    path: Path
+    header: list[str]  # without a header in the file, the positions
+    cells: list["pd.Series[Any]"]  # by column: text, numbers or durations
+    place: Callable[[int], str]  # of a row, such as "line 7"
+    read_as: str = ""
+    noun: str = "column"
+    delimiter: str = ","
+    has_header: bool = True
+    used: set[str] = field(default_factory=set)
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(self.cells[0]) if self.cells else 0
 
-    def find(self, *names: str) -> str | None:
+    def find(self, *names: str | Heading) -> str | None:
         """The first of `names` that is a column, as the file spells it."""
-        for name in names:
-            matches = [column for column in self.header if plain(column) == plain(name)]
+        for wanted in names:
+            if isinstance(wanted, Heading) and wanted.position:
+                position = wanted.position
+                matches = [c for c in self.header if c in self.header[position - 1 : position]]
+            else:
+                name = plain(str(wanted.name) if isinstance(wanted, Heading) else wanted)
+                matches = [column for column in self.header if plain(column) == name]
             if len(matches) > 1:
-                raise InputError(f"{self.path} has two columns named {name!r}. Rename one.")
+                twice = f"two {self.noun}s named {matches[0]!r}"
+                raise InputError(f"{self.path} has {twice}. Rename one.")
             if matches:
                 return matches[0]
         return None
 
-    def require(self, *names: str) -> str:
-        if (column := self.find(*names)) is None:
-            remedy = suggestion(names[0], self.header)
-            raise InputError(f"{self.path} has no column {names[0]!r}. {remedy}")
-        return column
+    def require(self, *names: str | Heading) -> str:
+        if (column := self.find(*names)) is not None:
+            return column
+        wanted = Heading(name=names[0]) if isinstance(names[0], str) else names[0]
+        if wanted.position:
+            remedy = f"It has {len(self.header)}, counted from 1."
+        elif self.has_header:
+            remedy = suggestion(str(wanted.name), self.header)
+        else:
+            remedy = "It has no header, so map each column by its position."
+        raise InputError(f"{self.path} has no {self.noun} {wanted.label}. {remedy}")
 
     def require_rows(self, what: str) -> None:
         if not len(self):
             raise InputError(f"{self.path} has a header but no {what}.")
 
+    def require_no_totals(self) -> None:
+        """Refuse a last row that starts with a word like Total, which no other row has."""
+        lasts = ((str(cells.iloc[-1]).strip(), cells) for cells in self.cells if len(cells))
+        for column, (label, cells) in zip(self.header, lasts, strict=False):
+            if totals.is_label(label) and (cells == cells.iloc[-1]).sum() == 1:
+                self.refuse(np.arange(len(self)) == len(self) - 1, column, totals.PROBLEM)
+            if any(map(str.isalpha, label)):
+                return
+
     def refuse(self, wrong: Array, column: str, problem: str) -> None:
         """Raise an error about the first row for which `wrong` is true, if there is one."""
         if wrong.any():
-            self._refuse_row(int(wrong.argmax()), column, problem)
+            row = int(wrong.argmax())
+            cell = f"{self.noun} {column} = {self._texts(column).iloc[row][:60]!r}"
+            raise InputError(f"{self.path}, {self.place(row)}, {cell}: {problem}")
+
+    def notes(self) -> list[str]:
+        """How the file was read, and what in it was not."""
+        notes = [f"{self.path.name}: read as {self.read_as}"] if self.read_as else []
+        unused = [
+            column or f"number {position}"
+            for position, column in enumerate(self.header, 1)
+            if column not in self.used
+        ]
+        if unused:
+            notes.append(f"{self.path.name}: unused {self.noun}s: {', '.join(unused)}")
+        return notes
 
     def texts(self, column: str, *, optional: bool = False) -> "pd.Series[str]":
-        texts = self._raw(column).astype("string[pyarrow]").fillna("").str.strip()
+        self.used.add(column)
+        texts = self._texts(column)
         if not optional:
             self.refuse((texts == "").to_numpy(bool), column, "It is empty. Fill it in.")
         return texts
 
     def numbers(self, column: str, *, optional: bool = False) -> Floats:
         """An empty cell is NaN if the column is `optional`."""
-        if pd.api.types.is_numeric_dtype(self._raw(column)):
-            values: Floats = self._raw(column).to_numpy(float, na_value=np.nan)
-        else:
-            texts = self.texts(column, optional=optional).str.replace("\u2212", "-")
-            values = _read_numbers(texts, self._decimal_mark(texts, column))
-        self.refuse(
-            np.isinf(values) if optional else ~np.isfinite(values),
-            column,
-            "Expected a finite number.",
-        )
+        return self.quantities(Column(name=column), units.NUMBER, optional=optional)
+
+    def quantities(
+        self, column: Column, dimension: units.Dimension, key: str = "", *, optional: bool = False
+    ) -> Floats:
+        """A column in SI units. A cell's own unit wins. `key` is where a user maps the column."""
+        name = self.require(column)
+        numbers, own_units = self._numbers_and_units(name, optional)
+        values = np.full(len(self), np.nan)
+        for unit in [""] if own_units is None else own_units.unique():
+            rows = ~np.isnan(numbers)
+            if own_units is not None:
+                rows &= (own_units == unit).to_numpy(bool)
+            try:
+                values[rows] = _in_si_units(numbers[rows], unit, column, dimension)
+            except ValueError as error:
+                self.refuse(rows, name, f"{error}{_how_to_map(key, column, dimension)}")
+        wrong = np.isinf(values) if optional else ~np.isfinite(values)
+        self.refuse(wrong, name, "Expected a finite number.")
         return values
 
-    def holds_timestamps(self, column: str) -> bool:
-        raw = self._raw(column)
-        if pd.api.types.is_string_dtype(raw):
-            return (
-                bool(len(raw))
-                and raw.str.contains(r"\d:\d|\d[-/.]\w+[-/.]\d").mean() > 0.5
-                and not self._fits(self.texts(column), ",").all()
-            )
-        return not pd.api.types.is_numeric_dtype(raw)
-
-    def seconds_since_first(self, column: str) -> Floats:
-        """Timestamps or times of day, as seconds since the earliest."""
-        raw = self._raw(column)
-        if not pd.api.types.is_string_dtype(raw):
-            readings: list[Any] = [raw]
-        else:
-            texts = self.texts(column).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-            readings = _read_timestamps(texts)
-            if ":" in texts.iloc[0][:3]:
-                leaps = readings[0].diff().abs() > pd.Timedelta(hours=12)
-                self.refuse(leaps.to_numpy(), column, "It could be on another day. Add dates.")
-        best = min(readings, key=lambda times: times.isna().sum())
-        self.refuse(best.isna().to_numpy(), column, "Expected a time like 2024-01-31 13:45:00.")
-        first, *others = (
-            ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
-            for times in readings
-            if times.notna().all()
+    def instants(self, column: Column, key: str = "") -> Floats:
+        """Times in seconds. Timestamps, times of day and Unix times count from the earliest."""
+        name = self.require(column)
+        if not self._holds_timestamps(name):
+            seconds = self.quantities(column, units.TIME, key)
+            return seconds - seconds.min() if seconds.min() >= _UNIX_TIMES_FROM_S else seconds
+        if column.scale not in (None, 1):
+            raise InputError(f"{key}: {name} holds timestamps, which take no scale. Remove it.")
+        return times.seconds_since_first(
+            self.texts(name), lambda wrong, problem: self.refuse(wrong, name, problem)
         )
-        for other in others:
-            self.refuse(
-                other != first, column, "The day could be the month. Write dates like 2024-01-31."
-            )
-        return np.asarray(first)
 
-    def _raw(self, column: str) -> "pd.Series[str]":
-        return self._cells.iloc[:, self.header.index(column)]
+    def _raw(self, column: str) -> "pd.Series[Any]":
+        return self.cells[self.header.index(column)]
 
-    def _refuse_row(self, row: int, column: str, problem: str) -> NoReturn:
-        place = f"row {row + 1}" if self._lines is None else f"line {self._lines[row]}"
-        value = str(self._raw(column).iloc[row])[:60]
-        raise InputError(f"{self.path}, {place}, column {column} = {value!r}: {problem}")
+    def _texts(self, column: str) -> "pd.Series[str]":
+        if pd.api.types.is_float_dtype(raw := self._raw(column)):
+            # Whole numbers that name things turn into floats wherever one of them is missing.
+            return raw.astype("string[pyarrow]").fillna("").str.removesuffix(".0")
+        return raw.astype("string[pyarrow]").fillna("").str.strip()
+
+    def _holds_timestamps(self, column: str) -> bool:
+        if not pd.api.types.is_string_dtype(self._raw(column)):
+            return False
+        texts = self._texts(column)
+        dated = texts.str.contains(r"\d:\d|\d[-/. ]\w+[-/. ]\d|\d, \d{4}").mean() > 0.5
+        return bool(dated) and not any(fits(texts, mark).all() for mark in MARKS)
+
+    def _numbers_and_units(
+        self, column: str, optional: bool
+    ) -> "tuple[Floats, pd.Series[str] | None]":
+        self.used.add(column)
+        raw = self._raw(column)
+        if pd.api.types.is_timedelta64_dtype(raw):
+            return raw.to_numpy() / np.timedelta64(1, "s"), pd.Series("s", raw.index)
+        if pd.api.types.is_numeric_dtype(raw):
+            return raw.to_numpy(float, na_value=np.nan), None
+        texts, own_units = split_units(self.texts(column, optional=optional))
+        return read_numbers(texts, self._decimal_mark(texts, column)), own_units
 
     def _decimal_mark(self, texts: "pd.Series[str]", column: str) -> str:
-        fits = {mark: self._fits(texts, mark) for mark in _PATTERNS}
-        marks = [mark for mark in fits if fits[mark].all()]
+        fitting = {mark: fits(texts, mark) for mark in MARKS}
+        marks = [mark for mark in MARKS if fitting[mark].all()]
         if not marks:
-            likeliest = max(fits.values(), key=np.count_nonzero)
+            likeliest = max(fitting.values(), key=np.count_nonzero)
             self.refuse(~likeliest, column, "Expected a number, written like the others.")
-        unclear = texts.str.contains("[.,]" if self._delimiter == ";" else ",").to_numpy(bool)
+        unclear = texts.str.contains("[.,]" if self.delimiter == ";" else ",").to_numpy(bool)
         if len(marks) == 2 and unclear.any():
             marks = self._marks_elsewhere
             if len(marks) != 1:
@@ -135,47 +184,22 @@ class Table:
     @cached_property
     def _marks_elsewhere(self) -> list[str]:
         """The decimal marks that the file's columns of numbers leave no doubt about."""
-        columns = (self.texts(column, optional=True) for column in self.header)
-        fitting = (
-            [mark for mark in _PATTERNS if self._fits(texts, mark).all()] for texts in columns
-        )
+        columns = map(self._texts, self.header)
+        fitting = ([mark for mark in MARKS if fits(texts, mark).all()] for texts in columns)
         return sorted({marks[0] for marks in fitting if len(marks) == 1})
 
-    @staticmethod
-    def _fits(texts: "pd.Series[str]", mark: str) -> Array:
-        return texts.str.fullmatch(f"(?:{_PATTERNS[mark]})?").to_numpy(bool)
+
+def _in_si_units(numbers: Floats, own_unit: str, column: Column, dimension: units.Dimension) -> Any:
+    scale = column.scale or 1.0
+    if own_unit and scale != 1:
+        raise ValueError("It has a unit of its own, so the column takes no scale.")
+    numbers = numbers * scale if scale >= 1 else numbers / (1 / scale)  # which rounds correctly
+    unit = own_unit or column.unit or (dimension.si_unit if column.scale else "")
+    return dimension.convert(numbers, unit)
 
 
-def _read_numbers(texts: "pd.Series[str]", mark: str) -> Floats:
-    digits = texts.str.replace(f"[{'.,'.replace(mark, '')}+{_SPACES}]", "", regex=True)
-    digits = digits.str.replace(",", ".").where(texts != "")
-    numbers: Floats = pa.array(digits).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return numbers
-
-
-def _read_timestamps(texts: "pd.Series[str]") -> "list[pd.Series[pd.Timestamp]]":
-    """Every way in which the column could be meant."""
-    first = texts.iloc[0]
-    if first[:4].isdigit():
-        formats = ["ISO8601", "mixed"][: 1 + (first[4:5] != "-")]
-    elif first[:3].count(":"):
-        texts, formats = "2000-01-01 " + texts, ["mixed"]
-    else:
-        with warnings.catch_warnings(action="ignore"):
-            guesses = {guess_datetime_format(first, dayfirst=order) for order in (False, True)}
-        formats = sorted(filter(None, guesses)) or ["ISO8601"]
-    return [pd.to_datetime(texts, format=form, utc=True, errors="coerce") for form in formats]
-
-
-def read_table(path: Path, landmarks: Sequence[str]) -> Table:
-    """A Parquet file, or delimited text whose header has a column named as one of `landmarks`."""
-    if path.suffix.casefold() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path} is a workbook. Save its sheet as CSV.")
-    if path.suffix.casefold() not in (".parquet", ".pq"):
-        return Table(path, *read_delimited(path, landmarks))
-    try:
-        frame = pd.read_parquet(path)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} can't be read as Parquet: {error}") from None
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    return Table(path, list(map(str, frame.columns)), frame, None, ",")
+def _how_to_map(key: str, column: Column, dimension: units.Dimension) -> str:
+    if not key or not dimension.si_unit or column.scale:
+        return ""
+    where = f"position = {column.position}" if column.position else f'name = "{column.name}"'
+    return f' Or give the unit of all, as in {key} = {{ {where}, unit = "{dimension.si_unit}" }}.'
