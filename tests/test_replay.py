@@ -41,6 +41,7 @@ def tasks_of(tmp_path, log, **overrides):
         CLEAN.replace("1500000", '"1,500,000"').replace("12000", '"12,000"'),
         CLEAN.upper().replace("_", " "),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("press", "press\0\0"),
         CLEAN.replace("1500000", "1.5 Mbit").replace("12000", "1.5kB").replace("1.25", "1250 ms"),
         CLEAN.replace("\n", ",,\n\n , ,\n"),
         "Tasks of line 3, by device\nExported on Monday,,,\n\n" + CLEAN,

@@ -41,6 +41,7 @@ class GraphFile(desim.Topology):
         columns = self.columns
         if self.path.suffix.casefold() in _TABLES:
             tables = [read_links(self.path, columns)]
+            tables[0].require_rows("links")
             add_links(graph, tables[0], columns)
         else:
             network = self._read()

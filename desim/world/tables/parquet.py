@@ -1,4 +1,4 @@
-"""Reads a Parquet file's columns as numbers, durations or text, whatever their own types."""
+"""Reads a Parquet file's columns as numbers, times or text, whatever their own types."""
 
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def _cells(column: pa.ChunkedArray) -> "pd.Series[Any]":
         column = column.cast(column.type.value_type)
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.timestamp(column.type.unit))  # to UTC
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_duration)
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_duration, pa.types.is_timestamp)
     if not any(is_kind(column.type) for is_kind in kinds):
         column = _as_text(column)
     # Whole numbers keep every digit, also beside a missing one.

@@ -18,6 +18,7 @@ from .numbers import MARKS, fits, read_numbers, split_units
 from .text import plain
 
 _UNIX_TIMES_FROM_S = 1e8
+_ROWS_TO_JUDGE_BY = 1000
 
 
 @dataclass(eq=False)
@@ -26,7 +27,7 @@ class Table:
 
     path: Path
     header: list[str]  # without a header in the file, the positions
-    cells: list["pd.Series[Any]"]  # by column: text, numbers or durations
+    cells: list["pd.Series[Any]"]  # by column: text, numbers, durations or timestamps
     place: Callable[[int], str]  # of a row, such as "line 7"
     read_as: str = ""
     noun: str = "column"
@@ -135,9 +136,11 @@ class Table:
             return seconds - seconds.min() if seconds.min() >= _UNIX_TIMES_FROM_S else seconds
         if column.scale not in (None, 1):
             raise InputError(f"{key}: {name} holds timestamps, which take no scale. Remove it.")
-        return times.seconds_since_first(
-            self.texts(name), lambda wrong, problem: self.refuse(wrong, name, problem)
-        )
+        self.used.add(name)
+        raw = self._raw(name)
+        cells = self.texts(name) if pd.api.types.is_string_dtype(raw) else raw
+        self.refuse(cells.isna().to_numpy(), name, "It is empty. Fill it in.")
+        return times.seconds_since_first(cells, lambda rows, why: self.refuse(rows, name, why))
 
     def _raw(self, column: str) -> "pd.Series[Any]":
         return self.cells[self.header.index(column)]
@@ -146,12 +149,13 @@ class Table:
         if pd.api.types.is_float_dtype(raw := self._raw(column)):
             # Whole numbers that name things turn into floats wherever one of them is missing.
             return raw.astype("string[pyarrow]").fillna("").str.removesuffix(".0")
-        return raw.astype("string[pyarrow]").fillna("").str.strip()
+        # Exports of fixed width pad their texts with NULs.
+        return raw.astype("string[pyarrow]").fillna("").str.rstrip("\0").str.strip()
 
     def _holds_timestamps(self, column: str) -> bool:
         if not pd.api.types.is_string_dtype(self._raw(column)):
-            return False
-        texts = self._texts(column)
+            return pd.api.types.is_datetime64_dtype(self._raw(column))
+        texts = self._texts(column).head(_ROWS_TO_JUDGE_BY)
         dated = texts.str.contains(r"\d:\d|\d[-/. ]\w+[-/. ]\d|\d, \d{4}").mean() > 0.5
         return bool(dated) and not any(fits(texts, mark).all() for mark in MARKS)
 

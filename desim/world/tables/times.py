@@ -1,6 +1,8 @@
 """Timestamps and times of day. Left to guess, pandas reads some differently in each version."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,17 @@ _EXPECTED = "Expected a time like 2024-01-31 13:45:00."
 _HOUR_S, _DAY_S = 3600, 86400
 
 
-def seconds_since_first(texts: "pd.Series[str]", refuse: Refuse) -> Floats:
+def seconds_since_first(cells: "pd.Series[Any]", refuse: Refuse) -> Floats:
+    """`cells` are timestamps already, or text."""
+    for zone in (None, "UTC"):
+        # Arrow is quick, and takes only ISO 8601 with an offset in every row or in none.
+        with suppress(pa.ArrowInvalid):
+            stamps = pa.array(cells).cast(pa.timestamp("ns", zone)).cast(pa.int64())
+            return _from_earliest(*np.divmod(np.asarray(stamps), 10**9))
+    return _read_any_form(cells.astype("string[pyarrow]"), refuse)
+
+
+def _read_any_form(texts: "pd.Series[str]", refuse: Refuse) -> Floats:
     texts = texts.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
     found = pc.extract_regex(pa.array(texts).cast(pa.string()), _TIMESTAMP)
     parts = pa.table(found).to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
