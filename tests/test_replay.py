@@ -65,7 +65,7 @@ def test_a_saved_or_typed_file_reads_like_the_clean_one(tmp_path, log):
         (CLEAN + "3,press,1,-1,1", r"line 4, column cycles = '-1': It can't be negative"),
         (CLEAN + "3,press,1,1,0", r"line 4, column deadline_s = '0': It must be more than zero"),
         (CLEAN + "3,pres,1,1,1", r"line 4, column device = 'pres': .*Did you mean 'press'"),
-        (CLEAN + "3,5,press,1,1,1", r"line 4: The row has 6 cells and the header 5"),
+        (CLEAN + "3,5,press,1,1,1", r"line 4: The row has 6 cells and the table 5"),
         (CLEAN + "Total,2", r"line 4: The row has 2 cells"),
         ('arrival_s,note\n1,"open\n2,b\n3,c', r"line 2: a quote runs on"),
         (
@@ -153,7 +153,14 @@ JOBS = "job,1,10,50\njob,1,11,60\njob,2,12,3\n"
 
 
 @pytest.mark.parametrize(
-    "log", [JOBS, "\n" + JOBS.replace(",", ";"), "a,b,c,d\n" + JOBS, "Line 3\na,b,c,d\n" + JOBS]
+    "log",
+    [
+        JOBS,
+        "\n" + JOBS.replace(",", ";"),
+        "Jobs, by hour\n" + JOBS.replace(",", ",0;").replace("job,0", "job"),
+        "a,b,c,d\n" + JOBS,
+        "Line 3\na,b,c,d\n" + JOBS,
+    ],
 )
 def test_columns_by_position_lose_no_row(tmp_path, log):
     tasks = tasks_of(tmp_path, log, tasks__columns=BY_POSITION)

@@ -20,6 +20,8 @@ class Heading(Section):
             return {"name": written}
         if type(written) is int:
             return {"position": written}
+        if not isinstance(written, dict | Heading):
+            raise ValueError("Expected a column's name in quotes, its position or a table of keys.")
         if isinstance(written, dict) and type(number := written.get("name")) is int:
             message = f"A name must be text in quotes. To count columns, write position = {number}."
             raise key_error("name", message)

@@ -53,9 +53,9 @@ def _rows(
                 if len(row) != width:
                     if len(row) < width or "".join(row[width:]).strip():
                         raise InputError(
-                            f"{path}, line {line}: The row has {len(row)} cells and "
-                            f"{'the header' if above else 'another'} {width}. Complete or remove "
-                            f"it, and quote any cell that holds {delimiter!r}."
+                            f"{path}, line {line}: The row has {len(row)} cells and the table "
+                            f"{width} columns. Complete or remove it, and quote any cell that "
+                            f"holds {delimiter!r}."
                         )
                     row = row[:width]
                 if joined.count("\n") and joined.count(delimiter) >= max(width - 1, 1):

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ def find_header(
     )
     named = [cell for cell in cells if plain(cell) in wanted]
     if optional and (not named or _holds_data(cells)):
-        return _by_shape(lines, delimiter)
+        return _by_shape(lines)
     if _holds_data(named or cells) and cells != list(map(str, range(len(cells)))):  # as pandas's
         raise InputError(f"{path} has no header: line {number} is a row of data. {_REMEDY}")
     if not named:
@@ -58,8 +59,13 @@ def find_header(
     return _header(cells, delimiter, number)
 
 
-def _by_shape(lines: Sequence[str], delimiter: str) -> Header:
+def _by_shape(lines: Sequence[str]) -> Header:
     """With no name to go by, a header is a full line of words above the first that has numbers."""
+    body = lines[len(lines) // 2 :]  # below any title
+    # The comma comes last, since decimal commas would split every line too.
+    delimiter = max(
+        reversed(_DELIMITERS), key=lambda mark: sum(len(_cells(line, mark)) > 1 for line in body)
+    )
     rows = {number: _cells(line, delimiter) for number, line in enumerate(lines, 1)}
     rows = {number: cells for number, cells in rows.items() if any(cells)}
     width = max((len(_trimmed(cells)) for cells in rows.values()), default=1)
@@ -67,7 +73,8 @@ def _by_shape(lines: Sequence[str], delimiter: str) -> Header:
     above = [n for n, cells in rows.items() if n < first_data and _filled(cells) >= width]
     if len(above) == 1:
         return _header(rows[above[0]], delimiter, above[0])
-    return Header(None, width, delimiter, 0)
+    titles = takewhile(lambda n: _filled(rows[n]) == 1 < width and not _holds_data(rows[n]), rows)
+    return Header(None, width, delimiter, max(titles, default=0))
 
 
 def _header(cells: list[str], delimiter: str, line: int) -> Header:
