@@ -1,11 +1,14 @@
 """Views, figures and exports of a run."""
 
+import html
 import json
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from support import AWKWARD_NAMES, Fixed, awkward, detour, exactly, load
+from support import AWKWARD_NAMES, Fixed, Script, awkward, detour, exactly, load, replaying
 
 import desim
 from desim import plots, views
@@ -71,6 +74,48 @@ def test_load_on_servers_and_links(rerouted):
     assert servers.up.tolist() == exactly([1, 1 / 3, 1, 1, 1])
     links = views.link_load(rerouted, interval_s=2).set_index(["node", "to_node"])
     assert links.loc["d", "e"].tolist() == exactly([0, 2, 16e6, 0.05])
+
+
+@pytest.mark.parametrize("rows_in_a_chunk", [1, 1000])
+@pytest.mark.parametrize(
+    ("changes", "utilisation"),
+    [
+        ({}, [0.5, 1, 1, 1, 1, 0.5]),
+        ({"links__latency": "2 s"}, [0.5, 1, 1, 1, 1, 0.5]),
+        ({"links__contention": False}, [0.5, 2, 1, 1, 0.5]),
+        ({"tasks__drop_late": True, "tasks__deadline": "2.25 s"}, [0.5, 1, 0.875]),
+    ],
+    ids=["contended", "with latency", "uncontended", "cut short"],
+)
+def test_a_links_load_counts_when_it_sends(
+    tmp_path, monkeypatch, rows_in_a_chunk, changes, utilisation
+):
+    """On a 1 Mbit/s link, 4 Mbit set out at 0.5 s and 1 Mbit at 1 s."""
+    monkeypatch.setattr("desim.trace.run._ROWS_IN_A_CHUNK", rows_in_a_chunk)
+    topology = {"kind": "explicit", "servers": ["a", "b"], "links": [["a", "b"]]}
+    scenario = replaying(
+        tmp_path,
+        "arrival_s,size_bits\n0.5,4e6\n1,1e6",
+        topology=topology | {"devices": {"press": "a"}},
+        **{"links": {"rate": "1 Mbit/s"}, "radio__rate": "1e18 bit/s"} | changes,
+    )
+    run = desim.simulate(scenario, Fixed("b"), out=tmp_path / "run")
+    events = run.events
+    with pq.ParquetWriter(tmp_path / "run/events.parquet", pa.Schema.from_pandas(events)) as file:
+        file.write_table(pa.Table.from_pandas(events), rows_in_a_chunk)
+    table = views.link_load(run).query("utilisation > 1e-9")
+    assert table.utilisation.tolist() == exactly(utilisation)
+    assert table.bits.tolist()[:3] == [4e6, 1e6, 0]
+    assert views.link_load(run, start_s=2, end_s=3).utilisation.tolist() == exactly([1])
+
+
+def test_dropped_tasks_are_the_worst_and_the_report_shows_the_run_as_it_was(tmp_path):
+    run = desim.simulate(detour(time__slots=3), Script(0, desim.REJECT, 1), seed=7, out=tmp_path)
+    worst = views.worst_tasks(run)
+    assert (worst.task.tolist(), worst.late_s[0]) == ([1, 2, 0], np.inf)
+    page = html.unescape(desim.report(run).read_text("utf-8"))
+    assert "the run has 1 of them" in page
+    assert 'scheduler = "Script"\nseed = 7' in page
 
 
 def test_a_story_in_plain_words(cli, rerouted):

@@ -13,6 +13,7 @@ from .. import views
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
 from ..views.floorplan import floorplan
+from ..views.links import departures
 from . import style
 
 _MOST_LABELS = 30
@@ -33,7 +34,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
         radio = [(xy[name], xy[graph.nodes[name]["home"]]) for name in devices]
         ax.add_collection(LineCollection(radio, colors=style.FAINT, linewidths=0.7, zorder=1))
     links = [*graph.edges, *((name, "cloud") for name in servers if "cloud" in xy)]
-    bits = views.link_load(run, math.inf).set_index(["node", "to_node"])["bits"].to_dict()
+    bits = departures(run, math.inf).droplevel("interval")["bits"].to_dict()
     traffic = np.array([bits.get((a, b), 0) + bits.get((b, a), 0) for a, b in links], dtype=float)
     size = float(np.clip(2400 / len(servers), 9, 330))
     widths = (0.8 + 3.2 * traffic / max(traffic.max(initial=0), 1)) * min(size / 100, 1) ** 0.5

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
-_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "cloud_bps", "home", "group")
+_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group")
 
 
 class Run:

@@ -1,7 +1,8 @@
 """Views of a run, as ordinary DataFrames. Each reads only the columns and rows that it needs."""
 
 from .delays import STAGES, delay_breakdown, worst_tasks
-from .loads import link_load, server_load
+from .links import link_load
+from .loads import server_load
 from .outages import outages
 from .perfetto import trace_events
 from .spans import spans

@@ -1,5 +1,6 @@
 """Where the delay went, and which tasks fared worst."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -39,8 +40,13 @@ def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.
 
 
 def worst_tasks(run: Run, count: int = 10) -> pd.DataFrame:
-    """The finished tasks that were furthest past their deadline, or nearest to it."""
+    """The tasks that were furthest past their deadline, or nearest to it.
+
+    Dropped tasks come first: they never finish, so their `late_s` is infinite.
+    """
     tasks = measured(run, ["task", "delay_s", "deadline_s"]).set_index("task")
-    late_s = (tasks["delay_s"] - tasks["deadline_s"]).dropna().nlargest(count).rename("late_s")
+    late_s = (
+        (tasks["delay_s"] - tasks["deadline_s"]).fillna(math.inf).nlargest(count).rename("late_s")
+    )
     rows = run.read("tasks", task=late_s.index.tolist()).join(late_s, on="task")
-    return rows.sort_values("late_s", ascending=False, ignore_index=True)
+    return rows.sort_values(["late_s", "task"], ascending=[False, True], ignore_index=True)

@@ -1,4 +1,4 @@
-"""The load on servers and links over time."""
+"""The load on servers over time."""
 
 import math
 
@@ -8,12 +8,6 @@ import pandas as pd
 from .._plumbing.errors import InputError
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
-
-
-def _interval(run: Run, interval_s: float | None) -> float:
-    if interval_s is not None and not interval_s > 0:
-        raise InputError(f"interval_s is {interval_s}. It must be more than zero.")
-    return interval_s or run.scenario.time.slot
 
 
 def server_load(
@@ -89,34 +83,3 @@ def _estimate(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
     if run.scenario.time.carry_over:
         table["start_s"] = run.scenario.time.start_of(table["slot"])
     return table.assign(up=1, interrupted=0, peak_load=0.0)
-
-
-def link_load(
-    run: Run, interval_s: float | None = None, start_s: float = 0.0, end_s: float = math.inf
-) -> pd.DataFrame:
-    """A row for each direction of a link and each interval in which a transfer set out on it.
-
-    `utilisation` is those transfers' bits over what the link carries in an interval, which is one
-    slot by default. It can pass 1 where links are uncontended. Empty without an events table.
-    """
-    interval_s = _interval(run, interval_s)
-    if not run.has("events"):
-        return pd.DataFrame(
-            columns=["start_s", "node", "to_node", "transfers", "bits", "utilisation"]
-        )
-    totals = []
-    for hops in run.chunks(
-        "events", ["time_s", "node", "to_node", "bits"], start_s=start_s, end_s=end_s, kind="hop"
-    ):
-        starts = (hops["time_s"] // interval_s * interval_s).fillna(0).rename("start_s")
-        groups = hops.groupby([starts, "node", "to_node"], observed=True)
-        totals.append(groups.agg(transfers=("bits", "size"), bits=("bits", "sum")))
-    table = pd.concat(totals).groupby(level=[0, 1, 2], observed=True).sum().reset_index()
-    edges = run.graph.edges
-    ends = zip(table["node"], table["to_node"], strict=True)
-    rates = [
-        edges[link]["rate_bps"] if link in edges else run.graph.nodes[link[0]].get("cloud_bps")
-        for link in ends
-    ]
-    table["utilisation"] = table["bits"] / np.array(rates, dtype=float) / interval_s
-    return table

@@ -1,0 +1,128 @@
+"""The load on links over time."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from .._plumbing.errors import InputError
+from ..trace.run import Run
+from .spans import in_flight
+
+_LINK = ["node", "to_node"]
+_ROW = ["interval", *_LINK]
+
+
+def link_load(
+    run: Run, interval_s: float | None = None, start_s: float = 0.0, end_s: float = math.inf
+) -> pd.DataFrame:
+    """A row for each direction of a link and each interval (by default a slot) of its use.
+
+    `transfers` and `bits` count what set out in the interval. `utilisation` is the share of the
+    link's capacity that was in use, whenever those transfers set out. It can pass 1 only where
+    links are uncontended. Empty without an events table.
+    """
+    if interval_s is not None and not interval_s > 0:
+        raise InputError(f"interval_s is {interval_s}. It must be more than zero.")
+    interval_s = interval_s or run.scenario.time.slot
+    table = departures(run, interval_s, start_s, end_s)
+    if parts := [
+        _by_interval(sending, interval_s, start_s, end_s)
+        for sending in _sending(run, start_s, end_s)
+    ]:
+        busy_s = pd.concat(parts).groupby(_ROW, observed=True).sum()
+        table = table.join(busy_s, how="outer").fillna(0).astype({"transfers": int})
+    table = table.reset_index()
+    most = 1 if run.scenario.links.contention else math.inf
+    table["utilisation"] = np.minimum(table.get("busy_s", 0) / interval_s, most)
+    table["start_s"] = (table["interval"] * interval_s).fillna(0)
+    return table[["start_s", *_LINK, "transfers", "bits", "utilisation"]]
+
+
+def departures(
+    run: Run, interval_s: float, start_s: float = 0.0, end_s: float = math.inf
+) -> pd.DataFrame:
+    """The `transfers` and `bits` that set out, by the interval's number and the link."""
+    if not run.has("events"):
+        return pd.DataFrame(columns=[*_ROW, "transfers", "bits"]).set_index(_ROW)
+    totals = []
+    columns = ["time_s", *_LINK, "bits"]
+    for hops in run.chunks("events", columns, start_s=start_s, end_s=end_s, kind="hop"):
+        groups = hops.assign(interval=hops["time_s"] // interval_s).groupby(_ROW, observed=True)
+        totals.append(groups.agg(transfers=("bits", "size"), bits=("bits", "sum")))
+    return pd.concat(totals).groupby(_ROW, observed=True).sum()
+
+
+def _sending(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
+    """Periods in which a link was sending, each with the `share` of its capacity that was used."""
+    scenario = run.scenario
+    # Such a link sends at its full rate while it has any transfer, however many share it.
+    keeps_busy = scenario.links.contention and scenario.sharing.mode == "dynamic"
+    earlier = None
+    for hops in _hops(run, start_s, end_s):
+        groups = hops.groupby(_LINK, observed=True)
+        hardware = [_hardware(run, *link) for link in groups.size().index]
+        rate_bps, latency_s = np.array(hardware)[groups.ngroup()].T
+        alone_s, begin_s = hops["bits"] / rate_bps, hops["time_s"]
+        # The last bit leaves one latency before the hop ends, unless the hop was cut short.
+        until_s = np.maximum(
+            hops["end_s"] - latency_s, np.minimum(begin_s + alone_s, hops["end_s"])
+        )
+        periods = hops[_LINK].assign(begin_s=begin_s, until_s=until_s, share=1.0)
+        if keeps_busy:
+            both = pd.concat([earlier, periods], ignore_index=True)
+            both["until_s"] = both.groupby(_LINK, observed=True)["until_s"].cummax()
+            links = both.groupby(_LINK, observed=True)
+            both["begin_s"] = np.fmax(both["begin_s"], links["until_s"].shift())
+            periods, earlier = both.tail(len(hops)), links.tail(1)
+        else:
+            periods["share"] = (alone_s / (until_s - begin_s)).clip(upper=1)
+        yield periods
+
+
+def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
+    """The hops that may reach into a window, in order and in pieces, each with its `end_s`."""
+    if not run.has("events"):
+        return
+    if start_s > 0:
+        start_s = min(in_flight(run, start_s, end_s, ["arrival_s"])["arrival_s"], default=start_s)
+    columns, held = ["time_s", "kind", "task", "part", *_LINK, "bits"], None
+    ends_a_hop = ~pc.field("kind").isin(["reroute", "priority", "promotion", "demotion"])
+    for chunk in run.chunks("events", columns, start_s=start_s, where=ends_a_hop):
+        events = pd.concat([held, chunk], ignore_index=True)
+        dropped_s = events[events["kind"] == "drop"].set_index("task")["time_s"]
+        next_s = events.groupby(["task", "part"], observed=True)["time_s"].shift(-1)
+        hops = events.assign(end_s=next_s.fillna(events["task"].map(dropped_s)))
+        hops = hops[(hops["kind"] == "hop") & (hops["time_s"] < end_s)]
+        first_open = min(hops.index[hops["end_s"].isna()], default=len(events))
+        if len(ended := hops[hops.index < first_open]):
+            yield ended
+        if (held := events[first_open:]).empty and chunk["time_s"].max() >= end_s:
+            return
+
+
+def _hardware(run: Run, node: str, to_node: str) -> tuple[float, float]:
+    """A link's rate and latency."""
+    if link := run.graph.get_edge_data(node, to_node):
+        return link["rate_bps"], link["latency_s"]
+    assert run.scenario.cloud
+    server = run.graph.nodes[node]
+    return server["cloud_bps"], server.get("cloud_latency_s", run.scenario.cloud.latency.mean)
+
+
+def _by_interval(
+    periods: pd.DataFrame, interval_s: float, start_s: float, end_s: float
+) -> pd.DataFrame:
+    """The `busy_s` of each link in each interval, within a window."""
+    periods = periods.assign(
+        begin_s=periods["begin_s"].clip(lower=start_s), until_s=periods["until_s"].clip(upper=end_s)
+    ).query("until_s > begin_s")
+    first, last = periods["begin_s"] // interval_s, periods["until_s"] // interval_s
+    pieces = periods.loc[periods.index.repeat((last - first + 1).astype(int))]
+    interval = pieces["begin_s"] // interval_s + pieces.groupby(level=0).cumcount().to_numpy()
+    begin_s = np.fmax(pieces["begin_s"], interval * interval_s)
+    until_s = np.minimum(pieces["until_s"], (interval + 1) * interval_s)
+    pieces = pieces.assign(interval=interval, busy_s=(until_s - begin_s) * pieces["share"])
+    return pieces[pieces["busy_s"] > 0].groupby(_ROW, observed=True)[["busy_s"]].sum()
