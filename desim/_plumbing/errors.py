@@ -52,7 +52,7 @@ def require_extra(extra: str, *modules: str) -> None:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the first few."""
-    names = {name.casefold(): name for name in known}
+    names = {name.casefold(): name for name in known if name != word}
     if nearest := difflib.get_close_matches(word.casefold(), names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"
     listed = list(names.values())

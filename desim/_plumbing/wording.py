@@ -17,6 +17,8 @@ LABELS = {
     "high_on_time_ratio": "On time, high queue",
     "low_on_time_ratio": "On time, low queue",
     "availability": "Availability",
+    "slot_availability": "Availability at slot starts",
+    "link_availability": "Link availability",
     "mean_energy_j": "Mean energy",
     "mean_cost": "Mean cost",
     "interruptions": "Interruptions",
@@ -26,8 +28,13 @@ LABELS = {
 }
 
 
+def is_share(name: str) -> bool:
+    """Whether it is a figure of ours that lies from 0 to 1. A user's own ratio may not."""
+    return name.rpartition(".")[2] in LABELS and name.endswith(("_ratio", "availability"))
+
+
 def unit_of(name: str) -> str:
-    if name.endswith(("_ratio", "availability")):
+    if is_share(name):
         return "%"
     return {"_s": "s", "_j": "J"}.get(name[-2:], "")
 
@@ -54,9 +61,14 @@ def written(name: str, value: float) -> str:
         return "-"
     factor, unit = scale_of(name, 2 * value)
     if unit == "%":
-        return f"{value:.2%}"
+        return f"{value:.{max(2, decimals_below_100(100 * value))}%}"
     digits = f"{value * factor:,.0f}" if value * factor >= 1000 else f"{value * factor:.4g}"
     return f"{digits} {unit}".strip()
+
+
+def decimals_below_100(percent: float) -> int:
+    """The fewest with which a share that has misses isn't rounded up to 100%."""
+    return math.ceil(-math.log10(100 - percent) - 1e-6) if percent < 100 - 1e-9 else 0
 
 
 def seconds(value: float) -> str:
@@ -73,10 +85,16 @@ def value_with_unit(value: object, unit: str) -> str:
     return Quantity(value, unit).render(prec=3)
 
 
+def shown_figures(summary: Mapping[str, Any]) -> list[str]:
+    """Those worth a line. The papers' measure of availability is shown only as a metric."""
+    hidden = ["slot_availability"]
+    if not summary.get("link_availability", 1) < 1:
+        hidden.append("link_availability")
+    return [name for name in LABELS if name in summary and name not in hidden]
+
+
 def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [
-        (label, written(name, summary[name])) for name, label in LABELS.items() if name in summary
-    ]
+    return [(LABELS[name], written(name, summary[name])) for name in shown_figures(summary)]
 
 
 def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:

@@ -24,7 +24,7 @@ Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes. Default: all cores.")
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="FIGURE", help="What to rank by. Default: cost.")
+    str | None, typer.Option(metavar="FIGURE", help="What to rank by. Default: drops, then cost.")
 ]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Folder = Annotated[
@@ -120,14 +120,16 @@ def _conduct(
     if not results.all_failed:
         header, *rows = results.rows()
         seeds = len(experiment.seeds_at(0))
-        sample = f"{seeds} paired seeds" if seeds > 1 else "1 seed, which gives none"
+        sample = f"95% intervals over {seeds} paired seeds" if seeds > 1 else "1 seed"
         names = len(results.record["keys"]) + 1
         if results.is_regression:
-            sample, names = f"{experiment.sample:,} random points", 2
-        print(f"{results.record['name']}, with 95% intervals over {sample}\n")
+            sample, names = f"95% intervals over {experiment.sample:,} random points", 2
+        print(f"{results.record['name']}, with {sample}\n")
         display.show_table(rows[:_MOST_ROWS], header, left=names)
         if len(rows) > _MOST_ROWS:
             print(f"... and {len(rows) - _MOST_ROWS:,} more rows in table.csv")
+        for note in results.notes():
+            print(f"\n{note}")
     reused = results.record["reused"]
     print(f"\nSaved in {out}" + (f" ({reused:,} runs were already there)" if reused else ""))
     if len(results.failures):

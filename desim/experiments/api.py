@@ -29,8 +29,8 @@ def compare(
 ) -> pd.DataFrame:
     """Run schedulers on the same seeds, and return a row for each. Options are those of `sweep`.
 
-    Each figure has its mean, and in `FIGURE_ci` the half-width of its 95% interval. `difference`,
-    `difference_ci` and `verdict` compare each scheduler with the best, seed by seed.
+    The columns are those of `summarise`: each figure's mean with its 95% interval, and the
+    `difference` and `verdict` that compare each scheduler with the best, seed by seed.
     """
     if "vary" in options or "sample" in options:
         raise InputError("compare runs one scenario. To vary it, use desim.sweep.")
@@ -101,9 +101,12 @@ def conduct(
             results.save()
     if overloaded := results.runs.get("overloaded", pd.Series()).eq(True).sum():
         message = (
-            f"In {overloaded:,} runs queues grew throughout, so their delays depend on time.slots."
+            f"Queues grew throughout {overloaded:,} of the runs, whose delays therefore depend on "
+            "time.slots."
         )
         warnings.warn(message, OverloadWarning, stacklevel=3)
+    for message in results.record["cautions"]:
+        warnings.warn(message, DesimWarning, stacklevel=3)
     for key in idle_keys(results.runs, results.record["metric"]):
         message = f"Varying {key} changed nothing. A data file, a group or a class may override it."
         warnings.warn(message, DesimWarning, stacklevel=3)

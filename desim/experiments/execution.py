@@ -13,11 +13,12 @@ from .. import __version__
 from .._plumbing.atomic import write_atomically
 from .._plumbing.records import EXPERIMENT_STORE, POLICY_RECORD
 from .._plumbing.wording import value_with_unit
+from ..trace.exposure import Exposure, shortfall
 from .definition import Experiment
 from .jobs import Job
+from .metrics import default_metric, require_metric
 from .plan import Plan
 from .results import FORMAT_VERSION, Results, require_room
-from .statistics import checked_metric, default_metric
 from .store import Store
 from .workers import Workers
 
@@ -32,7 +33,8 @@ def execute(
     progress: Progress | None,
 ) -> Results:
     plan = Plan(experiment, folder)
-    checked_metric(experiment.metric, plan.base)
+    if experiment.metric:
+        require_metric(experiment.metric, plan.base)
     require_room(folder, plan.base.name, list(experiment.vary))
     report = progress or (lambda unit, done, total: None)
     if cluster is None:
@@ -46,6 +48,7 @@ def execute(
         untrained = _train(plan, workers, report)
         errors, reused = _run(plan, workers, store, untrained, report)
         runs = pd.concat(_tables(plan, store, errors, untrained), ignore_index=True)
+        cautions = _cautions(plan, store)
     units = {key: max(values[key][1] for values in plan.values) for key in experiment.vary}
     for key in units:
         if runs[key].dtype == object:  # numbers beside words, which no one column can hold
@@ -60,6 +63,8 @@ def execute(
         "keys": units,
         "sampled": bool(experiment.sample),
         "metric": experiment.metric or default_metric(runs),
+        "metric_given": bool(experiment.metric),
+        "cautions": cautions,
         "reused": reused,
         "policies": [
             {"point": cell.point, "scheduler": cell.entrant.label, "folder": cell.policy.name}
@@ -113,6 +118,24 @@ def _run(
     return errors, stored[True]
 
 
+def _cautions(plan: Plan, store: Store) -> list[str]:
+    """Says if the runs of any point are too short for its random failures."""
+    experiment, short = plan.experiment, {}
+    for cell in plan.cells:
+        seeds = experiment.seeds_at(cell.point)
+        first = next(filter(None, (store.get(plan.key(cell, seed)) for seed in seeds)), {})
+        found = [Exposure(*values) for values in first.get("exposures", ())]
+        # The points of a sample have seeds of their own, and one line is fitted to them all.
+        if reason := shortfall(found, len(seeds) * (experiment.sample or 1)):
+            short[cell.point] = reason
+    if not short:
+        return []
+    point, reason = next(iter(short.items()))
+    at = ", ".join(f"{k} = {value_with_unit(*v)}" for k, v in plan.values[point].items())
+    others = f", and at {len(short) - 1:,} more of the points" * (len(short) > 1)
+    return [f"At {at}{others}: {reason}" if at else reason]
+
+
 def _tables(
     plan: Plan, store: Store, errors: dict[str, str], untrained: dict[Path, str]
 ) -> Iterator[pd.DataFrame]:
@@ -125,6 +148,7 @@ def _tables(
             row |= {"scheduler": cell.entrant.label, "seed": seed}
             key = plan.key(cell, seed)
             summary = store.get(key) or {}
+            summary.pop("exposures", None)
             for name, figures in summary.pop("classes", {}).items():
                 summary |= {f"{name}.{figure}": value for figure, value in figures.items()}
             error = None if summary else errors.get(key) or untrained[cell.policy or Path()]

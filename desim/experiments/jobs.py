@@ -11,6 +11,7 @@ from ..engine.runner import simulate
 from ..engine.scheduler_specs import SchedulerSpec
 from ..rl.training import train
 from ..scenario import Scenario
+from ..trace.exposure import exposures
 
 
 class Job(NamedTuple):
@@ -62,7 +63,8 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
         else relocated(job.scheduler)
     )
     if job.training is None:
-        return simulate(scenario, spec, seed=job.seed, trace="none").summary
+        run = simulate(scenario, spec, seed=job.seed, trace="none")
+        return run.summary | {"exposures": exposures(run)}
     options = dict(relocated(job.training))
     out = Path(options.pop("out"))
     if not (out / POLICY_RECORD).exists():

@@ -18,6 +18,8 @@ from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
 from .._plumbing.records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
 from . import tables
+from .latex import to_latex
+from .metrics import default_metric
 from .statistics import linear_fit, summarise
 
 if TYPE_CHECKING:
@@ -25,7 +27,10 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _POINTS_WITH_CURVES = 12
-_FIGURES = ("mean_delay_s", "on_time_ratio", "availability", "mean_energy_j")
+_FIGURES = (
+    *("mean_delay_s", "on_time_ratio", "availability", "link_availability", "mean_energy_j"),
+    *("high_on_time_ratio", "low_on_time_ratio"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Results:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return summarise(self.runs, self.record["metric"])
+        return summarise(self.runs, self.record["metric"] if self.record["metric_given"] else None)
 
     @property
     def is_regression(self) -> bool:
@@ -63,18 +68,29 @@ class Results:
             return [["Scheduler", "Term", f"Coefficient in {metric}"], *rows]
         return tables.readable(self.table, keys, metric)
 
+    def notes(self) -> list[str]:
+        """What a reader needs to know to read `rows` rightly."""
+        if self.is_regression or self.all_failed:
+            return []
+        table, notes = self.table, []
+        compares = table["scheduler"].nunique() > 1
+        if table["seeds"].max() < 2:
+            notes.append("One seed gives no interval and no verdict. Use two or more.")
+        elif compares and not self.record["metric_given"] and table["dropped"].gt(0).any():
+            notes.append(
+                "The best is the cheapest of those that drop the fewest tasks. "
+                "To rank by one figure alone, name it as the metric."
+            )
+        return notes
+
     def charts(self) -> Iterator[Chart]:
         """The standard figures."""
         from .. import plots
         from ..plots.style import Chart
 
         keys, metric = self.record["keys"], self.record["metric"]
-        figures = [
-            name
-            for name in (*_FIGURES, "high_on_time_ratio", "low_on_time_ratio")
-            if name in self.runs
-        ]
-        for name in dict.fromkeys([metric, *(f for f in figures if self.runs[f].nunique() > 1)]):
+        varying = [name for name in _FIGURES if name in self.runs and self.runs[name].nunique() > 1]
+        for name in dict.fromkeys([metric, *varying]):
             title = wording.heading(name)
             if not keys:
                 yield Chart(name, title, partial(plots.comparison, self.table, name))
@@ -102,11 +118,13 @@ class Results:
         drawn = []
         write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
         if not self.all_failed:
+            rows, notes = self.rows(), [*self.notes(), *self.record["cautions"]]
             texts = {
                 "csv": tables.to_csv(self.table),
-                "md": tables.to_markdown(rows := self.rows()),
+                "md": tables.to_markdown(rows, notes),
+                "tex": to_latex(rows, notes),
             }
-            for suffix, text in (texts | {"tex": tables.to_latex(rows)}).items():
+            for suffix, text in texts.items():
                 encoding = "utf-8-sig" if suffix == "csv" else "utf-8"  # the mark tells Excel
                 write_atomically(self.folder / f"table.{suffix}", text.encode(encoding))
             (figures := self.folder / "figures").mkdir(exist_ok=True)
@@ -135,10 +153,14 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         raise InputError(
             f"{path} holds no finished experiment. Its command resumes an unfinished one."
         )
-    record = read_record(path / EXPERIMENT_RECORD, FORMAT_VERSION)
+    required = "name", "scenario", "keys", "sampled", "metric", "policies"
+    record = read_record(path / EXPERIMENT_RECORD, FORMAT_VERSION, *required)
     try:
-        return Results(record, pd.read_parquet(path / "results.parquet"), path)
-    except (OSError, pa.ArrowInvalid) as error:
+        runs = pd.read_parquet(path / "results.parquet")
+    except (OSError, pa.ArrowException) as error:
         raise InputError(
             f"{path}'s results.parquet can't be read ({error}). Repeat its command."
         ) from None
+    # The first release recorded neither of these.
+    implied = {"metric_given": record["metric"] != default_metric(runs), "cautions": []}
+    return Results(implied | record, runs, path)

@@ -7,30 +7,13 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from .._plumbing.errors import InputError, suggestion
-from .._plumbing.intervals import half_width
+from .._plumbing.intervals import mean_interval
 from .._plumbing.wording import LABELS
-from ..scenario import Scenario
+from .metrics import default_metric, is_higher_better
+from .ranking import CELL, rank
 
-BEST, TIED, WORSE = "best", "can't be told apart from the best", "worse"
 _NOT_FIGURES = ("point", "scheduler", "seed", "error", "command")
-
-
-def default_metric(runs: pd.DataFrame) -> str:
-    """The cost, which goes by the name of delay where the two are the same."""
-    if "mean_cost" not in runs:
-        return "mean_delay_s"
-    is_delay = np.allclose(runs["mean_cost"], runs["mean_delay_s"], equal_nan=True)
-    return "mean_delay_s" if is_delay else "mean_cost"
-
-
-def checked_metric(metric: str | None, scenario: Scenario) -> None:
-    known = [
-        name for name in LABELS if scenario.priorities or not name.startswith(("high_", "low_"))
-    ]
-    owner, _, figure = (metric or "tasks").rpartition(".")
-    if figure not in known or (owner and owner not in scenario.classes and not scenario.tasks.file):
-        known += [f"{name}.{figure}" for name in scenario.classes]
-        raise InputError(f"There is no metric {metric!r}. {suggestion(str(metric), known)}")
+_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "empty")
 
 
 def varied_keys(runs: pd.DataFrame) -> list[str]:
@@ -50,43 +33,38 @@ def idle_keys(runs: pd.DataFrame, metric: str) -> list[str]:
     return idle
 
 
-def summarise(runs: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
+def summarise(
+    runs: pd.DataFrame, metric: str | None = None, *, higher_is_better: bool | None = None
+) -> pd.DataFrame:
     """A row for each point and scheduler of a sweep's table.
 
-    Each figure has its mean, and in `FIGURE_ci` the half-width of its 95% interval. `difference`
-    and `difference_ci` compare `metric` with the point's best scheduler, seed by seed.
+    Each figure has its mean, and a 95% interval from `FIGURE_low` to `FIGURE_high`, whose longer
+    arm is `FIGURE_ci`. `difference` compares `metric` with the point's best scheduler, seed by
+    seed. By default, the best is the cheapest of those that drop the fewest tasks. A column of your
+    own can be the metric too, once `higher_is_better` says which way it counts.
     """
+    drops_first = metric is None and {"dropped", "tasks"} <= set(runs)
     metric, keys = metric or default_metric(runs), varied_keys(runs)
-    runs = runs[runs["error"].isna()]
+    figures = [
+        name
+        for name in runs.columns
+        if name not in (*_NOT_FIGURES, *keys) and pd.api.types.infer_dtype(runs[name]) in _NUMBERS
+    ]
+    if metric not in figures:
+        raise InputError(f"No run has the figure {metric!r}. {suggestion(metric, figures)}")
+    if higher_is_better is None:
+        higher_is_better = is_higher_better(metric)
+    runs = runs.astype(dict.fromkeys(figures, float)).reset_index(drop=True)
     if keys:  # tables that were joined number their points alike
-        runs = runs.assign(point=runs.groupby(keys, sort=False, dropna=False).ngroup())
-    if metric not in runs:
-        raise InputError(f"No run has the figure {metric!r}.")
-    figures = [name for name in runs if name not in (*_NOT_FIGURES, *keys)]
-    runs = runs.astype(dict.fromkeys(figures, float))
-    cell = ["point", "scheduler"]
-    groups = runs.groupby(cell, sort=False)
-    means = groups[figures].mean()
-    widths = half_width(groups[figures].std(), groups[figures].count())
-    pairs = {
-        f"{name}{end}": part[name]
-        for name in figures
-        for end, part in (("", means), ("_ci", widths))
-    }
-    table = pd.concat(
-        [groups[keys].first(), groups.size().rename("seeds"), pd.DataFrame(pairs)], axis=1
-    )
-
-    sign = -1 if metric.endswith(("_ratio", "availability")) else 1
-    scores = (sign * means[metric]).fillna(np.inf)
-    is_best = scores.groupby("point").rank(method="first") == 1
-    best = runs.merge(is_best[is_best].index.to_frame(index=False))[["point", "seed", metric]]
-    paired = runs.merge(best, on=["point", "seed"], suffixes=("", "_best"))
-    differences = (paired[metric] - paired[f"{metric}_best"]).groupby([paired[c] for c in cell])
-    table["difference"] = differences.mean()
-    table["difference_ci"] = half_width(differences.std(), differences.count())
-    is_worse = (sign * table["difference"] > table["difference_ci"]) | (scores == np.inf)
-    table["verdict"] = np.select([is_best, is_worse], [BEST, WORSE], TIED)
+        runs["point"] = runs.groupby(keys, sort=False, dropna=False).ngroup()
+    runs.loc[runs["error"].notna(), figures] = np.nan
+    groups = runs.groupby(CELL, sort=False)
+    parts = [groups[keys].first(), (groups.size() - groups["error"].count()).rename("seeds")]
+    for name in figures:
+        interval = mean_interval(runs, CELL, name).add_prefix(f"{name}_")
+        parts.append(interval.rename(columns={f"{name}_mean": name}))
+    parts.append(rank(runs, metric, higher_is_better=higher_is_better, drops_first=drops_first))
+    table = pd.concat(parts, axis=1).copy()  # in one block, or pandas warns at each new column
     table.attrs["metric"] = metric
     return table.reset_index()[["point", *keys, "scheduler", *table.columns[len(keys) :]]]
 

@@ -1,39 +1,66 @@
-"""An experiment's table for people, and as CSV, Markdown and LaTeX, in which names stay text."""
+"""An experiment's table for people, and as CSV and Markdown, in which names stay text."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from .._plumbing import wording
-from .statistics import BEST
+from .ranking import BEST
 
-_SHOWN = ("mean_delay_s", "on_time_ratio", "availability", "dropped")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
-_LATEX |= {"[": "{[}", "]": "{]}", "*": "{*}"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+# Each is left out while all schedulers have this value, at which there is nothing to tell.
+_SHOWN = {
+    "mean_delay_s": None,
+    "on_time_ratio": None,
+    "availability": 1,
+    "link_availability": 1,
+    "dropped": 0,
+}
 
 Rows = list[list[str]]
 
 
 def readable(table: pd.DataFrame, units: Mapping[str, str], metric: str) -> Rows:
-    """The header and rows of `summarise`'s table, with each mean ± its interval."""
-    figures = list(dict.fromkeys([metric, *_SHOWN]))
-    figures = [f for f in figures if f == metric or table[f].ne(f == "availability").any()]
+    """The header and rows of `summarise`'s table, with each mean and its interval."""
+    telling = [f for f in _SHOWN if f in table and (table[f].dropna() != _SHOWN[f]).any()]
+    figures = list(dict.fromkeys([metric, *telling]))
     scales = {name: wording.scale_of(name, table[name].abs().max()) for name in figures}
     header = [*units, "Scheduler", *(wording.heading(name, scales[name][1]) for name in figures)]
     compares = table["scheduler"].nunique() > 1
-    rows = [header + ["Difference from the best", "Verdict"] * compares]
+    label = wording.heading(metric, scales[metric][1].replace("%", "percentage points"))
+    rows = [header + [f"Difference in {label[0].lower()}{label[1:]}", "Verdict"] * compares]
     for row in table.to_dict("records"):
         cells = [wording.value_with_unit(row[key], unit) for key, unit in units.items()]
         cells.append(row["scheduler"])
-        cells += [interval(row[f], row[f"{f}_ci"], scales[f][0]) for f in figures]
+        cells += [_estimate(row, name, *scales[name]) for name in figures]
         if compares:
-            difference = interval(row["difference"], row["difference_ci"], scales[metric][0], "+")
+            difference = _estimate(row, "difference", *scales[metric], sign="+")
             cells += ["" if row["verdict"] == BEST else difference, row["verdict"]]
         rows.append(cells)
     return rows
+
+
+def _estimate(row: Mapping[Any, Any], name: str, factor: float, unit: str, sign: str = "") -> str:
+    mean, low, high = (factor * row[f"{name}{end}"] for end in ("", "_low", "_high"))
+    if unit != "%" or math.isnan(mean):
+        return interval(row[name], row[f"{name}_ci"], factor, sign)
+    if not high - low > 1e-9:
+        digits = f"{mean:{sign}.{max(4, 2 + wording.decimals_below_100(mean))}g}"
+        return digits if math.isnan(low) else f"{digits} ± 0"
+    decimals = max(_two_digits_of((high - low) / 2), wording.decimals_below_100(mean))
+    # The ends are rounded outwards, so that a bound claims no more than is known.
+    low = math.floor(low * 10**decimals + 1e-6) / 10**decimals
+    high = math.ceil(high * 10**decimals - 1e-6) / 10**decimals
+    mean, low, high = (
+        f"{value:{sign}.{0 if value in (0, 100) else decimals}f}" for value in (mean, low, high)
+    )
+    return f"{mean} ({low} to {high})"
+
+
+def _two_digits_of(width: float) -> int:
+    return max(1 - math.floor(math.log10(width)), 0)
 
 
 def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> str:
@@ -42,7 +69,7 @@ def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> st
     mean, width = mean * factor, width * factor
     if not width > 1e-9 * abs(mean):
         return f"{mean:{sign}.4g}" + ("" if math.isnan(width) else " ± 0")
-    decimals = max(1 - math.floor(math.log10(width)), 0)  # two digits of the interval
+    decimals = _two_digits_of(width)
     return f"{mean:{sign}.{decimals}f} ± {width:.{decimals}f}"
 
 
@@ -59,19 +86,10 @@ def to_csv(table: pd.DataFrame) -> str:
     return table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
 
 
-def to_markdown(rows: Rows) -> str:
-    escaped = [
-        [re.sub(r"([\\`*_\[\]<>|$&~#!])", r"\\\1", " ".join(c.split())) for c in row]
-        for row in rows
-    ]
-    escaped.insert(1, ["---"] * len(rows[0]))
-    return "".join(f"| {' | '.join(row)} |\n" for row in escaped)
+def to_markdown(rows: Rows, notes: Sequence[str] = ()) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|$&~#!])", r"\\\1", " ".join(text.split()))
 
-
-def to_latex(rows: Rows) -> str:
-    header, *body = (
-        " & ".join(" ".join(c.split()).translate(str.maketrans(_LATEX)) for c in row) + r" \\"
-        for row in rows
-    )
-    lines = [rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", r"\hline", header, r"\hline", *body]
-    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+    header, *body = (f"| {' | '.join(map(escaped, row))} |\n" for row in rows)
+    rule = f"|{' --- |' * len(rows[0])}\n"
+    return "".join([header, rule, *body, *(f"\n{escaped(note)}\n" for note in notes)])

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._plumbing.errors import InputError, suggestion
-from .._plumbing.intervals import half_width
-from .._plumbing.wording import heading, scale_of
+from .._plumbing.intervals import count_behind, mean_interval
+from .._plumbing.wording import decimals_below_100, heading, scale_of
 from . import style
 
 _MOST_VALUES = 25
@@ -25,18 +25,23 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     factor, unit = scale_of(figure, table[figure].max())
     ax = style.axes(ax, heading(figure, unit), "", grid="x")
     names = table.reset_index()["scheduler"].tolist()
-    means, widths = table[figure].to_numpy() * factor, table[f"{figure}_ci"].to_numpy() * factor
+    means, width = table[figure].to_numpy() * factor, table[f"{figure}_ci"]
+    low = table.get(f"{figure}_low", table[figure] - width).to_numpy() * factor
+    high = table.get(f"{figure}_high", table[figure] + width).to_numpy() * factor
+    arms = np.abs([means - low, high - means])
     for row, name in enumerate(names):
         look = style.line_style(name, linestyle="", markersize=7)
-        ax.errorbar(means[row], row, xerr=widths[row], capsize=3, **look)
+        ax.errorbar(means[row], row, xerr=arms[:, [row]], capsize=3, **look)
         ax.annotate(
-            f"{means[row]:.4g}",
+            f"{means[row]:.{max(4, 2 + decimals_below_100(means[row])) if unit == '%' else 4}g}",
             (means[row], row),
             (0, 7),
             textcoords="offset points",
             ha="center",
             fontsize=8,
         )
+    if "seeds" in table and table["seeds"].nunique() > 1:  # some runs failed
+        names = [f"{name} ({n} seeds)" for name, n in zip(names, table["seeds"], strict=True)]
     ax.set_yticks(range(len(names)), map(style.text, names))
     ax.set_ylim(len(names) - 0.5, -0.8)
     ax.margins(x=0.08)
@@ -68,27 +73,27 @@ def sweep(
     entries: list[tuple[Artist, str]] = []
     for name, own in runs.assign(x=values).groupby("scheduler", sort=False):
         # Runs with one seed are paired, not independent, so each seed counts once.
-        seeds = (own.groupby(["x", "seed"])[figure].mean() * factor).groupby("x")
-        mean, width = seeds.mean(), half_width(seeds.std(), seeds.count())
+        columns = [column for column in (figure, count_behind(figure)) if column in own]
+        seeds = own.groupby(["x", "seed"])[columns].mean().astype(float)
+        interval = mean_interval(seeds, ["x"], figure) * factor
+        mean, low, high = (interval[column] for column in ("mean", "low", "high"))
         look = style.line_style(str(name))
         if numeric:
             (line,) = ax.plot(mean.index, mean, **look)
-            ax.fill_between(
-                mean.index, mean - width, mean + width, color=look["color"], alpha=0.18, linewidth=0
-            )
+            ax.fill_between(mean.index, low, high, color=look["color"], alpha=0.18, linewidth=0)
         else:
             shift = 0.07 * (len(entries) - (runs["scheduler"].nunique() - 1) / 2)
             line = ax.errorbar(
                 mean.index + shift,
                 mean,
-                width,
+                np.abs([mean - low, high - mean]),
                 capsize=2,
                 **style.line_style(str(name), linestyle=""),
             )[0]
         entries.append((line, str(name)))
-    low, high = ax.get_ylim()  # an interval from few seeds can reach past what is possible
-    most = 101 if figure_unit == "%" else np.inf
-    ax.set_ylim(max(low, -0.01 * min(high, most)), min(high, most))
+    bottom, top = ax.get_ylim()  # an interval from few seeds can reach past what is possible
+    top = min(top, 101) if figure_unit == "%" else top
+    ax.set_ylim(max(bottom, -0.01 * top) if runs[figure].min() >= 0 else bottom, top)
     if not numeric:
         ax.set_xticks(range(runs[key].nunique()), map(style.text, runs[key].unique()))
         ax.set_xlim(-0.5, runs[key].nunique() - 0.5)

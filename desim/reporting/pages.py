@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+import tomli_w
 
 from .. import __version__, plots, views
 from .._plumbing import wording
@@ -19,6 +20,7 @@ from ..experiments import Results, load_results
 from ..plots.style import STAGE_COLOURS, Chart
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
+from ..trace.exposure import exposures, shortfall
 from ..trace.run import Run, load
 from .replay import choose_window, replay_data
 
@@ -73,11 +75,7 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
         Chart("gantt", "A close look at some tasks", partial(plots.gantt, run, focus_s)),
     ]
     figures = dict(
-        zip(
-            (n for n in wording.LABELS if n in run.summary),
-            wording.summary_rows(run.summary),
-            strict=True,
-        )
+        zip(wording.shown_figures(run.summary), wording.summary_rows(run.summary), strict=True)
     )
     servers, devices = (len(nodes_of(run.graph, kind)) for kind in ("server", "device"))
     facts = [
@@ -89,17 +87,26 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
         "title": f"{run.record['name']} under {run.scheduler}",
         "facts": facts,
         "overloaded": run.summary["overloaded"],
+        "cautions": filter(None, [shortfall(exposures(run))]),
         "headline": [figures.pop(name) for name in _HEADLINE],
         "figures": figures.values(),
         "replay": replay_data(run, window, outages),
         "measure": run.scenario.interruptions.load,
         "coverage": window.description,
         "charts": _drawn(charts),
-        "tables": [("By class of task", wording.class_rows(run.summary), 1)],
+        "tables": [("By class of task", wording.class_rows(run.summary), 1, [])],
         "worst": [_worst(task) for task in views.worst_tasks(run).to_dict("records")],
         "stages": [(name, STAGE_COLOURS[column]) for column, name in views.STAGES.items()],
-        "scenario": run.scenario.to_toml(),
+        "dropped": run.summary["dropped"],
+        "scenario": _as_it_ran(run).to_toml(),
     }
+
+
+def _as_it_ran(run: Run) -> Scenario:
+    """The run's scenario with the scheduler and the seed that it had, which win over the file's."""
+    written = run.scenario.scheduler  # it may name a plugin's file, which the run's name doesn't
+    scheduler = written if written.endswith(f":{run.scheduler}") else run.scheduler
+    return run.scenario.model_copy(update={"scheduler": scheduler, "seed": run.seed})
 
 
 def _burst_before(run: Run, time_s: float) -> float:
@@ -111,9 +118,8 @@ def _burst_before(run: Run, time_s: float) -> float:
 
 
 def _worst(task: dict[Any, Any]) -> dict[str, Any]:
-    placed = (
-        task["server"] if pd.notna(task["server"]) else "cloud" if task["in_cloud"] else "device"
-    )
+    elsewhere = "cloud" if task["in_cloud"] else "device" if task["on_device"] else "-"
+    placed = task["server"] if pd.notna(task["server"]) else elsewhere
     cells = [task["task"], task["device"], placed, task["outcome"].replace("_", " ")]
     times = [
         f"{task['arrival_s']:,.2f} s",
@@ -121,16 +127,18 @@ def _worst(task: dict[Any, Any]) -> dict[str, Any]:
         wording.seconds(task["deadline_s"]),
     ]
     shares = [100 * task[column] / (task["delay_s"] or 1) for column in views.STAGES]
-    return {"cells": cells, "times": times, "shares": shares}
+    return {"cells": cells, "times": times, "shares": pd.notna(task["delay_s"]) and shares}
 
 
 def _of_experiment(results: Results) -> dict[str, Any]:
     record, runs, failures = results.record, results.runs, results.failures
     keys = list(record["keys"])
     rows = [] if results.all_failed else results.rows()
-    caption = "Means with 95% intervals" + (
-        f", the first {_MOST_ROWS} rows" * (len(rows) > _MOST_ROWS + 1)
-    )
+    caption = "Means with 95% intervals" if runs["seed"].nunique() > 1 else "Results of one seed"
+    caption += f", the first {_MOST_ROWS} rows" * (len(rows) > _MOST_ROWS + 1)
+    # Each run had its own scheduler and seed, and not the file's.
+    scenario = Scenario.recorded(record["scenario"], Path(record["name"])).to_dict()
+    common = {k: v for k, v in scenario.items() if k not in ("scheduler", "seed") and v}
     failed = (
         failures[["scheduler", "seed", "error", "command"]].head(20).astype(str).to_numpy().tolist()
     )
@@ -143,16 +151,19 @@ def _of_experiment(results: Results) -> dict[str, Any]:
             f"{len(runs):,} runs, paired by seed",
         ],
         "overloaded": "overloaded" in runs and runs["overloaded"].eq(True).any(),
+        "cautions": record["cautions"],
         "tables": [
-            (caption, rows[: _MOST_ROWS + 1], len(keys) + 1),
+            (caption, rows[: _MOST_ROWS + 1], len(keys) + 1, results.notes()),
             (
                 f"{len(failures):,} runs failed",
                 failed and [["Scheduler", "Seed", "Cause", "Command"], *failed],
                 4,
+                [],
             ),
         ],
         "charts": [] if results.all_failed else _drawn(results.charts()),
-        "scenario": Scenario.recorded(record["scenario"], Path(record["name"])).to_toml(),
+        "scenario": tomli_w.dumps(common),
+        "varied": keys,
     }
 
 
