@@ -121,6 +121,13 @@ def test_a_bad_action_is_refused(actions):
         env.step(actions)
 
 
+def test_unseeded_environments_differ_and_seeded_ones_go_on_alike():
+    first, second = (desim.gym_env(short("hex5x20", {})) for _ in range(2))
+    assert (first.reset()[0] != second.reset()[0]).any()
+    first.reset(seed=3), second.reset(seed=3)
+    assert (first.reset()[0] == second.reset()[0]).all()
+
+
 def test_resets_keep_no_old_episode():
     def simulations():
         gc.collect()

@@ -4,10 +4,12 @@ import json
 import math
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.torch
 import torch
 from support import ROOT, command, detour, load
 
@@ -15,7 +17,7 @@ import desim
 from desim._plumbing.errors import PolicyWarning
 from desim.engine.scheduler_specs import class_of
 from desim.rl import Interface, Turn
-from desim.schedulers.learning import trainer
+from desim.schedulers.learning import files, trainer
 from desim.schedulers.learning.memory import Memory
 from desim.schedulers.learning.networks import Mlp
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
@@ -96,9 +98,13 @@ def test_a_reloaded_policy_decides_as_the_trained_network_did(tmp_path, monkeypa
     pd.testing.assert_frame_equal(desim.simulate(scenario, InMemory).tasks, reloaded)
 
 
-def test_one_seed_trains_the_same_policy(tmp_path):
-    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+def test_one_seed_trains_the_same_policy_even_in_threads(tmp_path):
+    def train(name, seed):
         desim.train(two_sizes(), "maa2c", tmp_path / name, steps=64, seed=seed)
+
+    train("a", 1)
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(train, "bc", (1, 2)))
     a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")
     assert a == b != c
 
@@ -147,6 +153,15 @@ def test_separate_actors_are_one_network_for_each_agent():
     for agent, seats in enumerate([slice(0, 3), slice(3, 6)]):
         expected = (rows[:, seats] @ network.weights[0][agent]).relu() @ network.weights[1][agent]
         assert torch.allclose(network(rows)[:, seats], expected, atol=1e-5)
+
+
+def test_a_checkpoint_that_was_read_no_longer_depends_on_its_file(tmp_path):
+    path = tmp_path / files.CHECKPOINT
+    safetensors.torch.save_file({"weights": torch.ones(4)}, path, {"state": "{}"})
+    _, tensors = files.read_checkpoint(tmp_path)
+    with path.open("r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    assert tensors["weights"].tolist() == [1] * 4
 
 
 def test_training_resumes_after_a_kill(tmp_path, monkeypatch):

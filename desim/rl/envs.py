@@ -47,7 +47,7 @@ class Game:
         self.scenario = as_scenario(scenario)
         self.interface = interface = Interface.of(self.scenario, agents, observation, max_tasks)
         self._options = reward, trace, low_queue_to_cloud
-        self._seeds = np.random.default_rng(self.scenario.seed)
+        self._seeds: np.random.Generator | None = None
         self._choices = frozenset(range(interface.choices))
         nobody = np.empty(0, dtype=np.int64)
         self._empty = interface.seat(
@@ -61,8 +61,13 @@ class Game:
         self.over = False
 
     def reset(self, seed: int | None) -> None:
-        """A seed gives the run that `simulate` gives for it. Without one, a new seed is drawn."""
+        """A seed gives the run that `simulate` gives for it. Without one, a new seed is drawn.
+
+        Such draws follow from the last seed that was given, or else from the system's entropy.
+        """
         if seed is None:
+            # Only now, so that copies of an environment that hasn't been reset differ too.
+            self._seeds = self._seeds or np.random.default_rng()
             seed = int(self._seeds.integers(2**32, 2**62))
         else:
             self._seeds = np.random.default_rng(checked_seed(seed))

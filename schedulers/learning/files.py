@@ -49,7 +49,8 @@ def save_checkpoint(folder: Path, learner: Learner, state: dict[str, Any]) -> No
 def read_checkpoint(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     try:
         with safe_open(folder / CHECKPOINT, "pt") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            # Copies, or the file stays mapped, and Windows refuses to replace it.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             return json.loads(file.metadata()["state"]), tensors
     except SafetensorError:
         message = f"{folder / CHECKPOINT} is damaged. Delete it to train from the start."

@@ -1,6 +1,7 @@
 """The networks. Each takes rows shaped (steps, seats, features) and answers for each seat."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 MASKED = -1e9  # finite, so that a masked action's entropy is 0 and not NaN
+_generator_in_use = threading.RLock()
 
 
 @contextmanager
@@ -21,6 +23,13 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def own_generator() -> Iterator[None]:
+    """Torch has one generator for the whole process. Threads take turns, and leave it as it was."""
+    with _generator_in_use, torch.random.fork_rng([]):
+        yield
 
 
 class Seen(NamedTuple):

@@ -20,7 +20,7 @@ from desim.rl.training import Trainable, Training
 from . import files
 from .learner import Learner
 from .memory import Memory, stack
-from .networks import Actor, RowActor, one_thread
+from .networks import Actor, RowActor, one_thread, own_generator
 from .settings import Settings
 
 BUNDLED = Path(__file__).parent.with_name("policies")
@@ -74,7 +74,7 @@ class Learned(Trainable):
         if not self._was_trained_for(record, scenario):
             message = f"{name}'s policy was trained on {record['name']}, with other settings."
             warnings.warn(f"{message} {retrain}", PolicyWarning, stacklevel=2)
-        with torch.random.fork_rng([]):
+        with own_generator():
             self._actor = self.build_actor(self._interface, Settings(**record["settings"]))
         self._actor.load_state_dict(files.load_weights(folder, record))
         self._memory = Memory(self._interface, self._actor.history)

@@ -20,7 +20,7 @@ from desim.scenario import documents
 
 from . import files
 from .learner import Learner
-from .networks import Seen, one_thread
+from .networks import Seen, one_thread, own_generator
 from .rollouts import Rollouts
 from .scheduler import Learned
 from .settings import Settings
@@ -58,7 +58,7 @@ class Trainer:
         out = self._training.out
         if (out / POLICY_RECORD).exists():
             raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
-        with torch.random.fork_rng([]), one_thread(), fewer_collections():
+        with own_generator(), one_thread(), fewer_collections():
             self._train(out)
 
     def _train(self, out: Path) -> None:
