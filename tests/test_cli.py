@@ -1,10 +1,12 @@
 """The command line, and the package as it is installed."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 import zipfile
 
@@ -101,6 +103,49 @@ def test_bad_input_exits_with_2_and_a_message(cli, arguments, message):
     assert message in result.err
 
 
+@pytest.mark.parametrize("text", ["", "[]", '{"nodes": {"a": {}}, "links": []}'])
+def test_a_damaged_layout_gets_a_remedy(cli, tmp_path, text):
+    cli("run", "detour", "--out", "run")
+    (tmp_path / "run/layout.json").write_text(text)
+    result = cli("report", "run")
+    assert (result.code, "layout.json is missing or damaged" in result.err) == (2, True)
+
+
+def test_redirected_output_is_utf_8(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert cli("check", "detour", "--set", 'topology.devices={"Łódź" = "a"}').code == 0
+    sys.stdout.flush()
+    assert tomllib.loads(written.getvalue().decode())["topology"]["devices"] == {"Łódź": "a"}
+
+
+STOPS = """
+import os, signal, time
+import desim
+
+class Stops(desim.Scheduler):
+    def decide(self, tasks, system):
+        {}
+        time.sleep(600)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_terminated_run_leaves_nothing_behind(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(STOPS.format("signal.raise_signal(signal.SIGTERM)"))
+    assert cli("run", "detour", "-s", "mine.py:Stops", "--out", "run").code == 143
+    with pytest.raises(SystemExit):
+        desim.simulate("detour", "mine.py:Stops", out="run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_workers_end_with_their_sweep_even_if_it_is_killed(tmp_path):
+    (tmp_path / "mine.py").write_text(STOPS.format("os.kill(os.getppid(), signal.SIGKILL)"))
+    # This returns once no process holds the pipes any longer.
+    line = "compare detour -s mine.py:Stops --seeds 1 --jobs 2"
+    assert command(*line.split(), cwd=tmp_path, timeout=300).returncode == -9
+
+
 def test_check_prints_the_defaults_and_the_load(cli):
     result = cli("check", "detour", "--set", "tasks.cycles=52e9")
     assert tomllib.loads(result.out)["sharing"] == {"mode": "dynamic", "allocator": "equal"}
@@ -134,8 +179,11 @@ def test_the_wheel_works_anywhere_and_installs_only_desim(tmp_path):
         source,
         ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"),
     )
-    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    build = "from setuptools.build_meta import *; build_wheel('dist'); build_sdist('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with tarfile.open(next(source.glob("dist/*.tar.gz"))) as sdist:
+        packed = {name.partition("/")[2] for name in sdist.getnames()}
+    assert {"tests/conftest.py", "tests/support.py", "tests/saved/run-1/run.json"} <= packed
     zipfile.ZipFile(next(source.glob("dist/*.whl"))).extractall(site)
     assert {path.name for path in site.iterdir()} == {
         "desim",

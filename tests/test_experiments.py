@@ -6,7 +6,9 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,10 @@ from support import ROOT, Fixed, detour, exactly, load, one_server
 
 import desim
 from desim.experiments.api import define
+from desim.experiments.cluster import Cluster
 from desim.experiments.plan import Plan
 from desim.experiments.statistics import linear_fit
+from desim.experiments.store import Store
 
 BRIEF = {"time.slots": 30}
 VARY = {"servers.cpu": ["10 GHz", "25 GHz"], "sharing.mode": ["dynamic", "reserved"]}
@@ -348,6 +352,62 @@ def test_dask_gives_the_same_results_and_loses_nothing_with_a_worker(tmp_path, m
     pd.testing.assert_frame_equal(
         remote, desim.sweep(*arguments, jobs=1, **options), check_exact=True
     )
+
+
+@pytest.fixture
+def threads(tmp_path):
+    """A client of one Dask worker with two threads, all within this process."""
+    settings = {"dashboard_address": None, "local_directory": str(tmp_path / "workers")}
+    settings |= {"host": "127.0.0.1", "protocol": "tcp://"}
+    with Client(processes=False, n_workers=1, threads_per_worker=2, **settings) as client:
+        yield client
+
+
+def test_a_worker_with_other_source_gives_no_result(tmp_path, monkeypatch, threads):
+    plan = Plan(define("detour"), tmp_path)
+    job = plan.job(plan.cells[0], 0)
+    with closing(Cluster(threads)) as cluster:
+        jobs = {"same": job, "other": job._replace(modules={"support": "another digest"})}
+        outcomes = dict(cluster.run(jobs.items(), []))
+    assert outcomes["same"].value["mean_delay_s"] == exactly(0.3)
+    assert "lacks support, or has other source" in outcomes["other"].error
+
+    def source():
+        return "ours" if threading.current_thread() is threading.main_thread() else "theirs"
+
+    monkeypatch.setattr("desim.experiments.fingerprints._own_source", source)
+    with pytest.raises(desim.DesimError, match=r"has desim .*source theirs.* not .*source ours"):
+        desim.compare(detour(), ["local_edge"], seeds=1, cluster=threads)
+
+
+def test_stopping_a_sweep_on_dask_cancels_the_rest_and_keeps_what_is_done(tmp_path, mine, threads):
+    def interrupt(unit, done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    slow = {"scheduler_options.Mine": {"notes": str(tmp_path / "notes"), "trouble": "slow"}}
+    options = {"overrides": slow, "cluster": threads, "out": tmp_path / "out"}
+    with pytest.raises(KeyboardInterrupt):
+        desim.compare(detour(), [mine], seeds=300, progress=interrupt, **options)
+    assert len(started(tmp_path)) < 300
+    with closing(sqlite3.connect(tmp_path / "out/runs.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM runs").fetchone() == (3,)
+
+
+@pytest.mark.parametrize("damage", ["its header", "a page", "a row"])
+def test_a_damaged_store_gets_a_remedy(tmp_path, damage):
+    plan = Plan(define("detour"), tmp_path)
+    with closing(Store(path := tmp_path / "runs.sqlite")) as store:
+        store.put(plan.key(plan.cells[0], 0), {"tasks": 1})
+    data = path.read_bytes()
+    damaged = {
+        "its header": b"x" * 100 + data[100:],
+        "a page": data[:4096] + b"x" * (len(data) - 4096),
+        "a row": data.replace(b'{"tasks"', b'x"tasks"'),
+    }
+    path.write_bytes(damaged[damage])
+    with pytest.raises(desim.InputError, match=r"is damaged .* Delete it"):
+        desim.sweep("detour", jobs=1, out=tmp_path)
 
 
 def test_names_stay_text_in_the_exported_tables(tmp_path):

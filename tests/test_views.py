@@ -106,7 +106,9 @@ def test_a_links_load_counts_when_it_sends(
     table = views.link_load(run).query("utilisation > 1e-9")
     assert table.utilisation.tolist() == exactly(utilisation)
     assert table.bits.tolist()[:3] == [4e6, 1e6, 0]
-    assert views.link_load(run, start_s=2, end_s=3).utilisation.tolist() == exactly([1])
+    assert views.link_load(run, start_s=2, end_s=3).utilisation.tolist() == exactly(
+        utilisation[2:3]
+    )
 
 
 def test_dropped_tasks_are_the_worst_and_the_report_shows_the_run_as_it_was(tmp_path):

@@ -1,18 +1,14 @@
 """Finds a plugin class from a registered name, `file.py:Class` or `module:Class`."""
 
-import hashlib
 import importlib
-import sys
 import types
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TypeVar
 
 from .errors import DesimError, InputError, PluginError, suggestion
-from .imports import source_files
+from .user_code import load_file, load_module
 
 _Plugin = TypeVar("_Plugin")
 GROUPS = {"scheduler": "schedulers", "allocator": "allocators", "topology": "topologies"}
@@ -30,6 +26,11 @@ def description(kind: str, name: str) -> str:
         return (find(kind, name, object).__doc__ or "").partition("\n")[0]
     except DesimError as error:
         return f"({str(error).splitlines()[0]})"
+
+
+def registered_module(kind: str, name: str) -> str | None:
+    entries = {known.casefold(): entry.module for known, entry in registered(kind).items()}
+    return entries.get(name.strip().casefold())
 
 
 def source_file(spec: str) -> Path | None:
@@ -50,7 +51,7 @@ def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:
                 "For one of your own, write path/to/file.py:Class or module:Class."
             )
         location, name = entry.module, entry.attr
-    module = _import(location, f"The {kind} {spec!r}")
+    module = import_from(location, f"The {kind} {spec!r}", is_registered=":" not in spec)
     plugins = {
         key: value
         for key, value in vars(module).items()
@@ -62,59 +63,21 @@ def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:
     return plugins[name]
 
 
-def _import(location: str, owner: str) -> types.ModuleType:
+def import_from(location: str, owner: str, *, is_registered: bool = False) -> types.ModuleType:
+    """The module of a spec's `file.py` or `module`, with errors that blame `owner`."""
     is_file = location.endswith(".py")
     if is_file and not Path(location).is_file():
         raise InputError(f"{owner} can't be loaded: there is no file {location}.")
     try:
-        return _run_file(Path(location)) if is_file else importlib.import_module(location)
+        if is_registered:
+            return importlib.import_module(location)
+        return load_file(Path(location)) if is_file else load_module(location)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{location}.".startswith(f"{error.name}."):
             raise InputError(
                 f"{owner} can't be loaded: no module {location!r} is installed. "
                 "For a file, write path/to/file.py:Class."
             ) from None
         raise PluginError.wrapping(error, f"{owner} failed while it was imported") from error
-
-
-def _run_file(path: Path) -> types.ModuleType:
-    # Named for all of its text: after any edit it is read again, and no name clashes with another.
-    folder = path.absolute().parent
-    files = source_files(path.absolute(), folder)
-    text = b"".join(bytes(file) + file.read_bytes() for file in files)
-    name = f"desim_plugin_{hashlib.sha256(text).hexdigest()[:16]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = types.ModuleType(name)
-        module.__file__ = str(path.absolute())
-        helpers = {file.relative_to(folder).parts[0].removesuffix(".py") for file in files[1:]}
-        try:
-            with _importing_afresh(helpers, folder):
-                exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-@contextmanager
-def _importing_afresh(helpers: set[str], folder: Path) -> Iterator[None]:
-    """A plugin gets the files beside it as they are now, whoever else has imported those names."""
-
-    def take_out() -> dict[str, types.ModuleType]:
-        names = [name for name in sys.modules if name.partition(".")[0] in helpers]
-        return {name: sys.modules.pop(name) for name in names}
-
-    earlier, kept_bytecode = take_out(), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True  # cached bytecode can't tell edits within one second apart
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = kept_bytecode
-        sys.path.remove(str(folder))
-        sys.path += [str(folder)] * (str(folder) not in sys.path)  # for imports within functions
-        take_out()
-        sys.modules.update(earlier)

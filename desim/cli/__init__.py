@@ -1,5 +1,6 @@
 """The `desim` command. Commands import what they need when they run, so `--help` is quick."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from .. import __version__
 from .._plumbing.errors import DesimError
+from .._plumbing.stopping import tidying_up
 from . import checking, experiments, learning, running, viewing
 
 app = typer.Typer(
@@ -43,11 +45,21 @@ def _options(
     """Simulate task offloading in industrial edge networks."""
 
 
+def _write_any_name() -> None:
+    """Redirected output is UTF-8, as scenario files are. A terminal escapes what it can't show."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def main() -> None:
+    _write_any_name()
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:
-        app(prog_name="desim")
+        with tidying_up():
+            app(prog_name="desim")
     except DesimError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

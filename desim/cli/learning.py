@@ -74,12 +74,15 @@ def train(
         )
         rivals = {name: str(out), "greedy": "greedy", "planner": "planner"}
         trial = define(loaded, schedulers=rivals, seeds=_EVALUATION_SEEDS, overrides=shorter)
-        header, *rows = conduct(trial, progress=progress).rows()
+        results = conduct(trial, progress=progress)
 
     curve = [line.split(",") for line in (out / "curve.csv").read_text().splitlines()[1:]]
     display.show_table(curve[::-5][::-1], ["Steps", "CPU seconds", "Mean cost"], left=0)
     print(f"\nOn {_EVALUATION_SEEDS} seeds that training never saw, with 95% intervals\n")
+    header, *rows = results.rows()
     display.show_table(rows, header)
+    for note in results.notes():
+        print(f"\n{note}")
     print(f"\nSaved in {out}. To use it:")
     changes = [word for setting in settings or () for word in ("--set", setting)]
     print(" ", shlex.join(["desim", "run", scenario, *changes, "--policy", str(out)]))

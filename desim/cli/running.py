@@ -36,16 +36,17 @@ def run(
     """Simulate a scenario, print its summary and save its trace."""
     from .._plumbing import wording
     from .._plumbing.records import policy_record, to_json
+    from .._plumbing.user_code import one_run
     from ..engine.runner import simulate
     from ..engine.scheduler_specs import SchedulerSpec, create, name_of
     from . import display
 
-    loaded = load_scenario(scenario, settings)
-    spec: SchedulerSpec = scheduler or loaded.scheduler
-    if policy:
-        spec = scheduler or policy_record(policy)["algorithm"]
-        spec = create(spec, loaded, policy=policy)
-    with ExitStack() as stack:
+    with one_run(isolated=True), ExitStack() as stack:
+        loaded = load_scenario(scenario, settings)
+        spec: SchedulerSpec = scheduler or loaded.scheduler
+        if policy:
+            spec = scheduler or policy_record(policy)["algorithm"]
+            spec = create(spec, loaded, policy=policy)
         if out is None and trace != "none":
             out = stack.enter_context(new_folder("runs", loaded.name, name_of(spec)))
         progress = stack.enter_context(display.progress_bars())

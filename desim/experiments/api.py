@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing.errors import DesimError, DesimWarning, InputError, OverloadWarning, suggestion
+from .._plumbing.stopping import tidying_up
 from ..api.scheduler import Scheduler
 from ..scenario import Scenario, documents
 from .definition import Experiment, read_experiment
@@ -94,7 +95,7 @@ def conduct(
 ) -> Results:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. It must be 1 or more, or None for all cores.")
-    with ExitStack() as stack:
+    with tidying_up(), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         results = execute(experiment, folder, jobs, cluster, progress)
         if out is not None:

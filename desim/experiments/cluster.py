@@ -3,11 +3,12 @@
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
 from .._plumbing.errors import InputError, require_extra
+from .fingerprints import Fingerprints, installation
 from .jobs import Job, Outcome, mirrored, perform
 from .workers import Tag, Workers, as_they_finish
 
@@ -26,6 +27,7 @@ class _Copies(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.folder = tempfile.TemporaryDirectory(dir=worker.local_directory)
+        self.fingerprints = Fingerprints()
         for path, data in self.files.items():
             copy = mirrored(Path(self.folder.name), path)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -35,23 +37,29 @@ class _Copies(distributed.WorkerPlugin):
         self.folder.cleanup()
 
 
-def _perform_on_copies(job: Job, copies: str, version: str) -> Outcome:
-    if version != __version__:
-        return Outcome(None, f"A worker has desim {__version__}. Install {version} on it.")
-    plugin: Any = distributed.get_worker().plugins[copies]
+def _perform_on_copies(job: Job, copies: str, wanted: str) -> Outcome:
+    """Other code would give other results, which would be stored as this code's."""
+    worker = distributed.get_worker()
+    plugin: Any = worker.plugins[copies]
+    remedy = "Install the same on it, and restart it."
+    if (here := installation()) != wanted:
+        return Outcome(None, f"The worker {worker.address} has {here}, not {wanted}. {remedy}")
+    for module, expected in job.modules.items():
+        if plugin.fingerprints.of_module(module) != expected:
+            lack = f"The worker {worker.address} lacks {module}, or has other source for it."
+            return Outcome(None, f"{lack} {remedy}")
     return perform(job, Path(plugin.folder.name))
 
 
 class Cluster(Workers):
     def __init__(self, cluster: object) -> None:
         """`cluster` is a scheduler's address, or a client, which is then left open."""
-        self._owned = not isinstance(cluster, distributed.Client)
+        self._cleanup = ExitStack()
+        self._client: Any = cluster
         try:
-            self._client: Any = (
-                cluster
-                if not self._owned
-                else distributed.Client(cluster, timeout=10, set_as_default=False)
-            )
+            if not isinstance(cluster, distributed.Client):
+                self._client = distributed.Client(cluster, timeout=10, set_as_default=False)
+                self._cleanup.callback(self._client.close)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {cluster}: {error}") from None
 
@@ -61,27 +69,22 @@ class Cluster(Workers):
         files = [
             f for path in map(Path, paths) for f in (path, *path.glob("policy.*")) if f.is_file()
         ]
-        name = f"desim-{uuid.uuid4().hex}"
-        self._client.register_plugin(
-            _Copies({str(file): file.read_bytes() for file in files}), name
-        )
-        try:
-            with self._client.get_executor(pure=False) as executor:
-                for tag, _, future in as_they_finish(
-                    jobs,
-                    lambda job: executor.submit(_perform_on_copies, job, name, __version__),
-                    _JOBS_UNDER_WAY,
-                ):
-                    error = future.exception()
-                    yield (
-                        tag,
-                        Outcome(None, f"The cluster lost it: {error!r}")
-                        if error
-                        else future.result(),
-                    )
-        finally:
-            self._client.unregister_worker_plugin(name)
+        name, wanted = f"desim-{uuid.uuid4().hex}", installation()
+        copies = _Copies({str(file): file.read_bytes() for file in files})
+        self._client.register_plugin(copies, name)
+        executor = self._client.get_executor(pure=False)
+        self._cleanup.callback(self._client.unregister_worker_plugin, name)
+        self._cleanup.callback(executor.shutdown, wait=False)  # which cancels what is under way
+        for tag, _, future in as_they_finish(
+            jobs,
+            lambda job: executor.submit(_perform_on_copies, job, name, wanted),
+            _JOBS_UNDER_WAY,
+        ):
+            error = "It was cancelled." if future.cancelled() else future.exception()
+            yield (
+                tag,
+                Outcome(None, f"The cluster lost it: {error!r}") if error else future.result(),
+            )
 
     def close(self) -> None:
-        if self._owned:
-            self._client.close()
+        self._cleanup.close()

@@ -83,7 +83,7 @@ def _train(plan: Plan, workers: Workers, report: Progress) -> dict[Path, str]:
     errors = {}
     if missing:
         report("policies", 0, len(missing))
-        files = {path for job in missing.values() for path in job.files}
+        files = {path for job in missing.values() for path in job.files.values()}
         for done, (path, (policy, error)) in enumerate(workers.run(missing.items(), files), 1):
             if policy is None:
                 errors[path] = f"Its training failed: {error}"
@@ -108,7 +108,7 @@ def _run(
                 yield key, plan.job(cell, seed)
 
     errors = {}
-    files = {path for cell in plan.cells for path in cell.files}
+    files = {path for cell in plan.cells for path in cell.job.files.values()}
     for done, (key, (summary, error)) in enumerate(workers.run(missing(), files), stored[True] + 1):
         if summary is None:
             errors[key] = error or ""

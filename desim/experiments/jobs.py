@@ -1,27 +1,32 @@
 """The work that is sent to a worker: one run or one training, described by plain data."""
 
+import os
 import pickle
+import threading
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._plumbing.errors import DesimError, DesimWarning, PluginError
 from .._plumbing.records import POLICY_RECORD
+from .._plumbing.user_code import one_run
 from ..engine.runner import simulate
 from ..engine.scheduler_specs import SchedulerSpec
 from ..rl.training import train
 from ..scenario import Scenario
 from ..trace.exposure import exposures
 
+# Threads would share imports, warnings and random generators, and gain nothing under the GIL.
+_one_at_a_time = threading.RLock()
+
 
 class Job(NamedTuple):
-    """`files` are the paths in it that a worker without this disk has copies of."""
-
     scenario: dict[str, Any]
     name: str
     scheduler: str | bytes  # bytes are the user's own class or instance, frozen by this process
     seed: int
-    files: tuple[str, ...]
+    files: dict[str, str]  # a worker without this disk has copies: each name's absolute path
+    modules: dict[str, str]  # the digests of those that a worker imports for itself
     training: dict[str, Any] | None = None
 
 
@@ -32,13 +37,14 @@ class Outcome(NamedTuple):
 
 def mirrored(root: Path, path: str) -> Path:
     """Where a worker keeps its copy of `path`."""
-    return root.joinpath(*path.replace(":", "").replace("\\", "/").split("/"))
+    steps = path.replace(":", "").replace("\\", "/").split("/")
+    return root.joinpath(os.path.normpath(os.path.join(*steps)))
 
 
 def perform(job: Job, root: Path | None = None) -> Outcome:
     """A job that fails says why, and stops no other."""
     try:
-        with warnings.catch_warnings(action="ignore", category=DesimWarning):
+        with _one_at_a_time, warnings.catch_warnings(action="ignore", category=DesimWarning):
             return Outcome(_perform(job, root))
     except DesimError as error:
         return Outcome(None, str(error))
@@ -50,23 +56,26 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
     def relocated(value: Any) -> Any:
         if root and isinstance(value, dict):
             return {key: relocated(item) for key, item in value.items()}
+        if root and isinstance(value, list):
+            return [relocated(item) for item in value]
         if root and isinstance(value, str):
-            for path in job.files:
-                if value == path or value.rpartition(":")[0] == path:
-                    return str(mirrored(root, path)) + value[len(path) :]
+            for name in {value, value.rpartition(":")[0]} & job.files.keys():
+                return str(mirrored(root, job.files[name])) + value[len(name) :]
         return value
 
-    scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"))
-    spec: SchedulerSpec = (
-        pickle.loads(job.scheduler)
-        if isinstance(job.scheduler, bytes)
-        else relocated(job.scheduler)
-    )
-    if job.training is None:
-        run = simulate(scenario, spec, seed=job.seed, trace="none")
-        return run.summary | {"exposures": exposures(run)}
-    options = dict(relocated(job.training))
-    out = Path(options.pop("out"))
-    if not (out / POLICY_RECORD).exists():
-        train(scenario, spec, out, resume=True, command="desim sweep", **options)
+    spec: SchedulerSpec
+    if isinstance(job.scheduler, bytes):
+        spec, shared = pickle.loads(job.scheduler)
+    else:
+        spec, shared = relocated(job.scheduler), {}
+    given = {Path(relocated(file)).resolve(): module for file, module in shared.items()}
+    with one_run(isolated=True, given=given):
+        scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"))
+        if job.training is None:
+            run = simulate(scenario, spec, seed=job.seed, trace="none")
+            return run.summary | {"exposures": exposures(run)}
+        options = dict(relocated(job.training))
+        out = Path(options.pop("out"))
+        if not (out / POLICY_RECORD).exists():
+            train(scenario, spec, out, resume=True, command="desim sweep", **options)
     return {path.name: path.read_bytes() for path in out.iterdir()}

@@ -1,16 +1,21 @@
 """Turns an experiment into jobs, and refuses it before any of them starts if one can't run."""
 
+import hashlib
 import inspect
 import json
-import os
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._plumbing import plugins
 from .._plumbing.errors import InputError
-from .._plumbing.imports import is_installed
+from .._plumbing.imports import is_installed, module_file
+from .._plumbing.records import policy_record
+from .._plumbing.user_code import imported_by_the_program
+from ..api.allocator import Allocator
 from ..api.scheduler import Scheduler
 from ..engine.scheduler_specs import class_of, create, name_of, policy_folder
 from ..engine.simulation import Simulation
@@ -19,7 +24,9 @@ from ..scenario import Scenario, as_scenario
 from ..scenario.overrides import format_value
 from ..trace.recorder import Sink
 from .definition import Entrant, Experiment
-from .fingerprints import Fingerprints, digest, freeze
+from .fingerprints import Fingerprints, digest, installation
+from .freezing import freeze
+from .inputs import inputs_of
 from .jobs import Job
 
 
@@ -30,8 +37,8 @@ class Cell(NamedTuple):
     entrant: Entrant
     overrides: dict[str, Any]
     key: str
-    job: str  # as JSON, which is compact enough to keep for every cell of a large sweep
-    files: tuple[str, ...]
+    scenario: str  # as JSON, which is compact enough to keep for every cell of a large sweep
+    job: Job  # without its scenario and its seed
     policy: Path | None  # where the policy that is trained for it goes
 
 
@@ -53,7 +60,10 @@ class Plan:
                 f"{key} can't be varied like a key. Use seeds and schedulers for that."
             )
         self._fingerprints = Fingerprints()
-        self._specs = {entrant.label: self._portable(entrant) for entrant in self.entrants}
+        self._imported = imported_by_the_program()
+        self._frozen: dict[tuple[object, ...], tuple[bytes, str]] = {}
+        for entrant in self.entrants:
+            class_of(entrant.scheduler)  # a misspelt name is refused before any plant is built
         self.trainings: dict[Path, Job] = {}
         self.values: list[dict[str, Any]] = []
         self.cells: list[Cell] = []
@@ -73,13 +83,7 @@ class Plan:
                 yield cell, seed
 
     def job(self, cell: Cell, seed: int) -> Job:
-        return Job(
-            json.loads(cell.job),
-            self.base.name,
-            self._specs[cell.entrant.label][0],
-            seed,
-            cell.files,
-        )
+        return cell.job._replace(scenario=json.loads(cell.scenario), seed=seed)
 
     def command(self, cell: Cell, seed: int) -> str:
         """The command that repeats one run."""
@@ -93,17 +97,20 @@ class Plan:
             words += ["--set", f"{key}={format_value(value)}"]
         return shlex.join(words)
 
-    def _portable(self, entrant: Entrant) -> tuple[str | bytes, str]:
+    def _portable(self, entrant: Entrant, named: list[Path]) -> tuple[str | bytes, str]:
         """A scheduler in a form that means the same in any process, and a digest of that."""
-        spec, plugin = entrant.scheduler, class_of(entrant.scheduler)
+        spec = entrant.scheduler
         if not isinstance(spec, str):
-            return freeze(spec)
+            shared = {
+                file: known for file in named if (known := self._imported.get(file.resolve()))
+            }
+            if (key := (entrant.label, *shared)) not in self._frozen:
+                frozen = freeze(spec, shared)
+                self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
+            return self._frozen[key]
         if folder := policy_folder(spec):
             return str(folder.absolute()), "policy"
-        if ":" in spec and not plugin.__module__.count("."):
-            file = self._fingerprints.sources(plugin)[0]
-            spec = spec if is_installed(file) else f"{file}:{name_of(spec)}"
-        return spec, name_of(spec)
+        return _by_its_file(spec), name_of(spec)
 
     def _simulation(self, scenario: Scenario) -> Simulation:
         """Building one finds the faults that show only once the plant and its files are read."""
@@ -121,33 +128,52 @@ class Plan:
         document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}
         document["scheduler_options"] = {owner: options} if options else {}
 
-        inputs = self._inputs(scenario, scheduler, options)
-        files = [str(path) for path in inputs if not is_installed(path)]
+        job, inputs, fingerprint = self._job(entrant, scenario, document, scheduler)
         policy = None
         if isinstance(scheduler, Trainable):
             if chosen := self._ready_policy(scheduler, scenario, entrant):
                 inputs += sorted(chosen.absolute().glob("policy.*"))
-                files += [str(chosen.absolute())] if scheduler.policy else []
+                if scheduler.policy:
+                    job.files[str(chosen.absolute())] = str(chosen.absolute())
             else:
-                policy = self._plan_training(entrant, owner, document, inputs, files)
-                files.append(str(policy))
+                key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
+                policy = self._plan_training(
+                    entrant, owner, job._replace(scenario={**document}), key
+                )
+                job.files[str(policy)] = str(policy)
                 document["scheduler_options"] = {owner: options | {"policy": str(policy)}}
-        key, job = self._digest(entrant, document, inputs), json.dumps(document, default=str)
-        return Cell(point, entrant, values | entrant.set, key, job, tuple(files), policy)
+        key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
+        text = json.dumps(document, default=str)
+        return Cell(point, entrant, values | entrant.set, key, text, job, policy)
 
-    def _inputs(
-        self, scenario: Scenario, scheduler: Scheduler, options: dict[str, Any]
-    ) -> list[Path]:
-        """The data files and the source that a run reads."""
-        prints = self._fingerprints
-        classes = [type(scheduler), *prints.scenario_plugins(scenario)]
-        sources = [file for plugin in classes for file in prints.sources(plugin)]
-        named = [value for value in options.values() if isinstance(value, str)]
-        return (
-            scenario.data_files()
-            + sources
-            + [Path(n).absolute() for n in named if os.path.isfile(n)]
-        )
+    def _job(
+        self, entrant: Entrant, scenario: Scenario, document: dict[str, Any], scheduler: Scheduler
+    ) -> tuple[Job, list[Path], str]:
+        """A cell's job, the files that it reads, and a digest of all else that it depends on."""
+        prints, spec = self._fingerprints, entrant.scheduler
+        options = [document["scheduler_options"]]
+        options += [getattr(spec, "__dict__", {})] if isinstance(spec, Scheduler) else []
+        algorithm = policy_record(folder)["algorithm"] if (folder := policy_folder(spec)) else spec
+        source = _by_its_file(algorithm) if isinstance(algorithm, str) else None
+        named = inputs_of([document, scenario.data_files(), source], options)
+        portable, of_scheduler = self._portable(entrant, named.files)
+        registered, bases = _plugins_modules(scenario, algorithm, scheduler)
+        modules = {name: prints.of_module(name) for name in (*named.modules, *registered)}
+        inputs = named.files + [
+            file for name in (*modules, *bases) for file in prints.sources(name)
+        ]
+        files = {str(path): str(path) for path in named.files if not is_installed(path)}
+        files |= {name: str(Path(name).expanduser().absolute()) for name in named.names}
+        # A policy counts by its content, and a folder around the results changes with each of them.
+        policy = scheduler.policy if isinstance(scheduler, Trainable) else None
+        folders = [
+            prints.of_folder(folder)
+            for folder in named.folders
+            if folder != (policy and policy.resolve())
+            and not any(path.resolve().is_relative_to(folder) for path in (self._folder, Path()))
+        ]
+        job = Job({}, self.base.name, portable, 0, files, modules)
+        return job, inputs, digest(installation(), of_scheduler, folders)
 
     def _ready_policy(
         self, scheduler: Trainable, scenario: Scenario, entrant: Entrant
@@ -163,29 +189,13 @@ class Plan:
             raise InputError(f"{entrant.label} has no policy. To have it trained, give its name.")
         return policy
 
-    def _plan_training(
-        self,
-        entrant: Entrant,
-        algorithm: str,
-        document: dict[str, Any],
-        inputs: list[Path],
-        files: list[str],
-    ) -> Path:
+    def _plan_training(self, entrant: Entrant, algorithm: str, job: Job, key: str) -> Path:
         budget = self.experiment.training.model_dump(exclude_none=True)
         budget |= entrant.training.model_dump(exclude_none=True) if entrant.training else {}
-        key = self._digest(entrant, document | {"training": budget}, inputs)
-        policy = self._folder / "policies" / f"{algorithm}-{key[:12]}"
-        spec, training = self._specs[entrant.label][0], budget | {"out": str(policy)}
-        self.trainings[policy] = Job(
-            dict(document), self.base.name, spec, 0, (*files, str(policy)), training
-        )
+        policy = self._folder / "policies" / f"{algorithm}-{digest(key, budget)[:12]}"
+        files, training = job.files | {str(policy): str(policy)}, budget | {"out": str(policy)}
+        self.trainings[policy] = job._replace(files=files, training=training)
         return policy
-
-    def _digest(self, entrant: Entrant, document: dict[str, Any], inputs: list[Path]) -> str:
-        prints = self._fingerprints
-        return digest(
-            prints.desim, document, self._specs[entrant.label][1], prints.of_files(inputs)
-        )
 
     def key(self, cell: Cell, seed: int) -> str:
         """What a stored run is filed under. A trained policy counts by its content."""
@@ -193,3 +203,31 @@ class Plan:
         return "-".join(
             [cell.key, *(d[:16] for d in self._fingerprints.of_files(trained)), str(seed)]
         )
+
+
+def _by_its_file(spec: str) -> str:
+    """Where it can, it names the plugin in a way that needs no working folder or import path."""
+    location, _, name = spec.rpartition(":")
+    file = plugins.source_file(spec)
+    if location.isidentifier() and (found := module_file(location)):
+        is_lone_source = found[0].name == f"{location}.py" and not is_installed(found[0])
+        file = found[0] if is_lone_source else None
+    return f"{file.absolute()}:{name}" if file else spec
+
+
+def _plugins_modules(
+    scenario: Scenario, spec: object, scheduler: Scheduler
+) -> tuple[list[str], list[str]]:
+    """The modules of a run's registered plugins, and those that define any plugin or its bases."""
+    allocators = list(filter(None, (scenario.sharing.allocator, scenario.servers.allocator)))
+    names = [("scheduler", spec), ("topology", scenario.topology.kind)]
+    names += [("allocator", name) for name in allocators]
+    found = (plugins.registered_module(kind, name) for kind, name in names if isinstance(name, str))
+    classes: list[type] = [type(scheduler), type(scenario.topology_plugin())]
+    classes += [plugins.find("allocator", name, Allocator) for name in allocators]
+    bases = dict.fromkeys(base.__module__ for plugin in classes for base in plugin.__mro__)
+    common = {"pydantic", "__main__", *sys.stdlib_module_names}
+    return (
+        [module for module in found if module and module_file(module)],
+        [name for name in bases if name in sys.modules and name.partition(".")[0] not in common],
+    )

@@ -1,5 +1,8 @@
 """Runs jobs here or in a pool of processes, and hands back each outcome as soon as it is known."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
@@ -11,7 +14,7 @@ from .jobs import Job, Outcome, perform
 
 Tag = TypeVar("Tag")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_IDLE_S = 10  # workers whose parent was killed leave after this long
+_IDLE_S = 10  # on Windows, workers whose parent was killed leave only by this timeout
 
 
 def as_they_finish(
@@ -21,12 +24,26 @@ def as_they_finish(
     waiting = iter(jobs)
     running: dict[Future[Outcome], tuple[Tag, Job]] = {}
     while True:
-        for tag, job in islice(waiting, window - len(running)):
+        # A wide window fills in steps, so that what has finished is stored if the user stops it.
+        for tag, job in (batch := list(islice(waiting, min(window - len(running), 100)))):
             running[submit(job)] = tag, job
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        has_room = batch and len(running) < window
+        for future in wait(running, 0 if has_room else None, FIRST_COMPLETED).done:
             yield *running.pop(future), future
+
+
+def _leave_with(parent: int) -> None:
+    """In a worker: end it soon after its parent, which may be killed before it can see to that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 class Workers:
@@ -61,7 +78,11 @@ class Workers:
 
     def _submit(self, job: Job) -> "Future[Outcome]":
         self._pool = self._pool or loky.ProcessPoolExecutor(
-            self._count, timeout=_IDLE_S, env=_ONE_THREAD
+            self._count,
+            timeout=_IDLE_S,
+            env=_ONE_THREAD,
+            initializer=_leave_with,
+            initargs=(os.getpid(),),
         )
         try:
             future: Future[Outcome] = self._pool.submit(perform, job)

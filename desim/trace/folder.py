@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from .._plumbing.errors import InputError
 from .._plumbing.records import EXPERIMENT_STORE, RUN_RECORD, to_json
+from .._plumbing.stopping import tidying_up
 from .recorder import TABLES, Sink, Trace
 
 LAYOUT = "layout.json"
@@ -27,6 +28,7 @@ class RunFolder(Sink):
         self._files: dict[str, BinaryIO] = {}
         self._writers: dict[str, pq.ParquetWriter] = {}
         self._created = not path.exists()
+        self._stopping = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -42,13 +44,17 @@ class RunFolder(Sink):
                 f"{self.path} holds a run that is still going or was cut short. "
                 "Choose another folder, or delete the .partial files in this one."
             ) from None
+        self._stopping.enter_context(tidying_up())
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        if kind is None:
-            return
+        with self._stopping:
+            if kind is not None:
+                self._remove()
+
+    def _remove(self) -> None:
         for closable in (*self._writers.values(), *self._files.values()):
             with contextlib.suppress(OSError):
                 closable.close()

@@ -7,6 +7,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from .._plumbing.errors import InputError, suggestion
 from .._plumbing.records import EXPERIMENT_RECORD, RUN_RECORD, read_record
 from .._plumbing.wording import class_rows, html_table, summary_rows
 from ..scenario import Scenario
-from ..scenario.topology import Graph
+from ..scenario.topology import Graph, nodes_of
 from .recorder import TABLES, Trace
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ class Run:
         A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values, and
         `where` those for which a pyarrow expression holds.
         """
-        frame: pd.DataFrame = self._scanner(table, columns, **rows).to_table().to_pandas()
+        scanner = self._scanner(table, columns, **rows)
+        with self._reading(table):
+            frame: pd.DataFrame = scanner.to_table().to_pandas()
         return frame
 
     def chunks(
@@ -88,11 +91,12 @@ class Run:
         """What `read` returns, in order, about a million rows at a time."""
         scanner = self._scanner(table, columns, **rows)
         batches, count = [], 0
-        for batch in scanner.to_batches():
-            batches.append(batch)
-            if (count := count + len(batch)) >= _ROWS_IN_A_CHUNK:
-                yield pa.Table.from_batches(batches).to_pandas()
-                batches, count = [], 0
+        with self._reading(table):
+            for batch in scanner.to_batches():
+                batches.append(batch)
+                if (count := count + len(batch)) >= _ROWS_IN_A_CHUNK:
+                    yield pa.Table.from_batches(batches).to_pandas()
+                    batches, count = [], 0
         yield pa.Table.from_batches(batches, scanner.projected_schema).to_pandas()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -153,7 +157,8 @@ class Run:
         else:
             import pyarrow.parquet as pq
 
-            with pq.ParquetFile(self._file(table)) as file:
+            path = self._file(table)
+            with self._reading(table), pq.ParquetFile(path) as file:
                 yield pa.RecordBatch.from_pylist([], file.schema_arrow)
                 for group in range(file.num_row_groups):
                     yield from file.read_row_group(group).to_batches()
@@ -164,11 +169,18 @@ class Run:
         self._require(table)
         assert self.path
         path = self.path / f"{table}.parquet"
-        try:
+        with self._reading(table):
             pq.read_metadata(path)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise InputError(f"{path} is missing or damaged ({error}). Run it again.") from None
         return path
+
+    @contextmanager
+    def _reading(self, table: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowInvalid) as error:
+            if self.path is None:
+                raise
+            raise _damaged(self.path / f"{table}.parquet", error) from None
 
     def _require(self, table: str) -> None:
         if table not in _TIME_COLUMN:
@@ -191,11 +203,10 @@ def load(folder: str | os.PathLike[str]) -> Run:
         if (path / EXPERIMENT_RECORD).is_file():
             why = "holds an experiment, which desim.load_results opens"
         raise InputError(f"{folder} {why}: it has no {RUN_RECORD}.")
-    record = read_record(
-        path / RUN_RECORD, FORMAT_VERSION, "name", "scheduler", "seed", "trace", "summary"
-    )
+    required = "name", "scheduler", "seed", "trace", "slots", "summary", "scenario"
+    record = read_record(path / RUN_RECORD, FORMAT_VERSION, *required)
     record["summary"] = with_nan(record["summary"])
-    return Run(record, path, lambda: _graph_of(json.loads((path / LAYOUT).read_bytes())))
+    return Run(record, path, lambda: _read_layout(path / LAYOUT))
 
 
 def with_nan(figures: dict[str, Any]) -> dict[str, Any]:
@@ -217,10 +228,20 @@ def layout_of(graph: Graph) -> dict[str, Any]:
     return {"nodes": nodes, "links": list(graph.edges(data=True))}
 
 
-def _graph_of(layout: dict[str, Any]) -> Graph:
+def _read_layout(path: Path) -> Graph:
     import networkx as nx
 
     graph: Graph = nx.Graph()
-    graph.add_nodes_from(layout["nodes"].items())
-    graph.add_edges_from(layout["links"])
+    try:
+        layout = json.loads(path.read_bytes())
+        graph.add_nodes_from(layout["nodes"].items())
+        graph.add_edges_from(layout["links"])
+        if not nodes_of(graph, "server"):
+            raise ValueError("It has no server.")
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, nx.NetworkXError) as error:
+        raise _damaged(path, error) from None
     return graph
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is missing or damaged ({error}). Run it again.")

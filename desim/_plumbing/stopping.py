@@ -1,0 +1,38 @@
+"""Lets work tidy up when its process is told to stop, as it does at Ctrl-C."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class _Stopped(BaseException):
+    """Not a SystemExit, which would pass for a plugin's own."""
+
+
+@contextlib.contextmanager
+def tidying_up() -> Iterator[None]:
+    """A signal that would end the process unwinds the block first. Other handlers are kept."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    ours = [
+        each for each in _SIGNALS if in_main_thread and signal.getsignal(each) == signal.SIG_DFL
+    ]
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # `timeout` and shells send a second one, to the whole group
+            raise _Stopped
+
+    try:
+        for number in ours:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            sys.exit(128 + received[0])

@@ -1,0 +1,62 @@
+"""A scheduler's class or instance as bytes, from which each run makes a copy of its own."""
+
+import inspect
+import io
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from .._plumbing.errors import InputError
+from .._plumbing.imports import is_installed
+from .._plumbing.user_code import Modules
+from ..engine.scheduler_specs import SchedulerSpec, name_of
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves out the random id with which cloudpickle would find a class that it has seen.
+
+    With it, runs would share the class and its state, and equal code would give unequal bytes.
+    """
+
+    def reducer_override(self, value: object) -> Any:
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            make, (*definition, _, extra), *state = reduced
+            return make, (*definition, None, extra), *state
+        return reduced
+
+
+def freeze(spec: SchedulerSpec, shared: Modules) -> bytes:
+    """The user's own modules go into the bytes as they are in memory, which is also how they run.
+
+    `shared` are those that the scenario names too. They stay one with the scheduler's.
+    """
+    home = inspect.getmodule(spec if isinstance(spec, type) else type(spec))
+    folders = {Path.cwd(), Path(getattr(home, "__file__", None) or "_").absolute().parent}
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("desim", "__main__", "__mp_main__")
+        and inspect.ismodule(module)
+        and (file := str(vars(module).get("__file__"))).endswith(".py")
+        and (file.startswith(tuple(map(str, folders))) or module in shared.values())
+        and module.__name__ == name
+        and not is_installed(Path(file))
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        by_file = {str(file): module for file, module in shared.items() if module in own}
+        _Pickler(frozen := io.BytesIO()).dump((spec, by_file))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"{name_of(spec)} can't be copied for each run: {error}. Open files and the like in "
+            "start(), or name it as file.py:Class."
+        ) from None
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+    return frozen.getvalue()
