@@ -10,6 +10,7 @@ from scipy import stats
 from support import ROOT, Fixed, detour, exactly, one_server
 
 import desim
+from desim._plumbing.wording import summary_rows
 from desim.experiments import tables
 from desim.experiments.latex import to_latex
 from desim.trace.exposure import exposures, shortfall
@@ -122,6 +123,22 @@ def test_intervals_for_a_share_cover_it_with_lone_and_with_clustered_misses(clus
     assert ((table.on_time_ratio_low <= share) & (share <= table.on_time_ratio_high)).mean() > 0.93
 
 
+def test_links_are_shown_only_where_they_were_down_and_slots_only_if_asked_for():
+    def headings(links, metric):
+        runs = runs_of(a={"slot_availability": [0.9, 0.8], "link_availability": links})
+        return tables.readable(desim.summarise(runs, metric), {}, metric)[0][1:]
+
+    assert (
+        headings(1.0, "mean_delay_s") == headings(math.nan, "mean_delay_s") == ["Mean delay (ms)"]
+    )
+    assert headings(0.5, "slot_availability")[::2] == [
+        "Availability at slot starts (%)",
+        "Link availability (%)",
+    ]
+    assert summary_rows({"slot_availability": 0.5, "link_availability": math.nan}) == []
+    assert summary_rows({"link_availability": 0.99997}) == [("Link availability", "99.997%")]
+
+
 def failing(mtbf, mttr, slots):
     quiet = {"kind": "slotted", "per_device": 0}
     failures = {"servers": {"mtbf": mtbf, "mttr": mttr}}
@@ -130,7 +147,9 @@ def failing(mtbf, mttr, slots):
 
 def test_an_experiment_says_when_it_is_too_short_for_its_failures(tmp_path):
     # 4 h in 30 d and 4 h is 0.55%, and 2 x 300 s over 30 d is 0.00023.
-    words = r"These 2 runs are too short .* down 0.55% of the time, but 0.00023 of their failures"
+    words = (
+        r"The runs of 2 seeds are too short .* down 0.55% of the time, but only 0.00023 failures"
+    )
     with pytest.warns(UserWarning, match=words):
         desim.compare(failing("30 d", "4 h", 300), ["local_edge"], seeds=2, jobs=1, out=tmp_path)
     assert "too short" in desim.report(tmp_path).read_text("utf-8")

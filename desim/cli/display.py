@@ -17,8 +17,9 @@ def show_table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), left: 
     table = Table(*header, box=None, show_header=bool(header), pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    for column in table.columns[left:]:
-        column.justify = "right"
+    for index, column in enumerate(table.columns):
+        column.justify = "left" if index < left else "right"
+        column.overflow = "fold"  # a narrow terminal must not cut digits off
     # Names are the user's text, never markup. Piped output is not wrapped.
     width = None if sys.stdout.isatty() else 10_000
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)

@@ -13,6 +13,11 @@ _SYMBOLS |= {
 }
 _SYMBOLS |= {letter: unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΥΦΨΩ"}
 _ESCAPES |= {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()}
+# pdfLaTeX's default font encoding lacks these.
+_ESCAPES |= {
+    mark: rf"{{\ifdefined\Umathchar\else\fontencoding{{T1}}\selectfont\fi {mark}}}"
+    for mark in "«»ÐÞðþĄąĐđĘęĮįŊŋŲųǪǫ„\u02db\u201a\u2039\u203a"
+}
 
 # pdfLaTeX stops at a character that the document hasn't set up. This prints its number instead.
 _FALLBACK = (

@@ -48,7 +48,7 @@ def shortfall(found: Iterable[Exposure], runs: int = 1) -> str | None:
     reasons = []
     for kind, failures, down_share, settled in found:
         if runs * failures < _FEWEST_FAILURES:
-            why = f"{runs * failures:.2g} of their failures are to be expected in that time"
+            why = f"only {runs * failures:.2g} failures are to be expected in all"
         elif settled < _LEAST_SETTLED:
             why = f"they start up, and a run ends too soon to see more than {settled:.0%} of that"
         else:
@@ -58,7 +58,7 @@ def shortfall(found: Iterable[Exposure], runs: int = 1) -> str | None:
         )
     if not reasons:
         return None
-    subject = "This run is" if runs == 1 else f"These {runs:,} runs are"
+    subject = "This run is" if runs == 1 else f"The runs of {runs:,} seeds are"
     return (
         f"{subject} too short to have met {'its' if runs == 1 else 'their'} random failures, so "
         f"the figures don't hold in the long run. {' '.join(reasons)} "
