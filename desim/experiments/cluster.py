@@ -40,7 +40,9 @@ class _Copies(distributed.WorkerPlugin):
 def _perform_on_copies(job: Job, copies: str, wanted: str) -> Outcome:
     """Other code would give other results, which would be stored as this code's."""
     worker = distributed.get_worker()
-    plugin: Any = worker.plugins[copies]
+    plugin: Any = worker.plugins.get(copies)
+    if plugin is None:  # a job can start before the news of its cancellation arrives
+        return Outcome(None, "Its experiment was stopped.")
     remedy = "Install the same on it, and restart it."
     if (here := installation()) != wanted:
         return Outcome(None, f"The worker {worker.address} has {here}, not {wanted}. {remedy}")
