@@ -4,6 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ._plumbing.docstrings import docstring_of
+
 __version__ = "0.1.0"
 
 # In a checkout, schedulers/, topologies/ and scenarios/ lie beside this package, not inside it.
@@ -13,7 +15,10 @@ if not Path(__file__).with_name("schedulers").is_dir():
 # Each name is imported on first use, so that the command line starts at once.
 _EXPORTS = {
     "api.allocator": ["Allocator", "Claim"],
-    "engine.view": ["SystemView"],
+    "api.control": ["Control"],
+    "api.host": ["HostView"],
+    "api.plan": ["Plan"],
+    "api.system": ["SystemView"],
     "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "experiments": ["compare", "load_results", "summarise", "sweep"],
     "api.placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
@@ -23,7 +28,9 @@ _EXPORTS = {
     "scenario": ["Scenario"],
     "api.scheduler": ["Scheduler"],
     "scenario.topology": ["Topology"],
-    "api.tasks": ["HIGH_QUEUE", "LOW_QUEUE", "Finished", "Tasks"],
+    "api.tasks": ["TaskRow", "Tasks"],
+    "trace.codes": ["HIGH_QUEUE", "LOW_QUEUE"],
+    "trace.finished": ["Finished"],
     "trace.run": ["Run", "load"],
     "rl.training": ["train"],
 }
@@ -39,18 +46,19 @@ if TYPE_CHECKING:
     from ._plumbing.errors import PluginError as PluginError
     from .api.allocator import Allocator as Allocator
     from .api.allocator import Claim as Claim
+    from .api.control import Control as Control
+    from .api.host import HostView as HostView
     from .api.placement import CLOUD as CLOUD
     from .api.placement import DEFER as DEFER
     from .api.placement import ON_DEVICE as ON_DEVICE
     from .api.placement import REJECT as REJECT
     from .api.placement import Placement as Placement
+    from .api.plan import Plan as Plan
     from .api.scheduler import Scheduler as Scheduler
-    from .api.tasks import HIGH_QUEUE as HIGH_QUEUE
-    from .api.tasks import LOW_QUEUE as LOW_QUEUE
-    from .api.tasks import Finished as Finished
+    from .api.system import SystemView as SystemView
+    from .api.tasks import TaskRow as TaskRow
     from .api.tasks import Tasks as Tasks
     from .engine.runner import simulate as simulate
-    from .engine.view import SystemView as SystemView
     from .experiments import compare as compare
     from .experiments import load_results as load_results
     from .experiments import summarise as summarise
@@ -61,6 +69,9 @@ if TYPE_CHECKING:
     from .rl.training import train as train
     from .scenario import Scenario as Scenario
     from .scenario.topology import Topology as Topology
+    from .trace.codes import HIGH_QUEUE as HIGH_QUEUE
+    from .trace.codes import LOW_QUEUE as LOW_QUEUE
+    from .trace.finished import Finished as Finished
     from .trace.run import Run as Run
     from .trace.run import load as load
 else:
@@ -71,8 +82,10 @@ else:
             return import_module(f".{name}", __name__)
         for module, names in _EXPORTS.items():
             if name in names:
-                globals()[name] = getattr(import_module(f".{module}", __name__), name)
-                return globals()[name]
+                globals()[name] = value = getattr(import_module(f".{module}", __name__), name)
+                if isinstance(value, type) and not value.__doc__:  # as when it is compiled
+                    value.__doc__ = docstring_of(value)
+                return value
         raise AttributeError(f"module 'desim' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

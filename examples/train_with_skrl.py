@@ -23,6 +23,7 @@ set_seed(0)
 torch.set_num_threads(1)  # networks this small only lose from threads
 small = {"time.slots": 50, "topology.servers": 3, "topology.devices": 3, "topology.seed": 0}
 game = desim.parallel_env(desim.Scenario.load("hex5x20", small), reward="marginal")
+game.reset(seed=0)  # which fixes the episodes that follow
 env = wrap_env(game, wrapper="pettingzoo")
 
 

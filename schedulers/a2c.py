@@ -4,12 +4,17 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from desim.rl import Interface
-
-from .learning.learner import AdvantageActorCritic
-from .learning.networks import Actor, Pooled, Seen
-from .learning.scheduler import Learned
-from .learning.settings import INTERRUPTION_PAPER, ONE_STEP_EACH_ROLLOUT, Settings
+from desim.api.learning import (
+    INTERRUPTION_PAPER,
+    ONE_STEP_EACH_ROLLOUT,
+    Actor,
+    AdvantageActorCritic,
+    Interface,
+    Learned,
+    Pooled,
+    Seen,
+    Settings,
+)
 
 
 class Controller(Actor):

@@ -1,38 +1,47 @@
 """The built-in rules for dividing spectrum and CPUs."""
 
-import desim
-from desim import model
+import math
+from typing import Any, Final
 
-_LEAST_PRIORITY = 0.01  # Eq. 12 can give 0, and a reserved share of nothing would never end
+from mypy_extensions import mypyc_attr
+
+from desim import Allocator, Claim
+
+_LEAST_PRIORITY: Final = 0.01  # Eq. 12 can give 0, and a reserved share of nothing would never end
 
 
-class Equal(desim.Allocator):
+@mypyc_attr(native_class=False)
+class Equal(Allocator):
     """Equal shares, which is processor sharing."""
 
 
-class Kkt(desim.Allocator):
+@mypyc_attr(native_class=False)
+class Kkt(Allocator):
     """Shares in proportion to the square root of the work, which minimises the total time."""
 
-    def weight(self, claim: desim.Claim) -> float:
-        return float(model.kkt_weight(claim.work))
+    def weight(self: Any, claim: Claim) -> float:
+        return math.sqrt(claim.work)
 
 
-class Priority(desim.Allocator):
+@mypyc_attr(native_class=False)
+class Priority(Allocator):
     """As kkt, with the work weighted by the task's current priority."""
 
-    def weight(self, claim: desim.Claim) -> float:
-        return float(model.kkt_weight(claim.work, max(claim.priority, _LEAST_PRIORITY)))
+    def weight(self: Any, claim: Claim) -> float:
+        return math.sqrt(claim.work * max(claim.priority, _LEAST_PRIORITY))
 
 
-class Fifo(desim.Allocator):
+@mypyc_attr(native_class=False)
+class Fifo(Allocator):
     """Whole channels or cores, in order of arrival at them."""
 
-    def rank(self, claim: desim.Claim) -> float:
+    def rank(self: Any, claim: Claim) -> float:
         return 0.0
 
 
-class Edf(desim.Allocator):
+@mypyc_attr(native_class=False)
+class Edf(Allocator):
     """Whole channels or cores, earliest deadline first."""
 
-    def rank(self, claim: desim.Claim) -> float:
+    def rank(self: Any, claim: Claim) -> float:
         return claim.due_s

@@ -1,83 +1,100 @@
 """The greedy rule of the interruption paper."""
 
-from bisect import insort
-from collections.abc import Sequence
-from heapq import heappop, heappush
+import math
+from typing import Any, Final, final
 
-import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
 
-import desim
+from desim import ON_DEVICE, Placement, Scheduler, SystemView, TaskRow, Tasks
 
-_WORTH_A_SHORTLIST = 16  # servers for each task
-
-# Servers that reach each other: a heap of their distinct loads, and the servers at each load.
-_Island = tuple[list[float], dict[float, list[int]]]
+_SERVERS_IN_A_BLOCK: Final = 32
 
 
-class Greedy(desim.Scheduler):
+@mypyc_attr(native_class=False)
+class Greedy(Scheduler):
     """Gives the most demanding task first to the least loaded server, the nearest on a tie."""
 
-    def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        self._room_cycles = (system.cpu_hz * system.scenario.time.slot).tolist()
-        self._within: Sequence[int] = ()
+    def start(self: Any, system: SystemView, rng: object) -> None:
+        self._slot_s = system.scenario.time.slot
 
-    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        homes, cycles = tasks.home.tolist(), tasks.cycles.tolist()
-        reachable, room_cycles = system.reachable_from, self._room_cycles
-        order = [0]
-        if len(homes) > 1:
-            order = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()
-        choices = [desim.ON_DEVICE] * len(homes)
+    def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
+        reachable, slot_s = system.reachable_from, float(self._slot_s)
+        if len(tasks) == 1:
+            task = tasks[0]
+            servers = reachable[task.home]
+            return Placement(
+                [_Island(servers, system, slot_s).place(task) if servers else ON_DEVICE]
+            )
+        rows = tasks.rows()
+        order: list[int] = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()
+        choices = [ON_DEVICE] * len(rows)
         islands: dict[int, _Island] = {}
-        last = None
         for index in order:
-            home = homes[index]
-            servers = reachable[home]
-            if not servers:
+            task = rows[index]
+            servers = reachable[task.home]
+            if servers:
+                island = islands.get(servers[0])
+                if island is None:
+                    island = islands[servers[0]] = _Island(servers, system, slot_s)
+                choices[index] = island.place(task)
+        return Placement(choices)
+
+
+@final
+class _Island:
+    """Servers that reach each other. Each block of them knows its least load, to be passed over."""
+
+    def __init__(self, servers: tuple[int, ...], system: SystemView, slot_s: float) -> None:
+        self._servers: Final = servers
+        self._system: Final = system
+        self._slot_s: Final = slot_s
+        self._loads: Final = vec[float]([system.server(s).backlog_cycles for s in servers])
+        blocks = -(-len(servers) // _SERVERS_IN_A_BLOCK)
+        self._least: Final = vec[float]([self._least_in(block) for block in range(blocks)])
+
+    def place(self, task: TaskRow) -> i64:
+        """The task's server, or its device if that server would hold over a slot of work."""
+        member = self._least_loaded(task.home)
+        server, load = self._servers[member], self._loads[member] + task.cycles
+        if load > self._system.server(server).cpu_hz * self._slot_s:
+            return ON_DEVICE
+        self._loads[member] = load
+        block = member // _SERVERS_IN_A_BLOCK
+        self._least[block] = self._least_in(block)
+        return server
+
+    def _least_loaded(self, home: i64) -> i64:
+        least = math.inf
+        for load in self._least:
+            if load < least:
+                least = load
+        best: i64 = -1
+        fewest_hops = -1.0  # looked up only if there is a tie
+        for block in range(len(self._least)):
+            if self._least[block] > least:
                 continue
-            if servers is not last:
-                if servers[0] not in islands:
-                    islands[servers[0]] = self._island(servers, len(homes), system)
-                last, (loads, at_load) = servers, islands[servers[0]]
-            least = loads[0]
-            tied = at_load[least]
-            alone = len(tied) == 1
-            server = tied[0] if alone else _nearest(home, tied, system)
-            load = least + cycles[index]
-            if load > room_cycles[server]:
-                continue
-            choices[index] = server
-            if alone:
-                del at_load[heappop(loads)]
-            else:
-                tied.remove(server)
-                tied = [server]
-            if (equals := at_load.setdefault(load, tied)) is tied:
-                heappush(loads, load)
-            else:
-                insort(equals, server)
-        return desim.Placement(choices)
+            for member in range(block * _SERVERS_IN_A_BLOCK, self._end_of(block)):
+                if self._loads[member] > least:
+                    continue
+                if self._servers[member] == home:
+                    return member
+                if best >= 0:
+                    if fewest_hops < 0:
+                        fewest_hops = self._system.hops_between(home, self._servers[best])
+                    hops = self._system.hops_between(home, self._servers[member])
+                    if hops >= fewest_hops:
+                        continue
+                    fewest_hops = hops
+                best = member
+        return best
 
-    def _island(self, servers: Sequence[int], tasks: int, system: desim.SystemView) -> _Island:
-        backlog = system.backlog_cycles
-        if len(servers) > _WORTH_A_SHORTLIST * tasks:
-            # So few tasks can go only to as many of the least loaded servers, or to their equals.
-            if servers is not self._within:  # `system.remember` would slow single decisions
-                self._within = servers
-                self._barriers = np.where(system.reachable[servers[0]], 0, np.inf)
-            backlog += self._barriers
-            last = backlog.argmin() if tasks == 1 else backlog.argpartition(tasks - 1)[tasks - 1]
-            servers = (backlog <= backlog[last, ...]).nonzero()[0].tolist()
-        at_load: dict[float, list[int]] = {}
-        for server in servers:
-            at_load.setdefault(backlog.item(server), []).append(server)
-        return sorted(at_load), at_load
+    def _least_in(self, block: i64) -> float:
+        least = math.inf
+        for member in range(block * _SERVERS_IN_A_BLOCK, self._end_of(block)):
+            if self._loads[member] < least:
+                least = self._loads[member]
+        return least
 
-
-def _nearest(home: int, servers: list[int], system: desim.SystemView) -> int:
-    if home in servers:
-        return home
-    hops = system.hops[home]
-    if len(servers) > _WORTH_A_SHORTLIST:
-        return servers[int(hops.take(servers).argmin())]
-    return min(servers, key=hops.item)
+    def _end_of(self, block: i64) -> i64:
+        return min((block + 1) * _SERVERS_IN_A_BLOCK, len(self._loads))

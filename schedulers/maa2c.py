@@ -6,9 +6,12 @@ defaults of `Learned` and `ActorCritic`, so nothing but the settings is left to 
 
 from typing import ClassVar
 
-from .learning.learner import AdvantageActorCritic
-from .learning.scheduler import Learned
-from .learning.settings import INTERRUPTION_PAPER, ONE_STEP_EACH_ROLLOUT
+from desim.api.learning import (
+    INTERRUPTION_PAPER,
+    ONE_STEP_EACH_ROLLOUT,
+    AdvantageActorCritic,
+    Learned,
+)
 
 
 class Maa2c(Learned):

@@ -5,13 +5,20 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from desim.rl import Interface
-
-from .learning.learner import OffPolicy, chosen
-from .learning.networks import Actor, RowActor, Seen, dueling
-from .learning.rollouts import Batch
-from .learning.scheduler import Learned
-from .learning.settings import INTERRUPTION_PAPER, SHORT_MEMORY, Settings
+from desim.api.learning import (
+    INTERRUPTION_PAPER,
+    SHORT_MEMORY,
+    Actor,
+    Batch,
+    Interface,
+    Learned,
+    OffPolicy,
+    RowActor,
+    Seen,
+    Settings,
+    chosen,
+    dueling,
+)
 
 
 class ActionValues(RowActor):

@@ -8,13 +8,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from desim.rl import Interface
-
-from .learning.learner import OffPolicy, chosen, gumbel_noise
-from .learning.networks import Actor, Mlp, Seen, dueling
-from .learning.rollouts import Batch
-from .learning.scheduler import Learned
-from .learning.settings import PRIORITY_PAPER, SHORT_MEMORY, Settings
+from desim.api.learning import (
+    PRIORITY_PAPER,
+    SHORT_MEMORY,
+    Actor,
+    Batch,
+    Interface,
+    Learned,
+    Mlp,
+    OffPolicy,
+    Seen,
+    Settings,
+    chosen,
+    dueling,
+    gumbel_noise,
+)
 
 _SUMMARY = 32
 

@@ -5,9 +5,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from .learning.learner import ActorCritic
-from .learning.scheduler import Learned
-from .learning.settings import PRIORITY_PAPER
+from desim.api.learning import PRIORITY_PAPER, ActorCritic, Learned
 
 
 class ProximalPolicyOptimisation(ActorCritic):

@@ -3,10 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from desim.rl import Interface
+from desim.api.learning import MASKED, Actor, Interface, Mlp, Seen, Settings
 
-from .learning.networks import MASKED, Actor, Mlp, Seen
-from .learning.settings import Settings
 from .mappo import Mappo
 
 _CONTEXT = 32

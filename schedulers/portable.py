@@ -8,13 +8,9 @@ import torch
 from torch import Tensor
 
 import desim
-from desim._plumbing.arrays import Bools, Floats, Ints
-from desim.rl import Interface
-from desim.rl.homes import by_home
-from desim.rl.observations import Rich
+from desim.api.arrays import Bools, Floats, Ints
+from desim.api.learning import Actor, Interface, Mlp, Rich, Seen, Settings, by_home
 
-from .learning.networks import Actor, Mlp, Seen
-from .learning.settings import Settings
 from .mappo import Mappo
 
 _NEAREST = 7

@@ -1,44 +1,69 @@
-"""The three simplest rules."""
+"""The simplest rules.
 
-from itertools import chain
-from math import floor
+Compiled plugins are ordinary classes, and `self: Any` lets users' subclasses call their methods.
+"""
 
-import numpy as np
+from typing import Any, final
 
-import desim
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from desim import CLOUD, ON_DEVICE, Placement, Scheduler, SystemView, Tasks
 
 
-class OnDevice(desim.Scheduler):
+@mypyc_attr(native_class=False)
+class OnDevice(Scheduler):
     """Keeps every task on its device."""
 
-    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        return desim.Placement(desim.ON_DEVICE)
+    def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
+        return Placement(ON_DEVICE)
 
 
-class LocalEdge(desim.Scheduler):
+@mypyc_attr(native_class=False)
+class LocalEdge(Scheduler):
     """Sends every task to its home server, or keeps it on its device while that is down."""
 
-    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        up = system.reachable_from
-        return desim.Placement([h if up[h] else desim.ON_DEVICE for h in tasks.home.tolist()])
+    def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
+        return Placement([t.home if system.server(t.home).up else ON_DEVICE for t in tasks.rows()])
 
 
-class Random(desim.Scheduler):
+@mypyc_attr(native_class=False)
+class Random(Scheduler):
     """Picks evenly among the device, the reachable servers and the cloud."""
 
-    def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        self._draws = chain.from_iterable(iter(lambda: rng.random(1024).tolist(), None))
+    def start(self: Any, system: SystemView, rng: Any) -> None:
+        self._dice = _Dice(rng)
 
-    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        by_home = system.remember(_options, lambda: _options(system))
-        draws = zip(map(by_home.__getitem__, tasks.home.tolist()), self._draws)
-        return desim.Placement([own[floor(draw * len(own))] for own, draw in draws])
+    def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
+        dice: _Dice = self._dice
+        reachable = system.reachable_from
+        has_cloud = system.cloud is not None
+        choices: list[int] = []
+        for task in tasks.rows():
+            servers = reachable[task.home]
+            others = 2 if has_cloud and system.reaches_cloud(task.home) else 1
+            pick = dice.roll(len(servers) + others)
+            if pick < len(servers):
+                choices.append(servers[pick])
+            else:
+                choices.append(ON_DEVICE if pick == len(servers) else CLOUD)
+        return Placement(choices)
 
 
-def _options(system: desim.SystemView) -> list[tuple[int, ...]]:
-    """For each home, all the places that a task can go to."""
-    reachable = system.reachable_from
-    others = (desim.ON_DEVICE, desim.CLOUD)[: 1 + bool(system.cloud_cpu_hz)]
-    islands = {servers[0]: servers for servers in reachable if servers}
-    choices = {first: servers + others for first, servers in islands.items()}
-    return [choices[servers[0]] if servers else (desim.ON_DEVICE,) for servers in reachable]
+@final
+class _Dice:
+    """Draws in bulk, and hands out one draw at a time."""
+
+    def __init__(self, rng: Any) -> None:
+        self._rng = rng
+        self._draws = vec[float]()
+        self._used: i64 = 0
+
+    def __reduce__(self) -> tuple[object, object]:
+        return _Dice, (self._rng,)
+
+    def roll(self, sides: i64) -> i64:
+        if self._used == len(self._draws):
+            self._draws, self._used = vec[float](self._rng.random(1024)), 0
+        self._used += 1
+        return int(self._draws[self._used - 1] * float(sides))

@@ -22,7 +22,7 @@ SLOTS = {
     "hotspot": 25,
     "priority3x10": 20,
 }
-RULES = ["on_device", "local_edge", "random", "greedy", "planner"]
+RULES = ["on_device", "local_edge", "random", "greedy", "planner", "earliest_finish"]
 ALLOCATORS = ["equal", "kkt", "priority", "fifo", "edf"]
 CASES = [" ".join(case) for case in product(SLOTS, RULES, ALLOCATORS)]
 TASK_COLUMNS = [
@@ -38,12 +38,16 @@ def digest(column):
     return float(f"{np.nan_to_num(values.to_numpy(float)) @ weights:.12g}")
 
 
-def figures(case):
+def simulated(case):
     name, rule, allocator = case.split()
     overrides = {"time.slots": SLOTS[name], "sharing.allocator": allocator}
     scenario = desim.Scenario.load(name, overrides | {"time.warmup_slots": 0})
     with warnings.catch_warnings(action="ignore"):
-        run = desim.simulate(scenario, rule, seed=1)
+        return desim.simulate(scenario, rule, seed=1)
+
+
+def figures(case):
+    run = simulated(case)
     return [
         *(digest(run.tasks[column]) for column in TASK_COLUMNS),
         *(digest(run.servers[column]) for column in ("up", "utilisation", "peak_load")),

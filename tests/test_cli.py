@@ -172,15 +172,18 @@ def test_commands_import_only_what_they_need(tmp_path, arguments, unwanted):
     assert not unwanted & imported
 
 
-def test_the_wheel_works_anywhere_and_installs_only_desim(tmp_path):
+def test_a_wheel_built_without_a_compiler_works_anywhere_and_installs_only_desim(tmp_path):
     source, site, home = (tmp_path / name for name in ("source", "site", "home"))
     shutil.copytree(
         ROOT,
         source,
         ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"),
     )
+    no_compiler = os.environ | {"CC": "false", "DESIM_COMPILE": ""}
     build = "from setuptools.build_meta import *; build_wheel('dist'); build_sdist('dist')"
-    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-c", build], cwd=source, env=no_compiler, check=True, capture_output=True
+    )
     with tarfile.open(next(source.glob("dist/*.tar.gz"))) as sdist:
         packed = {name.partition("/")[2] for name in sdist.getnames()}
     assert {"tests/conftest.py", "tests/support.py", "tests/saved/run-1/run.json"} <= packed

@@ -17,9 +17,9 @@ import desim
 from desim._plumbing.errors import PolicyWarning
 from desim.engine.scheduler_specs import class_of
 from desim.rl import Interface, Turn
-from desim.schedulers.learning import files, trainer
-from desim.schedulers.learning.memory import Memory
-from desim.schedulers.learning.networks import Mlp
+from desim.rl.learning import files, trainer
+from desim.rl.learning.memory import Memory
+from desim.rl.learning.networks import Mlp
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
 
 ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
@@ -257,14 +257,17 @@ def test_a_policy_that_will_not_do_gets_a_remedy(tmp_path):
         desim.train(brief, "maa2c", tmp_path / "new", device="abacus")
 
 
-def test_a_missing_torch_gets_a_remedy(cli, monkeypatch):
+@pytest.mark.parametrize("algorithm", ["maa2c", "portable"])
+def test_a_missing_torch_gets_a_remedy(cli, monkeypatch, algorithm):
     for name in [
         name
         for name in sys.modules
-        if name.startswith(("desim.schedulers.l", "desim.schedulers.maa2c"))
+        if name.startswith(
+            ("desim.rl.learning", "desim.api.learning", f"desim.schedulers.{algorithm}")
+        )
     ]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "torch", None)
-    result = cli("run", "hex5x20", "-s", "maa2c")
+    result = cli("run", "hex5x20", "-s", algorithm)
     assert result.code == 2
     assert 'pip install ".[learn]"' in result.err

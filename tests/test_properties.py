@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import desim
+from desim.scenario import bundled
 
-pytestmark = pytest.mark.filterwarnings("ignore::desim.OverloadWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ALLOCATORS = ["equal", "equal", "kkt", "priority", "fifo", "edf"]
+SERVERS = list("abcdefghij")
 STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"]
 
 
@@ -20,6 +22,7 @@ class Erratic(desim.Scheduler):
 
     def start(self, system, rng):
         self.rng, self.observed = rng, []
+        self.decide_on_finish = rng.random() < 0.5
 
     def decide(self, tasks, system):
         servers = [*range(len(system.up))] * 4
@@ -28,7 +31,8 @@ class Erratic(desim.Scheduler):
             [*servers, desim.ON_DEVICE, desim.DEFER, desim.REJECT, *cloud], len(tasks)
         )
         on_device, in_cloud = self.rng.choice([0, 0.25, 0.5], (2, len(tasks))) * tasks.splittable
-        return desim.Placement(server, on_device, in_cloud * bool(cloud))
+        until_s = system.now_s + self.rng.choice([0, 0, 0.125, np.inf], len(tasks))
+        return desim.Placement(server, on_device, in_cloud * bool(cloud), until_s)
 
     def observe(self, finished):
         self.observed += finished.task.tolist()
@@ -39,17 +43,31 @@ def scenarios(draw):
     def pick(*options):
         return draw(st.sampled_from(options))
 
-    servers = list("abcdef"[: draw(st.integers(1, 6))])
-    pairs = [[a, b] for a in servers for b in servers if a < b]
-    chain = [list(pair) for pair in pairwise(servers)]
-    links = pick(chain, chain, [])[:] + [pair for pair in pairs if draw(st.integers(0, 3)) == 0]
+    servers, switches = SERVERS[: draw(st.integers(1, 10))], pick([], ["x"], ["x", "y"])
+    nodes = draw(st.permutations(servers + switches))
+    pairs = [[a, b] for a in nodes for b in nodes if a < b]
+    chain = [list(pair) for pair in pairwise(nodes)]
+    links = pick(chain, chain, [])[:] + [pair for pair in pairs if draw(st.integers(0, 5)) == 0]
     homes = draw(st.lists(st.sampled_from(servers), min_size=1, max_size=6))
+    topology = {
+        "kind": "explicit",
+        "servers": servers,
+        "switches": switches,
+        "links": links,
+        "devices": {f"d{index}": home for index, home in enumerate(homes)},
+    }
+    subjects = [{"server": server} for server in servers] + [{"link": link} for link in links]
+    moving = not draw(st.integers(0, 3))
+    if moving:
+        topology = {"kind": "grid", "servers": len(servers), "devices": len(homes)}
+        subjects = [{"server": f"s{index}"} for index in range(len(servers))]
+    often = {"mtbf": "2 s", "mttr": "0.25 s"}
     carry_over = draw(st.booleans())
     arrivals = [{"kind": "slotted", "per_device": count} for count in (1, 3, [0, 1])]
     # Round times, so that outages often coincide with each other and with the ends of transfers.
     outages = [
         {
-            "server": pick(*servers),
+            **pick(*subjects),
             "start": f"{draw(st.integers(0, 3)) + draw(st.integers(0, 12)) / 32} s",
             "duration": pick("0.03125 s", "0.5 s", "1 s", "100 s"),
         }
@@ -64,13 +82,8 @@ def scenarios(draw):
                 "carry_over": carry_over,
                 "decide": pick("on_arrival", "per_slot"),
             },
-            "topology": {
-                "kind": "explicit",
-                "servers": servers,
-                "links": links,
-                "devices": {f"d{index}": home for index, home in enumerate(homes)},
-            },
-            "devices": {"cpu": "1 GHz"},
+            "topology": topology,
+            "devices": {"cpu": "1 GHz", "speed": "40 m/s" if moving else None},
             "servers": {"cpu": "4 GHz", "cpu_per_task": pick(None, "2 GHz", "1.5 GHz")},
             "cloud": pick(None, {"cpu": "8 GHz", "rate": "64 Mbit/s", "latency": "0.0625 s"}),
             "radio": {
@@ -79,6 +92,7 @@ def scenarios(draw):
                 "power": "1 W",
                 "noise": "1 W",
                 "gain": 15,
+                "reattach_range": pick(None, "60 m") if moving else None,
             },
             "links": {
                 "rate": "128 Mbit/s",
@@ -101,6 +115,7 @@ def scenarios(draw):
                 "duration_slots": pick(0, 1),
             },
             "outages": outages,
+            "failures": pick(None, {"links": often}, {"servers": often, "links": often}),
         }
     )
 
@@ -162,7 +177,7 @@ def check_capacities(run):
     ).groupby(["kind", "node", "to_node"], observed=True):
         if kind == "compute_start":
             capacity = 8e9 if node == "cloud" else run.graph.nodes[node]["cpu_hz"]
-            cap = scenario.servers.cpu_per_task if node in "abcdef" else None
+            cap = scenario.servers.cpu_per_task if node in run.tasks.home.cat.categories else None
             amount, cap = jobs.cycles, cap.mean if cap else capacity
         elif kind == "uplink":
             amount, capacity, cap = jobs.bits, 128e6, 4 * (scenario.radio.channel or 32e6)
@@ -187,7 +202,8 @@ def check_summary(run):
         "p95_delay_s": tasks.delay_s.quantile(0.95),
         "p99_delay_s": tasks.delay_s.quantile(0.99),
         "on_time_ratio": tasks.on_time.mean(),
-        "availability": 1 - (~servers.up & (servers.slot < slots)).sum() / (slots * server_count),
+        "slot_availability": 1
+        - (~servers.up & (servers.slot < slots)).sum() / (slots * server_count),
         "mean_energy_j": tasks.energy_j.mean(),
         "mean_cost": tasks.cost.mean(),
         "interruptions": (run.events.kind == "interruption").sum(),
@@ -210,10 +226,24 @@ def check_everything(scenario):
     return run
 
 
-@settings(max_examples=250)
+@settings(max_examples=200)
 @given(scenarios())
 def test_random_scenarios(scenario):
     check_everything(scenario)
+
+
+@pytest.mark.parametrize("name", bundled())
+def test_each_bundled_scenario_runs_on_hundreds_of_seeds(name):
+    brief = {"time.slots": 3, "time.slot": "0.1 s"} if name == "factory" else {"time.slots": 4}
+    scenario = desim.Scenario.load(name, brief | {"time.warmup_slots": 0})
+    for seed in range(200):
+        rule = ("greedy", "random", "earliest_finish")[seed % 3]
+        run = desim.simulate(scenario, rule, seed=seed, trace="none")
+        assert run.summary["dropped"] == 0
+
+
+def test_hotspot_on_the_seed_where_a_hop_and_a_cpu_drew_one_ticket():
+    assert desim.simulate("hotspot", "greedy", seed=98, trace="none").summary["tasks"] == 40_000
 
 
 def line_of_four(**overrides):
@@ -251,7 +281,8 @@ def test_a_graph_cut_in_two():
 
 def test_every_server_down_at_once():
     run = check_everything(line_of_four(outages=outages("abcd", 1.125)))
-    assert run.summary["availability"] == pytest.approx(2 / 6)
+    assert run.summary["slot_availability"] == pytest.approx(2 / 6)
+    assert run.summary["availability"] == pytest.approx(1.125 / 6)
     assert run.summary["fallbacks"] > 0
 
 

@@ -79,7 +79,7 @@ def mean_over_layouts(scenario, scheduler, seeds, *figures):
 )
 def test_the_rules_match_the_reference_on_hex5x20(scheduler, sensitivity, delay_ms, availability):
     scenario = load("hex5x20", time__slots=400, interruptions__sensitivity=sensitivity)
-    delay_s, up = mean_over_layouts(scenario, scheduler, 40, "mean_delay_s", "availability")
+    delay_s, up = mean_over_layouts(scenario, scheduler, 40, "mean_delay_s", "slot_availability")
     assert delay_s * 1000 == pytest.approx(delay_ms, rel=0.03)
     assert up * 100 == pytest.approx(availability, abs=1.5)
 

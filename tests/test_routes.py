@@ -1,4 +1,4 @@
-"""Routes, found one at a time or for a whole batch, against networkx."""
+"""Routes, against networkx."""
 
 import itertools
 
@@ -8,7 +8,10 @@ import pytest
 from support import Spy, detour, exactly, load
 
 import desim
-from desim.engine.links import LinkTable
+from desim.engine.core.agenda import Agenda
+from desim.engine.core.network import Network
+from desim.engine.core.node import Link, Node
+from desim.engine.core.router import Wiring
 
 
 def test_routes_agree_with_networkx_whatever_is_down():
@@ -111,19 +114,22 @@ def test_an_outage_on_a_ring_sends_tasks_the_long_way_round():
     assert run.summary["reroutes"] > 1
 
 
-def test_an_outage_searches_no_distances_again(monkeypatch):
-    searches, search = [], LinkTable.all_distances
-    monkeypatch.setattr(LinkTable, "all_distances", lambda *a: searches.append(1) or search(*a))
-    scenario = load("hex5x20", time__slots=20, topology__servers=100, topology__devices=2000)
-    assert desim.simulate(scenario, "random", trace="none").summary["interruptions"] > 60
-    assert len(searches) <= 20  # one for each slot's batch
-
-
-def test_distances_among_more_servers_than_one_search_takes():
-    graph, seen = nx.barabasi_albert_graph(1100, 2, seed=0), []
-    desim.simulate(
-        detour(topology={"devices": 1}), Spy(lambda _, s: seen.append(s.hops[:])), graph=graph
-    )
-    for server in (0, 1023, 1024, 1099):
-        lengths = nx.shortest_path_length(graph, server)
-        assert seen[0][server].tolist() == [lengths[node] for node in graph]
+def test_weighted_links_give_the_cheapest_routes_as_nodes_fail():
+    rng = np.random.default_rng(0)
+    graph = nx.connected_watts_strogatz_graph(60, 4, 0.2, seed=0).to_directed()
+    for a, b in graph.to_undirected().edges:
+        graph.edges[a, b]["cost"] = graph.edges[b, a]["cost"] = int(rng.integers(1, 6))
+    nodes = [Node(index, relays=True) for index in range(60)]
+    links = [Link(a, b, 1.0, 0.0, None) for a, b in graph.edges]
+    wiring = Wiring(nodes, links, [cost for *_, cost in graph.edges(data="cost")])
+    network = Network(Agenda(), None, nodes, wiring, False)
+    for lost in rng.permutation(60)[:25].tolist():
+        network.set_fault((lost,), True)
+        graph.remove_node(lost)
+        for start, end in itertools.product(list(graph)[::5], list(graph)[::9]):
+            route = network.router.route(start, end)
+            if nx.has_path(graph, start, end):
+                first = min(nx.all_shortest_paths(graph, start, end, weight="cost"))
+                assert [start, *(link.end for link in route.links)] == first
+            else:
+                assert route is None

@@ -71,7 +71,9 @@ def test_a_backlog_that_is_first_read_late_counts_what_is_already_there():
     ],
 )
 def test_a_scheduler_cannot_change_the_system(meddle):
-    with pytest.raises(desim.PluginError, match=r"read-only|Frozen|out of bounds"):
+    with pytest.raises(
+        desim.PluginError, match=r"read-only|no setter|not writable|Frozen|out of bounds"
+    ):
         desim.simulate(detour(), Spy(meddle))
 
 
@@ -233,3 +235,8 @@ def test_one_seed_gives_the_same_trace_in_every_process(tmp_path, monkeypatch):
         assert (tmp_path / f"1/{table}.parquet").read_bytes() == (
             tmp_path / f"2/{table}.parquet"
         ).read_bytes()
+
+
+def test_a_scheduler_that_exits_has_failed():
+    with pytest.raises(desim.PluginError, match=r"(?s)decide\(\) at 0 s.*SystemExit: 0"):
+        desim.simulate(detour(), Spy(lambda tasks, system: exit(0)))

@@ -43,7 +43,7 @@ def test_periodic_arrivals_meet_their_slots(period):
 )
 def test_outages_that_start_or_end_with_a_slot(outages, slots_down):
     summary = desim.simulate(detour(outages, time=TENTHS, tasks__cycles=0), Fixed("a")).summary
-    assert summary["availability"] == exactly(1 - slots_down / 50)
+    assert summary["slot_availability"] == exactly(1 - slots_down / 50)
     assert summary["unreachable"] == slots_down
     assert summary["interruptions"] == len({server for server, *_ in outages})
 
@@ -101,3 +101,10 @@ def test_a_deferred_task_is_dropped_at_its_deadline_however_late_its_slot_began(
     time = {"slots": 400, "carry_over": False}
     run = desim.simulate(detour(time=time, tasks__cycles=[1.1e9, 1.9e9]), DefersOnce())
     assert run.summary["dropped"] == 200
+
+
+@pytest.mark.parametrize("allocator", ["equal", "fifo"])
+def test_a_fourfold_overload_is_noticed_in_a_short_run(allocator):
+    scenario = one_server(time__slots=19, tasks__cycles=4e9, sharing__allocator=allocator)
+    with pytest.warns(desim.OverloadWarning):
+        desim.simulate(scenario, "local_edge")

@@ -11,10 +11,11 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, Fixed, command, detour, exactly, load
+from support import ROOT, Fixed, command, detour, exactly, load, one_server
 
 import desim
-from desim.engine.links import Link
+from desim.engine.core.node import Link
+from desim.engine.core.task import Task
 from desim.trace import quantiles
 
 TABLES = ["tasks", "events", "servers"]
@@ -75,7 +76,7 @@ def test_the_warm_up_is_left_out_of_the_summary():
     run = desim.simulate(load("hex5x20", time__slots=300, time__warmup_slots=100))
     servers = run.servers.query("slot >= 100")
     assert run.summary["mean_delay_s"] == exactly(run.tasks.query("slot >= 100").delay_s.mean())
-    assert run.summary["availability"] == exactly(1 - (~servers.up).sum() / 1000)
+    assert run.summary["slot_availability"] == exactly(1 - (~servers.up).sum() / 1000)
     assert run.summary["interruptions"] == servers.interrupted.sum()
 
 
@@ -169,6 +170,25 @@ def test_format_version_1_opens():
     assert desim.load_results(
         ROOT / "tests/saved/experiment-1"
     ).table.mean_delay_s.tolist() == exactly([0.3, 1])
+
+
+def test_one_long_task_holds_no_others_back(tmp_path):
+    held = []
+
+    class SlowFirst(desim.Scheduler):
+        def decide(self, tasks, system):
+            if system.slot == 119:
+                held.append(sum(type(thing) is Task for thing in gc.get_objects()))
+            return desim.Placement(np.where(tasks.id == 0, desim.ON_DEVICE, 0))
+
+    gc.collect()
+    busy = {"tasks__arrivals__per_device": 600, "tasks__cycles": 1e3, "devices__cpu": "1 Hz"}
+    scenario = one_server(time__slots=120, **busy)
+    run = desim.simulate(scenario, SlowFirst(), trace="tasks", out=tmp_path)
+    assert held[0] < 40_000
+    for source in (run, desim.load(tmp_path)):
+        assert source.tasks.task.tolist() == list(range(72_000))
+        assert source.read("tasks", ["delay_s"]).delay_s[0] == 1000
 
 
 @pytest.mark.parametrize("contended", [True, False])

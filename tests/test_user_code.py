@@ -142,7 +142,11 @@ def test_a_function_that_a_scenario_names_counts_with_its_compiled_helper(write,
 
 
 def test_instances_that_differ_in_a_digest_are_not_taken_for_each_other():
-    assert freeze(Fixed("a" * 32), {}) == freeze(Fixed("a" * 32), {}) != freeze(Fixed("b" * 32), {})
+    assert (
+        freeze(Fixed("a" * 32), (), {})
+        == freeze(Fixed("a" * 32), (), {})
+        != freeze(Fixed("b" * 32), (), {})
+    )
 
 
 def test_a_plugin_that_exits_while_it_is_imported_has_failed(write, cli):

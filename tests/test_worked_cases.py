@@ -138,7 +138,7 @@ def test_an_interruption_lasts_the_rest_of_its_slot_and_its_duration():
         "unreachable",
     ]
     assert run.events.query("kind == 'interruption'").time_s.tolist() == exactly([0.1, 3.1, 6.1])
-    assert run.summary["availability"] == exactly(1 - 5 / 40)
+    assert run.summary["slot_availability"] == exactly(1 - 5 / 40)
 
 
 @pytest.mark.parametrize(("load", "expected"), [("backlog", 1 / 5), ("utilisation", 2 / 5)])
@@ -212,10 +212,22 @@ def test_decisions_per_slot_make_tasks_wait_for_the_boundary():
 def test_outages_count_in_slots_without_tasks():
     scenario = detour([("b", 2.5, 3)], time__slots=100, tasks__arrivals__per_device=0)
     run = desim.simulate(scenario)
-    assert run.summary["availability"] == exactly(1 - 3 / 500)
+    assert run.summary["slot_availability"] == exactly(1 - 3 / 500)
     assert run.servers[["slot", "up", "interrupted"]].to_numpy().tolist() == [
         [2, True, True],
         [3, False, False],
         [4, False, False],
         [5, False, False],
     ]
+
+
+def test_availability_counts_the_time_that_is_down_between_slot_starts():
+    outages = [{"server": "b", "start": f"{10 * n + 0.5} s", "duration": "9 s"} for n in (2, 5)]
+    outages.append({"link": ["d", "e"], "start": "1 s", "duration": "1 h"})
+    scenario = detour(time={"slot": "10 s", "slots": 10}).with_overrides({"outages": outages})
+    summary = desim.simulate(scenario).summary
+    assert summary["slot_availability"] == 1
+    assert summary["availability"] == exactly(1 - 18 / 500)
+    assert summary["link_availability"] == exactly(1 - 99 / 500)
+    measured = desim.simulate(scenario.with_overrides({"time.warmup_slots": 4})).summary
+    assert measured["availability"] == exactly(1 - 9 / 300)

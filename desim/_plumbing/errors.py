@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import os
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,7 +23,8 @@ class PluginError(DesimError):
     def wrapping(cls, error: BaseException, what: str) -> "PluginError":
         """Say `what` went wrong, followed by the traceback from the plugin's first frame on."""
         report = traceback.TracebackException.from_exception(error)
-        ours = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen")
+        # A compiled frame's path starts at the package.
+        ours = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen", os.path.join("desim", ""))
         while report.stack and report.stack[0].filename.startswith(ours):
             del report.stack[0]
         return cls(f"{what}:\n{''.join(report.format()).rstrip()}")
@@ -38,6 +40,10 @@ class PolicyWarning(DesimWarning):
 
 class OverloadWarning(DesimWarning):
     """Work arrived faster than it was done, so delays depend on the length of the run."""
+
+
+class UncompiledWarning(DesimWarning):
+    """The results are the same as the compiled engine's, but they came far more slowly."""
 
 
 def require_extra(extra: str, *modules: str) -> None:

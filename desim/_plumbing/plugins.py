@@ -2,12 +2,14 @@
 
 import importlib
 import types
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from .errors import DesimError, InputError, PluginError, suggestion
+from .docstrings import docstring_of
+from .errors import DesimError, InputError, PluginError, require_extra, suggestion
 from .user_code import load_file, load_module
 
 _Plugin = TypeVar("_Plugin")
@@ -23,7 +25,7 @@ def registered(kind: str) -> dict[str, EntryPoint]:
 def description(kind: str, name: str) -> str:
     """The first line of a registered plugin's docstring, or why it can't be loaded."""
     try:
-        return (find(kind, name, object).__doc__ or "").partition("\n")[0]
+        return docstring_of(find(kind, name, object)).partition("\n")[0]
     except DesimError as error:
         return f"({str(error).splitlines()[0]})"
 
@@ -63,6 +65,22 @@ def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:
     return plugins[name]
 
 
+def find_function(kind: str, spec: str) -> Callable[..., Any]:
+    """The function that `file.py:function` or `module:function` names."""
+    location, _, name = spec.rpartition(":")
+    if not location or spec.endswith(".py"):
+        raise InputError(
+            f"{spec} names no {kind}. Write path/to/file.py:function or module:function."
+        )
+    module = import_from(location, f"The {kind} {spec!r}")
+    functions: dict[str, Callable[..., Any]] = {
+        key: value for key, value in vars(module).items() if callable(value)
+    }
+    if name not in functions:
+        raise InputError(f"{location} has no function {name!r}. {suggestion(name, functions)}")
+    return functions[name]
+
+
 def import_from(location: str, owner: str, *, is_registered: bool = False) -> types.ModuleType:
     """The module of a spec's `file.py` or `module`, with errors that blame `owner`."""
     is_file = location.endswith(".py")
@@ -80,4 +98,6 @@ def import_from(location: str, owner: str, *, is_registered: bool = False) -> ty
                 f"{owner} can't be loaded: no module {location!r} is installed. "
                 "For a file, write path/to/file.py:Class."
             ) from None
+        if isinstance(error, ModuleNotFoundError) and error.name == "torch" and is_registered:
+            require_extra("learn", "torch")
         raise PluginError.wrapping(error, f"{owner} failed while it was imported") from error

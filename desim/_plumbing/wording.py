@@ -80,9 +80,9 @@ def value_with_unit(value: object, unit: str) -> str:
         return str(value)
     if unit in ("", "s", "/s", "dB") and not (unit == "s" and 0 < value < 0.1):
         return f"{value:g} {unit}".strip()
-    from quantiphy import Quantity
-
-    return Quantity(value, unit).render(prec=3)
+    rounded = float(f"{value:.4g}")
+    thousands = math.floor(math.log10(abs(rounded)) / 3) if 1e-12 <= abs(rounded) < 1e18 else 0
+    return f"{rounded / 1000**thousands:.4g} {'pnµm kMGTP'[thousands + 4].strip()}{unit}"
 
 
 def shown_figures(summary: Mapping[str, Any]) -> list[str]:

@@ -1,17 +1,6 @@
 """The interface of an allocator: the rule that divides a cell's spectrum or a CPU."""
 
-from typing import NamedTuple
-
-
-class Claim(NamedTuple):
-    """One part of a task that wants a share."""
-
-    task: int
-    work: float  # in all: cycles for a CPU, or bits / spectral efficiency for spectrum
-    priority: float
-    queue: int
-    arrival_s: float
-    due_s: float  # the deadline, on the clock
+from ..engine.core.claim import Claim as Claim
 
 
 class Allocator:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Floats, Ints
-from ..engine.view import SystemView
+from .system import SystemView
 from .tasks import Tasks
 
 DEVICE, CELL, WIRE, SERVER, LINE, CLOUD = range(6)
@@ -35,10 +35,8 @@ class PlanPrice:
         self._interruptions, self._prices = scenario.interruptions, scenario.objective.prices
         self._priority = tasks.priority
         self._left_s = tasks.arrival_s + tasks.deadline_s - system.now_s
-        allocators = scenario.sharing.allocator, scenario.servers.allocator
-        shared, own = (name in ("kkt", "priority") for name in allocators)
-        on_servers = own if scenario.servers.allocator else shared
-        self._by_work = np.array([False, shared, False, on_servers, False, shared])[:, None]
+        shared, on_servers = system.sharing_exponents
+        self._exponents = np.array([0, shared, 0, on_servers, 0, shared])[:, None]
         self._describe_resources(tasks, system)
 
         device_hz = self._capacity[DEVICE]
@@ -137,7 +135,7 @@ class PlanPrice:
         return self._use_for(tasks, self._work[:, tasks] * (_CARRIES @ fractions))
 
     def _use_for(self, tasks: slice, work: Floats) -> Use:
-        weight = np.where(self._by_work, model.kkt_weight(work), work > 0)
+        weight = np.power(work, self._exponents, out=np.zeros_like(work), where=work > 0)
         pace = work / (np.maximum(weight, 1e-100) * self._capacity[:, tasks])
         return Use(weight, pace, work / self._cap[:, tasks])
 

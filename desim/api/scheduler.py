@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..engine.view import SystemView
+    from ..trace.finished import Finished
     from .placement import Placement
-    from .tasks import Finished, Tasks
+    from .system import SystemView
+    from .tasks import Tasks
 
 
 class Scheduler:
@@ -17,6 +18,9 @@ class Scheduler:
 
     low_queue_to_cloud = False
     """An option of every scheduler: send the low queue whole to the cloud, whatever it decides."""
+
+    decide_on_finish = False
+    """Whether deferred tasks are offered again whenever work ends or capacity comes back."""
 
     def start(self, system: SystemView, rng: np.random.Generator) -> None:
         """Called before each run. Draw random numbers from `rng`, so that runs repeat."""

@@ -1,114 +1,127 @@
 """Tasks as a scheduler sees them: read-only columns, or rows for those who prefer loops."""
 
-from collections import namedtuple
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Final, final
 
-from .._plumbing.arrays import Array, Bools, Columns, Floats, Ints
+from mypy_extensions import i64, mypyc_attr
 
-HIGH_QUEUE = 0
-LOW_QUEUE = 1
-
-_Values = TypeVar("_Values")
+from .._plumbing.arrays import Array, Bools, Floats, Ints
+from ..engine.core.columns import column
+from ..engine.core.task import Task
 
 
-class Task(NamedTuple):
-    id: int
-    device: int
-    home: int
-    arrival_s: float
-    size_bits: float
-    cycles: float
-    deadline_s: float
-    uplink_bps: float
-    splittable: bool
-    priority: float
-    queue: int
-    task_class: int
+@final
+@mypyc_attr(acyclic=True)
+class TaskRow:
+    """One task of a batch. Its fields are the columns of `Tasks`, as plain numbers."""
 
+    def __init__(self, task: Task) -> None:
+        self.id: Final = task.id
+        self.device: Final = task.device
+        self.home: Final = task.home
+        self.arrival_s: Final = task.arrival_s
+        self.size_bits: Final = task.size_bits
+        self.cycles: Final = task.cycles
+        self.deadline_s: Final = task.deadline_s
+        self.uplink_bps: Final = task.uplink_bps
+        self.splittable: Final = task.splittable
+        self.priority: Final = task.priority
+        self.queue: Final = task.queue
+        self.task_class: Final = task.task_class
 
-class _Column(Generic[_Values]):
-    """Cut from the run's table when it is read, so that an unread column costs nothing."""
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-
-    def __get__(self, tasks: "Tasks", owner: object) -> _Values:
-        return self if tasks is None else tasks._columns[self._source][tasks._rows]  # type: ignore[return-value]
-
-    def __set__(self, tasks: "Tasks", value: object) -> None:
-        raise AttributeError("The columns of Tasks are read-only.")
-
-
-class Tasks:
-    """The tasks that await one decision."""
-
-    __slots__ = ("_columns", "_count", "_rows")
-
-    id = _Column[Ints]("task")
-    device = _Column[Ints]("device")
-    home = _Column[Ints]("home")
-    arrival_s = _Column[Floats]("arrival_s")
-    size_bits = _Column[Floats]("size_bits")
-    cycles = _Column[Floats]("cycles")
-    deadline_s = _Column[Floats]("deadline_s")
-    uplink_bps = _Column[Floats]("uplink_bps")
-    splittable = _Column[Bools]("splittable")
-    priority = _Column[Floats]("final_priority")
-    queue = _Column[Ints]("final_queue")
-    task_class = _Column[Ints]("task_class")
-
-    def __init__(self, columns: Columns, rows: slice | Ints, count: int) -> None:
-        self._columns = columns
-        self._rows = rows
-        self._count = count
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __iter__(self) -> Iterator[Task]:
-        columns = [getattr(self, name).tolist() for name in Task._fields]
-        return map(Task._make, zip(*columns, strict=True))
+    def __reduce__(self) -> tuple[object, object, object]:
+        """A copy has the same fields, so that a scheduler which keeps rows can be copied."""
+        fields = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
+        return SimpleNamespace, (), fields
 
     def __repr__(self) -> str:
-        return f"<Tasks: {self._count}, from task {self.id[0]}>"
+        return (
+            f"<Task {self.id} from device {self.device} at {self.arrival_s:.9g} s: "
+            f"{self.size_bits:g} bits, {self.cycles:g} cycles, due in {self.deadline_s:g} s>"
+        )
 
 
-class Finished:
-    """Tasks that have ended, with the columns of the tasks table and indices in place of names.
+@final
+class Tasks:
+    """The tasks that await one decision, oldest first.
 
-    Read a column as `finished.delay_s` or `finished["delay_s"]`.
+    Each column is a read-only array, which is made when it is first read. `tasks[i]` and
+    `for task in tasks` give rows with the same names.
     """
 
-    def __init__(
-        self, formulas: Mapping[str, Callable[["Finished"], Array]], raw: Callable[[str], Array]
-    ) -> None:
-        self._formulas = formulas
-        self.raw = raw
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self._formulas)
-
-    def __getattr__(self, name: str) -> Array:
-        if name.startswith("_") or name not in self._formulas:
-            raise AttributeError(f"Finished tasks have no column {name!r}.")
-        column = self.__dict__[name] = self._formulas[name](self)
-        return column
-
-    def __getitem__(self, name: str) -> Array:
-        column: Array = getattr(self, name)
-        return column
+    def __init__(self, tasks: list[Task]) -> None:
+        self._tasks: Final = tasks
+        self._columns: dict[str, Array] | None = None
 
     def __len__(self) -> int:
-        return len(self.task)
+        return len(self._tasks)
 
-    def __iter__(self) -> Iterator[Any]:
-        row = _row_type(tuple(self._formulas))
-        return map(row._make, zip(*(self[name].tolist() for name in self._formulas), strict=True))
+    def __getitem__(self, index: i64) -> TaskRow:
+        return TaskRow(self._tasks[index])
 
+    def __iter__(self) -> Iterator[TaskRow]:
+        return iter(self.rows())
 
-@cache
-def _row_type(columns: tuple[str, ...]) -> Any:
-    return namedtuple("FinishedTask", columns)
+    def __repr__(self) -> str:
+        return f"<Tasks: {len(self._tasks)}, from task {self._tasks[0].id}>"
+
+    def rows(self) -> list[TaskRow]:
+        """A new list of the rows."""
+        return [TaskRow(task) for task in self._tasks]
+
+    @property
+    def id(self) -> Ints:
+        return self._column("task")
+
+    @property
+    def device(self) -> Ints:
+        return self._column("device")
+
+    @property
+    def home(self) -> Ints:
+        return self._column("home")
+
+    @property
+    def task_class(self) -> Ints:
+        return self._column("task_class")
+
+    @property
+    def arrival_s(self) -> Floats:
+        return self._column("arrival_s")
+
+    @property
+    def size_bits(self) -> Floats:
+        return self._column("size_bits")
+
+    @property
+    def cycles(self) -> Floats:
+        return self._column("cycles")
+
+    @property
+    def deadline_s(self) -> Floats:
+        return self._column("deadline_s")
+
+    @property
+    def uplink_bps(self) -> Floats:
+        return self._column("uplink_bps")
+
+    @property
+    def splittable(self) -> Bools:
+        return self._column("splittable")
+
+    @property
+    def priority(self) -> Floats:
+        return self._column("final_priority")
+
+    @property
+    def queue(self) -> Ints:
+        return self._column("final_queue")
+
+    def _column(self, name: str) -> Array:
+        if self._columns is None:
+            self._columns = {}
+        array = self._columns.get(name)
+        if array is None:
+            array = self._columns[name] = column(self._tasks, name)
+        return array

@@ -32,7 +32,9 @@ app.command("list")(running.list_plugins)
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"desim {__version__}")
+        from ..engine import compiled
+
+        print(f"desim {__version__}\nThe engine is {compiled.status()}.")
         raise typer.Exit
 
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import platform
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,17 @@ import simpy
 
 from .. import __version__
 from .._plumbing import limits
-from .._plumbing.errors import DesimError, InputError, OverloadWarning, PluginError
+from .._plumbing.errors import InputError, OverloadWarning
 from .._plumbing.garbage import fewer_collections
-from ..api.placement import PlacementChecker
+from .._plumbing.user_code import one_run
+from ..api.control import Process
 from ..api.scheduler import Scheduler
 from ..scenario import Scenario, as_scenario
 from ..scenario.topology import Graph
+from ..trace.exposure import warn_if_too_short
 from ..trace.recorder import Sink, Trace
 from ..trace.run import FORMAT_VERSION, Run, layout_of
+from . import compiled
 from .scheduler_specs import SchedulerSpec, create, name_of
 from .simulation import Simulation
 
@@ -38,26 +41,28 @@ def simulate(
     trace: Trace = "events",
     out: str | os.PathLike[str] | None = None,
     graph: Graph | None = None,
+    processes: Sequence[Process | str] = (),
     progress: Progress | None = None,
 ) -> Run:
     """Simulate a scenario. The scheduler and the seed default to the scenario's own.
 
     With `out`, the tables stream to that folder and load lazily. `graph` replaces the scenario's
-    topology. `progress` is called now and then with the slots done and the slots in all.
+    topology. `processes` run beside the scenario's own: each is a generator function of a
+    `Control`. `progress` is called now and then with the slots done and the slots in all.
     """
-    scenario = as_scenario(scenario)
+    scenario = as_scenario(scenario).with_processes(processes)
     spec = scenario.scheduler if scheduler is None else scheduler
-    policy, name = create(spec, scenario), name_of(spec)
     seed = checked_seed(scenario.seed if seed is None else seed)
-    observed = type(policy).observe is not Scheduler.observe
-    with contextlib.ExitStack() as stack:
+    with one_run(spec), contextlib.ExitStack() as stack:
+        policy, name = create(spec, scenario), name_of(spec)
+        observed = type(policy).observe is not Scheduler.observe
         if out is None:
             sink = Sink(trace)
         else:
             from ..trace.folder import RunFolder
 
             sink = folder = stack.enter_context(RunFolder(Path(out), trace))
-        simulation = Simulation(scenario, seed, sink, graph, observed=observed)
+        simulation = Simulation(scenario, seed, sink, graph, observed=observed, progress=progress)
         if out is None and trace != "none":
             limits.require_at_most(
                 limits.TASKS_IN_MEMORY,
@@ -66,9 +71,8 @@ def simulate(
                 'Pass out="folder" to stream them to disk, or trace="none".',
             )
         stack.callback(simulation.close)
-        simulation.on_progress = progress
         stack.enter_context(fewer_collections())
-        _drive(simulation, policy, f"Scheduler {name}", observed)
+        simulation.run(policy, name)
         run = finished_run(simulation, sink, name)
         if out is not None:
             folder.commit(run.record, layout_of(run.graph))
@@ -76,6 +80,8 @@ def simulate(
             run = Run(run.record, folder.path.absolute(), lambda: plant.graph)
     if run.summary["overloaded"]:
         warnings.warn(_OVERLOADED, OverloadWarning, stacklevel=2)
+    warn_if_too_short(run)
+    compiled.warn_if_slow(run.summary["tasks"])
     return run
 
 
@@ -101,34 +107,13 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
         "seed": simulation.streams.seed,
         "trace": sink.trace,
         "slots": simulation.workload.slots,
+        "tasks_in_order": simulation.window.is_in_order,
         "summary": simulation.recorder.summary.figures(),
         "scenario": simulation.scenario.to_dict(),
+        "processes": simulation.scenario.process_names(),
+        "engine": compiled.status(),
         "versions": {"desim": __version__, "python": platform.python_version()}
         | {library.__name__: library.__version__ for library in libraries},
     }
     plant = simulation.plant
     return Run(record, sink.batches, lambda: plant.graph)
-
-
-def _drive(simulation: Simulation, scheduler: Scheduler, who: str, observed: bool) -> None:
-    system = simulation.system
-
-    def guarded(method: Callable[..., Any], *arguments: object) -> Any:
-        try:
-            return method(*arguments)
-        except DesimError:
-            raise
-        except Exception as error:
-            what = f"{who} raised an exception in {method.__name__}() at {system.now_s:.9g} s"
-            raise PluginError.wrapping(error, what) from error
-
-    guarded(scheduler.start, system, simulation.streams.rng("scheduler"))
-    has_cloud = system.scenario.cloud is not None
-    checker = PlacementChecker(who, len(system.cpu_hz), has_cloud, scheduler.low_queue_to_cloud)
-    while True:
-        tasks = simulation.next_batch()
-        if observed and (finished := simulation.take_finished()) is not None:
-            guarded(scheduler.observe, finished)
-        if tasks is None:
-            return
-        simulation.place(checker.orders(guarded(scheduler.decide, tasks, system), tasks))

@@ -75,7 +75,7 @@ def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> 
         scheduler = plugin(**options)
     except DesimError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError.wrapping(error, f"Scheduler {name} failed to start") from error
     if to_cloud is not None:
         scheduler.low_queue_to_cloud = to_cloud

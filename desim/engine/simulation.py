@@ -1,41 +1,55 @@
-"""One run, stepped from decision to decision. Its timeline process keeps slots and arrivals."""
+"""One run: puts the engine together for a scenario, and steps it."""
 
-import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import simpy
 from simpy.events import ProcessGenerator
 
 from .._plumbing import limits
-from .._plumbing.errors import InputError
-from ..api.placement import Orders
-from ..api.tasks import Finished, Tasks
+from .._plumbing.arrays import Columns
+from ..api.scheduler import Scheduler
+from ..api.system import SystemView
+from ..api.tasks import Tasks
 from ..scenario import Scenario
+from ..scenario.demand import Priorities
 from ..scenario.topology import Graph
+from ..trace.codes import NONE
+from ..trace.finished import Finished
 from ..trace.recorder import Recorder, Sink
+from ..trace.summary import Uptime
 from ..trace.task_columns import formulas
 from ..world import failures
 from ..world.plant import Plant
 from ..world.radio import Radio
 from ..world.streams import Streams
 from ..world.workload import create_workload
-from .agenda import ARRIVALS, Agenda, Clock
-from .detours import Detours
-from .hardware import Hardware
-from .inbox import AT_START, Decision, Inbox
-from .journeys import Journeys
-from .ledger import Ledger
-from .outages import Outages
-from .priorities import FeedbackQueues
+from . import disturbances, processes
+from .arrivals import Arrivals
+from .clock import TIMELINE, Clock, ProcessFailure
+from .core.agenda import Agenda
+from .core.census import Census
+from .core.columns import column
+from .core.log import EventLog
+from .core.outages import Outages
+from .core.task import Task
+from .decider import Decider
+from .dispatcher import Dispatcher
+from .hardware import Hardware, sharing_exponents
+from .interruptions import Interruptions
+from .orders import Orders
+from .priorities import FeedbackQueues, InitialPriorities
+from .roaming import Roaming
 from .slots import SlotBook
-from .view import Moment, SystemView
-
-_NO_MORE: Decision = (1 << 62, AT_START, 0)
+from .timeline import Timeline
+from .window import TaskWindow
 
 
 class Simulation:
-    """Call `next_batch`, then `place`, until `next_batch` returns None."""
+    """Call `run` with a scheduler, or else `next_batch` and `place` in turn until the end.
+
+    If it is `observed`, the tasks that end are kept until `take_finished` is called.
+    """
 
     def __init__(
         self,
@@ -45,189 +59,159 @@ class Simulation:
         graph: Graph | None = None,
         *,
         observed: bool = False,
+        progress: Callable[[int, int], None] | None = None,
     ) -> None:
-        self.scenario, self._time = scenario, scenario.time
+        self.scenario, self._progress = scenario, progress
+        self._processes = scenario.process_functions()
         self.streams = streams = Streams(seed)
         self.plant = plant = Plant(scenario, seed, graph)
         self.workload = create_workload(scenario, plant, streams)
-        radio = Radio(scenario, plant, streams)
+        if not self._processes:
+            self.workload.require_arrivals()
+        self.radio = Radio(scenario, plant, streams)
         self.recorder = Recorder(scenario, plant, self.workload, sink)
-        log = self.recorder.log
+        self._formulas = formulas(scenario, plant)
 
-        self._env = env = simpy.Environment()
-        self._ledger = ledger = Ledger(formulas(scenario, plant))
-        self._agenda = Agenda(env)
-        hardware = Hardware(scenario, plant, radio.channel_hz, self._agenda, ledger)
-        self._journeys = journeys = Journeys(hardware, self._agenda, ledger, log)
-        journeys.ended = [] if observed else None
-        journeys.by_task = {} if scenario.tasks.drop_late else None
+        self._agenda = agenda = Agenda()
+        self.clock = Clock(agenda)
+        log = EventLog(self.recorder.take_events) if sink.trace == "events" else None
+        hardware = Hardware(scenario, plant, self.radio.channel_hz, agenda, log)
+        self.network = network = hardware.network
+        exponents = cache(partial(sharing_exponents, scenario))
+        self.system = SystemView(scenario, plant, network, exponents)
+        self.census = census = Census(agenda, observed)
+        self.outages = outages = Outages(network, census, plant.servers)
 
-        sensitivity = scenario.interruptions.sensitivity
-        tolerances = (
-            failures.Tolerances(sensitivity, plant.servers, streams) if sensitivity else None
+        self.window = TaskWindow(
+            census, self._record, limits.TASKS_TO_LOOK_UP if self._processes else 0
         )
-        detours = Detours(hardware.network, journeys, ledger)
-        self._outages = Outages(
-            scenario.interruptions, tolerances, hardware, journeys, detours, log
-        )
-        self._slots = SlotBook(
-            self._time, self.workload.slots, hardware, self._outages, self.recorder
-        )
-        self._inbox = Inbox(scenario, radio, self._outages.down, ledger, self._agenda, journeys)
+        initial = InitialPriorities((scenario.priorities or Priorities()).weights)
+        self.arrivals = Arrivals(self._blocks(), network, census, self.window, initial)
+        self.roaming = Roaming(self.radio, outages.down, bool(scenario.radio.reattach_range))
+        queues = None
         if scenario.priorities:
-            self._inbox.queues = FeedbackQueues(
-                scenario.priorities, self._time.slot, hardware, journeys.backlog, ledger, log
-            )
-        self._moment = Moment()
-        self.system = SystemView(
-            scenario, plant, radio.channel_hz, hardware, journeys.backlog, self._moment
-        )
+            queues = FeedbackQueues(scenario.priorities, network, self.system)
+        cloud = NONE if plant.cloud is None else plant.cloud
+        self._dispatcher = Dispatcher(scenario, network, census, cloud, self.roaming, queues)
 
-        self._over = False
-        self.on_progress: Callable[[int, int], None] | None = None
-        env.process(self._outages.follow(env, failures.changes(scenario, plant, streams)))
-        if scenario.cloud and scenario.cloud.rate_changes_every:
-            env.process(hardware.vary_cloud_rate(env, scenario.cloud, streams.rng("cloud.changes")))
-        self._steps = self._timeline()
-        env.process(self._steps)
+        time, slots, settings = scenario.time, self.workload.slots, scenario.interruptions
+        tolerances = None
+        if settings.sensitivity:
+            tolerances = failures.Tolerances(settings.sensitivity, plant.servers, streams)
+        rows = self.recorder.server_rows
+        self._book = SlotBook(time, slots, plant.servers, network, outages, rows)
+        self._timeline = Timeline(
+            time,
+            slots,
+            self.clock,
+            agenda,
+            census,
+            self.window,
+            self.arrivals,
+            self._dispatcher,
+            outages,
+            Interruptions(
+                network, outages, hardware.overloads, tolerances, settings.duration_slots
+            ),
+            queues,
+            self._book,
+        )
+        self._changes = failures.changes(scenario, plant, streams)
+        self._own_processes: list[simpy.Process] = []
+
+    def run(self, scheduler: Scheduler, name: str) -> None:
+        """Simulate to the end, with `scheduler` making every decision."""
+        rng = self.streams.rng("scheduler")
+        decider = Decider(scheduler, name, self.system, self.census, self.as_finished, rng)
+        self._dispatcher.decides_on_finish = bool(scheduler.decide_on_finish)
+        self._start(decider)
+        while not self._timeline.is_over:
+            self._step()
+        self._close_books()
+        decider.report_ended()
 
     def next_batch(self) -> Tasks | None:
         """Run until tasks need a decision, and return them. None once the system has drained."""
-        step, inbox = self._env.step, self._inbox
-        try:
-            while inbox.batch is None and not self._over:
-                step()
-        except Exception as copy:
-            # SimPy raises a copy of what a process raised, and the copy has lost its details.
-            error = copy.__cause__ or copy
-            raise error from error.__cause__
-        return inbox.batch
+        if not self._own_processes:
+            self._start(None)
+        while self._dispatcher.batch is None and not self._timeline.is_over:
+            self._step()
+            if self._timeline.is_over:
+                self._close_books()
+        return self._dispatcher.batch
 
     def place(self, orders: Orders) -> None:
         """Carry out the decision on the batch at hand."""
-        self._inbox.place(orders, self._moment.now_s)
+        self._dispatcher.place(orders, self._agenda.now)
 
     def take_finished(self) -> Finished | None:
         """The tasks that have ended since the last call, if the run is observed and any have."""
-        if not (ended := self._journeys.ended):
-            return None
-        self._journeys.ended = []
-        return self._ledger.finished(ended)
+        ended, self.census.ended = self.census.ended, []
+        return self.as_finished(ended) if ended else None
+
+    def as_finished(self, tasks: list[Task]) -> Finished:
+        return Finished(self._formulas, partial(column, tasks))
 
     def close(self) -> None:
-        """Free the blocks of tasks now. The rest refers to itself, and waits for the collector."""
-        self._steps.close()
-        self._inbox.batch = None
-        self._ledger.clear()
+        """Free the tasks now. The rest refers to itself, and waits for the collector."""
+        self.window.clear()
+        self.arrivals.stop()
 
-    # The timeline
+    def _start(self, decider: Decider | None) -> None:
+        clock, cloud = self.clock, self.scenario.cloud
+        self.arrivals.start()
+        own = [disturbances.follow_outages(clock, self._changes, self.outages)]
+        if cloud and cloud.rate_changes_every:
+            rng, node = self.streams.rng("cloud.changes"), self.plant.servers
+            own.append(disturbances.vary_cloud_rate(clock, cloud, node, self.network, rng))
+        self._own_processes = [*map(clock.process, (*own, self._follow_timeline(decider)))]
+        processes.start(self, self._processes)
 
-    def _timeline(self) -> ProcessGenerator:
-        env, time, journeys, slots = self._env, self._time, self._journeys, self._slots
-        inbox, clock = self._inbox, Clock(env, ARRIVALS)
-        decisions = inbox.decisions(self.workload, partial(self._settle, final=False))
-        due_slot, due_s, end = next(decisions, _NO_MORE)
-        slot, now = 0, 0.0
-        drift_s = 0.0  # how much longer than usual the slots so far have lasted
-        yield clock.at(now)
-        while slot < self.workload.slots or due_slot != _NO_MORE[0] or self._unfinished():
-            self._open(slot, now)
-            if due_slot == slot and due_s == AT_START:
-                inbox.offer(end, now)
-                due_slot, due_s, end = next(decisions, _NO_MORE)
-            elif inbox.deferred:
-                inbox.offer(inbox.arrived, now)
-            while due_slot == slot:
-                yield clock.at(due_s)
-                self._moment.now_s = due_s
-                inbox.offer(end, due_s)
-                due_slot, due_s, end = next(decisions, _NO_MORE)
+    def _follow_timeline(self, decider: Decider | None) -> ProcessGenerator:
+        """The SimPy process of the arrivals and the traffic."""
+        clock, timeline = self.clock, self._timeline
+        while not timeline.is_over:
+            yield clock.at(clock.now, TIMELINE)
+            timeline.advance(decider)
 
-            slot += 1
-            now = time.start_of(slot) + drift_s
-            yield clock.at(now)
-            if not time.carry_over and (journeys.offloaded or journeys.on_devices):
-                drained = env.event()
-                journeys.on_idle = partial(self._drained, drained)
-                yield drained
-                now = self._moment.now_s
-                drift_s = now - time.start_of(slot)
-            slots.close(now)
+    def _step(self) -> None:
+        try:
+            return self.clock.step()
+        except ProcessFailure as failure:
+            event, error = failure.event, failure.error
+        if event in self._own_processes or not isinstance(error, Exception | SystemExit):
+            raise error
+        name = processes.name_of(event)
+        raise processes.blame(name, error, self._agenda.now) from error
 
-            if due_slot > slot and (quiet_until := self._quiet_until(due_slot, drift_s)) > slot:
-                slots.skip(slot, quiet_until, drift_s)
-                slot, now = quiet_until, time.start_of(quiet_until) + drift_s
-                yield clock.at(now)
-        slots.close_run()
-        self._settle(final=True)
-        self._over = True
+    def _blocks(self) -> Iterator[Columns]:
+        for block in self.workload.blocks():
+            self.radio.attach(block)
+            yield block
 
-    def _open(self, slot: int, now: float) -> None:
-        self._moment.slot, self._moment.now_s = slot, now
-        end_s = self._time.start_of(slot + 1) if self._time.carry_over else math.inf
-        self._outages.recover(slot, now, end_s)
-        self._slots.open(slot, now)
-        self._outages.draw(now)
-        if self._inbox.queues:
-            parts = (*self._journeys.offloaded.values(), *self._journeys.on_devices.values())
-            self._inbox.queues.rescore(parts, list(self._inbox.deferred), now)
-
-    def _drained(self, event: simpy.Event, now: float) -> None:
-        self._journeys.on_idle = None
-        self._moment.now_s = now
-        self._agenda.wake(event, now)
-
-    def _quiet_until(self, due_slot: int, drift_s: float) -> int:
-        """The first slot in which something may happen that its start must be there for."""
-        journeys, slots = self._journeys, self.workload.slots
-        next_s = self._outages.next_change_s
-        if self._moment.slot + 1 >= slots and due_slot == _NO_MORE[0]:
-            if not self._unfinished():
-                return 0
-            next_s = min(next_s, self._agenda.next_s)
-            soonest_s = self._moment.now_s if self._inbox.deferred else self._agenda.next_s
-            self._require_an_end(soonest_s - drift_s)
-        elif self._moment.slot + 1 < slots:
-            due_slot = min(due_slot, slots)
-        if journeys.offloaded or self._inbox.deferred or self._outages.recent:
-            return 0
-        if self._inbox.queues and journeys.on_devices:
-            return 0
-        change_slot = int(self._time.slot_at(next_s - drift_s))
-        return min(due_slot, change_slot, *self._outages.recoveries)
-
-    def _require_an_end(self, next_end_s: float) -> None:
-        if next_end_s > self._time.start_of(self.workload.slots + limits.DRAIN_SLOTS):
-            raise InputError(
-                f"{self._unfinished():,} tasks would not end within the limit of "
-                f"{limits.DRAIN_SLOTS:,} slots after the last one. Check the units of their "
-                "size and cycles, raise time.slot, or set tasks.drop_late = true."
-            )
-
-    def _unfinished(self) -> int:
-        return (
-            len(self._journeys.offloaded)
-            + len(self._journeys.on_devices)
-            + len(self._inbox.deferred)
-        )
-
-    def _settle(self, *, final: bool) -> None:
-        """Move the tasks that have ended, in order of id, from the ledger to the trace."""
-        ledger = self._ledger
+    def _record(self, ended: list[Task]) -> None:
         limits.require_at_most(
             limits.UNFINISHED_TASKS,
-            self._unfinished(),
+            int(self.census.tasks),
             "unfinished tasks",
             "Queues grow without bound: lower the load, or set tasks.drop_late = true.",
         )
-        end = ledger.first_unfinished()
-        if not final:
-            end = min([end, *(self._journeys.ended or ())])
-        # All events before the arrival of the first task that stays are known by now.
-        known_s = math.inf if final else self._moment.now_s
-        if end < self._inbox.arrived:
-            known_s = min(known_s, ledger.arrival_s(end))
-        self.recorder.take(ledger.finished(range(ledger.settled, end)), known_s)
-        ledger.settled = end
-        if self.on_progress:
-            self.on_progress(min(self._moment.slot, self.workload.slots), self.workload.slots)
+        if ended or self._timeline.is_over:
+            self.recorder.take_tasks(self.as_finished(ended))
+        if self._progress:
+            self._progress(min(self._agenda.slot, self.workload.slots), self.workload.slots)
+
+    def _close_books(self) -> None:
+        self.window.flush()
+        if self.network.log is not None:
+            self.network.log.flush()
+        book = self._book
+        self.recorder.close(
+            Uptime(
+                book.measured_s,
+                book.servers_down_s,
+                book.links_down_s,
+                book.down_slots,
+                book.interruptions,
+            )
+        )

@@ -1,57 +1,105 @@
 """The books of each slot: availability, interruptions and the rows of the servers table."""
 
-from ..scenario.timing import Time
-from ..trace.recorder import Recorder
-from .hardware import Hardware
-from .outages import Outages
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from .core.network import Network
+from .core.outages import Outages
+
+if TYPE_CHECKING:
+    from ..scenario.timing import Time
+    from ..trace.server_rows import ServerRows
 
 
+@final
 class SlotBook:
-    def __init__(
-        self, time: Time, slots: int, hardware: Hardware, outages: Outages, recorder: Recorder
-    ) -> None:
-        self._time, self._slots = time, slots
-        self._servers, self._outages = hardware.servers, outages
-        self._summary, self._rows = recorder.summary, recorder.server_rows
-        self._slot, self._start_s = 0, 0.0
-        self._down: frozenset[int] = frozenset()
+    """Only the slots from the end of the warm-up to the last with arrivals are measured."""
 
-    def open(self, slot: int, now: float) -> None:
+    def __init__(
+        self,
+        time: Time,
+        slots: i64,
+        servers: i64,
+        network: Network,
+        outages: Outages,
+        rows: ServerRows | None,
+    ) -> None:
+        self._time: Final = time
+        self._warmup_slots: Final[i64] = time.warmup_slots
+        self._slots: Final = slots
+        self._network: Final = network
+        self._outages: Final = outages
+        self._rows: Final = rows
+        self._slot: i64 = 0
+        self._start_s = 0.0
+        self._was_up = vec[bool]([True] * servers)
+        self._busy_s: Final = vec[float]([0.0] * servers)  # each server's, before this slot
+
+        self.interruptions: i64 = 0
+        self.down_slots: i64 = 0
+        self.measured_s = 0.0
+        self.servers_down_s = 0.0
+        self.links_down_s = 0.0
+
+    def open(self, slot: i64, now: float) -> None:
         self._slot, self._start_s = slot, now
-        if self._time.warmup_slots <= slot < self._slots:
-            self._summary.down_slots += len(self._outages.down)
-        if self._rows:
-            self._down = frozenset(self._outages.down)
+        self._was_up = self._network.router.up
+        if slot == self._warmup_slots:
+            self._read_downtime(now, -1.0)
+        if self._warmup_slots <= slot < self._slots:
+            self.down_slots += self._outages.of_servers.count
 
     def close(self, now: float) -> None:
-        interrupted: set[int] = set()
-        if recent := self._outages.recent:
+        if self._slot == self._slots - 1:
+            self._read_downtime(now, 1.0)
+        interrupted: list[int] = []
+        if self._outages.recent:
             # An outage at this very instant belongs to the next slot.
-            self._outages.recent = [outage for outage in recent if outage[0] >= now]
-            interrupted = {server for time_s, server in recent if time_s < now}
-            if self._slot >= self._time.warmup_slots:
-                self._summary.interruptions += len(recent) - len(self._outages.recent)
-        if not self._rows:
-            return
-        slot, start_s = self._slot, self._start_s
-        for server, host in enumerate(self._servers):
-            up, fell = server not in self._down, server in interrupted
-            if host.started or host.cpu.running or fell or not up:
-                busy_s, peak_load, tasks = host.close_slot(now)
-                utilisation = busy_s / (now - start_s)
-                self._rows.add(slot, start_s, server, up, fell, utilisation, peak_load, tasks)
+            interrupted = [server for time_s, server in self._outages.recent if time_s < now]
+            del self._outages.recent[: len(interrupted)]
+            if self._slot >= self._warmup_slots:
+                self.interruptions += len(interrupted)
+        if self._rows is not None:
+            self._add_rows(self._rows, set(interrupted), now)
 
-    def skip(self, first: int, end: int, drift_s: float) -> None:
-        """Account for slots in which no server works, goes down or comes back."""
-        if down := sorted(self._outages.down):
-            measured = min(end, self._slots) - max(first, self._time.warmup_slots)
-            self._summary.down_slots += len(down) * max(measured, 0)
-            if self._rows:
-                for slot in range(first, end):
-                    start_s = self._time.start_of(slot) + drift_s
-                    for server in down:
-                        self._rows.add(slot, start_s, server, False, False, 0.0, 0.0, 0)
+    def skip(self, first: i64, end: i64, drift_s: float) -> None:
+        """Account for slots in which no server works, and nothing goes down or comes back."""
+        if first <= self._warmup_slots < end:
+            self._read_downtime(self._time.start_of(self._warmup_slots) + drift_s, -1.0)
+        measured = min(end, self._slots) - max(first, self._warmup_slots)
+        self.down_slots += self._outages.of_servers.count * max(measured, 0)
+        if self._rows is not None and self._outages.down:
+            down = sorted(self._outages.down)
+            for slot in range(first, end):
+                start_s = self._time.start_of(slot) + drift_s
+                for server in down:
+                    self._rows.add(slot, start_s, server, False, False, 0.0, 0.0, 0)
 
     def close_run(self) -> None:
         """Count an outage that began at the run's last instant."""
-        self._summary.interruptions += len(self._outages.recent)
+        self.interruptions += len(self._outages.recent)
+
+    def _read_downtime(self, at_s: float, sign: float) -> None:
+        """The meters are read where the measured slots begin, and where they end."""
+        self.measured_s += sign * at_s
+        self.servers_down_s += sign * self._outages.of_servers.total_s(at_s)
+        self.links_down_s += sign * self._outages.of_links.total_s(at_s)
+
+    def _add_rows(self, rows: ServerRows, interrupted: set[int], now: float) -> None:
+        for server in range(len(self._busy_s)):
+            processor = self._network.processor(server)
+            cpu, gauge = processor.resource, processor.gauge
+            assert gauge is not None
+            up, fell = self._was_up[server], len(interrupted) > 0 and server in interrupted
+            if gauge.started or fell or not up:
+                busy_s, load = cpu.busy_s(now), gauge.load(cpu)
+                utilisation = (busy_s - self._busy_s[server]) / (now - self._start_s)
+                peak = max(gauge.peak, load)
+                rows.add(
+                    self._slot, self._start_s, server, up, fell, utilisation, peak, gauge.started
+                )
+                self._busy_s[server], gauge.peak, gauge.started = busy_s, load, cpu.running

@@ -12,8 +12,10 @@ import pandas as pd
 
 from .._plumbing.errors import DesimError, DesimWarning, InputError, OverloadWarning, suggestion
 from .._plumbing.stopping import tidying_up
+from ..api.control import Process
 from ..api.scheduler import Scheduler
-from ..scenario import Scenario, documents
+from ..engine import compiled
+from ..scenario import Scenario, as_scenario, documents
 from .definition import Experiment, read_experiment
 from .execution import Progress, execute
 from .results import Results
@@ -51,8 +53,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Run schedulers over a grid of values, or an experiment file, and return a row for each run.
 
-    The options are `overrides`, `sample`, `metric`, `training`, `quick`, `jobs`, `cluster` (an
-    address or a Dask client), `out` and `progress`. With `out`, the same call resumes.
+    The options are `overrides`, `sample`, `metric`, `training`, `quick`, `processes`, `jobs`,
+    `cluster` (an address or a Dask client), `out` and `progress`. With `out`, the same call
+    resumes.
     """
     results = conduct(
         define(scenario, vary=vary, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
@@ -62,13 +65,20 @@ def sweep(
 
 
 def define(
-    source: Source, *, quick: bool = False, overrides: Mapping[str, Any] | None = None, **keys: Any
+    source: Source,
+    *,
+    quick: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    processes: Sequence[Process | str] = (),
+    **keys: Any,
 ) -> Experiment:
     """An experiment from a scenario or an experiment file. Given keys win over the file's."""
     written = None if isinstance(source, Scenario) else read_experiment(Path(source), quick=quick)
     if quick and written is None:
         raise InputError("Only an experiment file has a quick form.")
     table = written or {"scenario": source}
+    if processes:
+        table["scenario"] = as_scenario(table["scenario"]).with_processes(processes)
     keys = {key: value for key, value in keys.items() if value is not None}
     if isinstance(schedulers := keys.get("schedulers"), Mapping):
         keys["schedulers"] = [
@@ -111,6 +121,8 @@ def conduct(
     for key in idle_keys(results.runs, results.record["metric"]):
         message = f"Varying {key} changed nothing. A data file, a group or a class may override it."
         warnings.warn(message, DesimWarning, stacklevel=3)
+    new_share = 1 - results.record["reused"] / len(results.runs)
+    compiled.warn_if_slow(int(results.runs.get("tasks", pd.Series()).sum() * new_share))
     return results
 
 
@@ -133,7 +145,7 @@ def _require_some(results: Results) -> None:
 
 def _keys(options: dict[str, Any]) -> dict[str, Any]:
     """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
-    names = ("overrides", "sample", "metric", "training", "quick")
+    names = ("overrides", "sample", "metric", "training", "quick", "processes")
     known = (*names, "out", "jobs", "cluster", "progress")
     for name in options.keys() - known:
         raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")

@@ -1,9 +1,10 @@
-"""A scheduler's class or instance as bytes, from which each run makes a copy of its own."""
+"""A program's scheduler and processes as bytes, from which each run makes copies of its own."""
 
 import inspect
 import io
 import pickle
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-def freeze(spec: SchedulerSpec, shared: Modules) -> bytes:
+def freeze(spec: SchedulerSpec, processes: Sequence[object], shared: Modules) -> bytes:
     """The user's own modules go into the bytes as they are in memory, which is also how they run.
 
     `shared` are those that the scenario names too. They stay one with the scheduler's.
     """
-    home = inspect.getmodule(spec if isinstance(spec, type) else type(spec))
-    folders = {Path.cwd(), Path(getattr(home, "__file__", None) or "_").absolute().parent}
+    homes = map(inspect.getmodule, (spec, *processes))
+    files = (Path(getattr(home, "__file__", None) or "_") for home in homes)
+    folders = {Path.cwd(), *(file.absolute().parent for file in files)}
     own = [
         module
         for name, module in list(sys.modules.items())
@@ -50,11 +52,11 @@ def freeze(spec: SchedulerSpec, shared: Modules) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         by_file = {str(file): module for file, module in shared.items() if module in own}
-        _Pickler(frozen := io.BytesIO()).dump((spec, by_file))
+        _Pickler(frozen := io.BytesIO()).dump((spec, processes, by_file))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
-            f"{name_of(spec)} can't be copied for each run: {error}. Open files and the like in "
-            "start(), or name it as file.py:Class."
+            f"{name_of(spec)}{' or a process' * bool(processes)} can't be copied for each run: "
+            f"{error}. Open files and the like once the run starts, or name it as file.py:Name."
         ) from None
     finally:
         for module in own:

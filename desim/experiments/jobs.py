@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from .._plumbing.errors import DesimError, DesimWarning, PluginError
 from .._plumbing.records import POLICY_RECORD
 from .._plumbing.user_code import one_run
+from ..engine import compiled
 from ..engine.runner import simulate
 from ..engine.scheduler_specs import SchedulerSpec
 from ..rl.training import train
@@ -23,7 +24,9 @@ _one_at_a_time = threading.RLock()
 class Job(NamedTuple):
     scenario: dict[str, Any]
     name: str
-    scheduler: str | bytes  # bytes are the user's own class or instance, frozen by this process
+    scheduler: (
+        str | bytes
+    )  # bytes hold the user's own scheduler and processes, frozen by this process
     seed: int
     files: dict[str, str]  # a worker without this disk has copies: each name's absolute path
     modules: dict[str, str]  # the digests of those that a worker imports for itself
@@ -44,7 +47,11 @@ def mirrored(root: Path, path: str) -> Path:
 def perform(job: Job, root: Path | None = None) -> Outcome:
     """A job that fails says why, and stops no other."""
     try:
-        with _one_at_a_time, warnings.catch_warnings(action="ignore", category=DesimWarning):
+        with (
+            _one_at_a_time,
+            warnings.catch_warnings(action="ignore", category=DesimWarning),
+            compiled.uncounted(),
+        ):
             return Outcome(_perform(job, root))
     except DesimError as error:
         return Outcome(None, str(error))
@@ -65,12 +72,14 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
 
     spec: SchedulerSpec
     if isinstance(job.scheduler, bytes):
-        spec, shared = pickle.loads(job.scheduler)
+        spec, processes, shared = pickle.loads(job.scheduler)
     else:
-        spec, shared = relocated(job.scheduler), {}
+        spec, processes, shared = job.scheduler, (), {}
+    spec = relocated(spec)
     given = {Path(relocated(file)).resolve(): module for file, module in shared.items()}
     with one_run(isolated=True, given=given):
         scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"))
+        scenario = scenario.with_processes(processes)
         if job.training is None:
             run = simulate(scenario, spec, seed=job.seed, trace="none")
             return run.summary | {"exposures": exposures(run)}

@@ -89,28 +89,30 @@ class Plan:
         """The command that repeats one run."""
         spec = cell.entrant.scheduler
         if not isinstance(spec, str):
-            plugin = class_of(spec)
-            spec = f"{getattr(inspect.getmodule(plugin), '__file__', 'FILE.py')}:{plugin.__name__}"
+            spec = _as_written(class_of(spec))
         words = ["desim", "run", self.base.source, "-s", spec, "--seed", str(seed)]
         words += ["--policy", str(cell.policy)] if cell.policy else []
-        for key, value in (self.base.overrides | cell.overrides).items():
+        overrides = self.base.overrides | cell.overrides
+        if functions := self.base.given_processes:
+            overrides["processes"] = [*self.base.processes, *map(_as_written, functions)]
+        for key, value in overrides.items():
             words += ["--set", f"{key}={format_value(value)}"]
         return shlex.join(words)
 
     def _portable(self, entrant: Entrant, named: list[Path]) -> tuple[str | bytes, str]:
         """A scheduler in a form that means the same in any process, and a digest of that."""
-        spec = entrant.scheduler
-        if not isinstance(spec, str):
-            shared = {
-                file: known for file in named if (known := self._imported.get(file.resolve()))
-            }
-            if (key := (entrant.label, *shared)) not in self._frozen:
-                frozen = freeze(spec, shared)
-                self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
-            return self._frozen[key]
-        if folder := policy_folder(spec):
-            return str(folder.absolute()), "policy"
-        return _by_its_file(spec), name_of(spec)
+        spec, processes = entrant.scheduler, self.base.given_processes
+        if isinstance(spec, str):
+            folder = policy_folder(spec)
+            name = "policy" if folder else name_of(spec)
+            spec = str(folder.absolute()) if folder else _by_its_file(spec)
+            if not processes:
+                return spec, name
+        shared = {file: known for file in named if (known := self._imported.get(file.resolve()))}
+        if (key := (entrant.label, *shared)) not in self._frozen:
+            frozen = freeze(spec, processes, shared)
+            self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
+        return self._frozen[key]
 
     def _simulation(self, scenario: Scenario) -> Simulation:
         """Building one finds the faults that show only once the plant and its files are read."""
@@ -203,6 +205,12 @@ class Plan:
         return "-".join(
             [cell.key, *(d[:16] for d in self._fingerprints.of_files(trained)), str(seed)]
         )
+
+
+def _as_written(plugin: object) -> str:
+    """A class or a function as a command would name it."""
+    file = getattr(inspect.getmodule(plugin), "__file__", "FILE.py")
+    return f"{file}:{getattr(plugin, '__name__', 'NAME')}"
 
 
 def _by_its_file(spec: str) -> str:

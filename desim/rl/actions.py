@@ -7,8 +7,8 @@ import numpy as np
 
 from .._plumbing.arrays import Bools, Floats, Ints
 from ..api.placement import CLOUD, ON_DEVICE, Placement
+from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..engine.view import SystemView
 from .homes import by_home
 
 _HOME = -1

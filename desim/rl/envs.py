@@ -1,15 +1,17 @@
 """The PettingZoo environment, and its centralised view for Gymnasium."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._plumbing.arrays import Array, Bools, Ints
 from .._plumbing.errors import InputError, require_extra
+from ..api.control import Process
+from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..engine.runner import checked_seed
-from ..engine.view import SystemView
 from ..scenario import Scenario, as_scenario
 from ..trace.recorder import Trace
 from ..trace.run import Run
@@ -43,8 +45,9 @@ class Game:
         max_tasks: int | None = None,
         trace: Trace = "none",
         low_queue_to_cloud: bool = False,
+        processes: Sequence[Process | str] = (),
     ) -> None:
-        self.scenario = as_scenario(scenario)
+        self.scenario = as_scenario(scenario).with_processes(processes)
         self.interface = interface = Interface.of(self.scenario, agents, observation, max_tasks)
         self._options = reward, trace, low_queue_to_cloud
         self._seeds: np.random.Generator | None = None

@@ -6,12 +6,14 @@ import numpy as np
 
 from .._plumbing.arrays import Floats, Ints
 from .._plumbing.errors import InputError, suggestion
-from ..api.placement import PlacementChecker
-from ..api.tasks import LOW_QUEUE, Finished
+from ..engine import compiled
+from ..engine.orders import PlacementChecker
 from ..engine.runner import finished_run
 from ..engine.simulation import Simulation
 from ..scenario import Scenario
 from ..trace import codes
+from ..trace.codes import LOW_QUEUE
+from ..trace.finished import Finished
 from ..trace.recorder import Sink, Trace
 from ..trace.run import Run
 from .interface import Interface, Turn
@@ -94,7 +96,9 @@ class Episode:
     def _next_batch(self) -> None:
         self.tasks = tasks = self._simulation.next_batch()
         self.turn = None
-        if tasks is not None:
+        if tasks is None:
+            compiled.warn_if_slow(self._simulation.arrivals.count)
+        else:
             self.turn, *self._turns = self._interface.turns(tasks, self.system)
             self._chosen = np.zeros(len(tasks), dtype=np.int64)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from .._plumbing.arrays import Array, Ints
+from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..engine.view import SystemView
 
 _SERVERS_FOR_EACH_TASK = 16  # with more, a table for all homes would cost more than it saves
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .._plumbing.arrays import Array, Bools, Ints, read_only
 from .._plumbing.errors import InputError, suggestion
+from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..engine.view import SystemView
 from ..scenario import Scenario
 from ..world.plant import Plant
 from . import observations

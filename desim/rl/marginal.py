@@ -4,8 +4,9 @@ import numpy as np
 
 from .._plumbing.arrays import Floats, Ints
 from ..api.pricing import PlanPrice, groups_by_home
-from ..api.tasks import Finished, Tasks
-from ..engine.view import SystemView
+from ..api.system import SystemView
+from ..api.tasks import Tasks
+from ..trace.finished import Finished
 
 _TASKS_IN_A_GROUP = 64
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Array, Floats, Ints
+from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..engine.view import SystemView
 from .homes import by_home
 
 _TINY = 1e-9

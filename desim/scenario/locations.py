@@ -42,6 +42,8 @@ def located(value: object, scenario: Path) -> object:
     """In an override, a file that isn't beside the scenario may be in the working folder."""
     if isinstance(value, dict):
         return {key: located(item, scenario) for key, item in value.items()}
+    if isinstance(value, list):
+        return [located(item, scenario) for item in value]
     if isinstance(value, os.PathLike):
         return os.path.abspath(value)
     if isinstance(value, str):

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,8 +35,9 @@ class TopologyChoice(Section):
 class Scenario(Section):
     """Everything that defines a run. Its sections mirror the file, with values in SI units."""
 
-    scheduler: PluginName = "greedy"
+    scheduler: PluginName = "earliest_finish"
     seed: Whole = 0
+    processes: tuple[PluginName, ...] = ()
     time: Time = default({})
     topology: TopologyChoice = default({})
     devices: Devices
@@ -58,6 +59,7 @@ class Scenario(Section):
     _document: dict[str, Any] = PrivateAttr()
     _path: Path = PrivateAttr()
     _overrides: dict[str, object] = PrivateAttr(default_factory=dict)
+    _functions: tuple[Callable[..., Any], ...] = PrivateAttr(())  # processes from a program
 
     @classmethod
     def load(
@@ -80,6 +82,11 @@ class Scenario(Section):
         for key in ("sharing", "servers"):
             if spec := getattr(scenario, key).allocator:
                 scenario._find(f"{key}.allocator", "allocator", spec, Allocator)
+        for number, spec in enumerate(scenario.processes):
+            try:
+                plugins.find_function("process", spec)
+            except InputError as error:
+                raise scenario.error(f"processes.{number}", str(error)) from None
         for name in scenario.scheduler_options:
             if name.islower():  # any other name is a plugin's class, which can't be checked here
                 scenario._require_registered(name)
@@ -93,7 +100,43 @@ class Scenario(Section):
         return scenario
 
     def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
-        return self._changed(self._document, self._path, self._overrides, overrides)
+        scenario = self._changed(self._document, self._path, self._overrides, overrides)
+        scenario._functions = self._functions
+        return scenario
+
+    def with_processes(self, processes: Iterable[Callable[..., Any] | str]) -> "Scenario":
+        """This scenario with more processes: functions, or names such as `file.py:function`."""
+        given = (
+            [processes]
+            if callable(processes) or isinstance(processes, str | Generator)
+            else [*processes]
+        )
+        if not given:
+            return self
+        for process in given:
+            if not (callable(process) or isinstance(process, str)):
+                remedy = " Pass the function, and don't call it." * isinstance(process, Generator)
+                raise InputError(
+                    f"{process!r} is no process, which is a function of a Control.{remedy}"
+                )
+        names = [located(name, self._path) for name in given if isinstance(name, str)]
+        scenario = self.with_overrides({"processes": [*self.processes, *names]} if names else {})
+        scenario._functions += tuple(filter(callable, given))
+        return scenario
+
+    @property
+    def given_processes(self) -> tuple[Callable[..., Any], ...]:
+        """Those that a program has added as functions, which no file can hold."""
+        return self._functions
+
+    def process_functions(self) -> list[Callable[..., Any]]:
+        return [*(plugins.find_function("process", n) for n in self.processes), *self._functions]
+
+    def process_names(self) -> list[str]:
+        return [
+            *self.processes,
+            *(getattr(f, "__name__", type(f).__name__) for f in self._functions),
+        ]
 
     @classmethod
     def _changed(
@@ -214,18 +257,14 @@ class Scenario(Section):
             if settings.group is not None and settings.group not in self.groups:
                 remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."
                 raise key_error(f"{where}.group", f"There is no such group. {remedy}")
-            if self.tasks.file:
+            if self.tasks.file or settings.arrivals is None:  # only processes make these tasks
                 continue
             work = settings.cycles or settings.cycles_per_bit
             needs = dict(settings) | {"cycles": work}
-            for key in ("arrivals", "size", "cycles", "deadline"):
+            for key in ("size", "cycles", "deadline"):
                 if needs[key] is None:
                     raise key_error(f"{where}.{key}", "It is missing. Add it.")
-            if (
-                not self.time.carry_over
-                and settings.arrivals
-                and settings.arrivals.kind != "slotted"
-            ):
+            if not self.time.carry_over and settings.arrivals.kind != "slotted":
                 message = "This needs slotted arrivals. Set it to true for other kinds."
                 raise key_error("time.carry_over", message)
         return self

@@ -1,13 +1,28 @@
 """The categories of the trace. The engine records an index, and the tables show its name."""
 
+from typing import Final
+
+NONE: Final = -1
+
 OUTCOMES = ("completed", "rerouted", "fell_back", "unreachable", "dropped")
-COMPLETED, REROUTED, FELL_BACK, UNREACHABLE, DROPPED = range(len(OUTCOMES))
+COMPLETED: Final = 0
+REROUTED: Final = 1
+FELL_BACK: Final = 2
+UNREACHABLE: Final = 3
+DROPPED: Final = 4
 
 TIERS = ("device", "server", "cloud")
-DEVICE_PART, SERVER_PART, CLOUD_PART = range(len(TIERS))
+DEVICE_PART: Final = 0
+SERVER_PART: Final = 1
+CLOUD_PART: Final = 2
 
 QUEUES = ("high", "low")
+HIGH_QUEUE: Final = 0
+LOW_QUEUE: Final = 1
+
 CAUSES = ("load", "scripted", "random")
+LOAD: Final = 0
+SCRIPTED: Final = 1
 
 KINDS = (
     "arrival",
@@ -30,26 +45,22 @@ KINDS = (
     "link_down",
     "link_up",
 )
-(
-    ARRIVAL,
-    DECISION,
-    DEFERRAL,
-    UPLINK,
-    HOP,
-    QUEUED,
-    COMPUTE_START,
-    COMPUTE_END,
-    REROUTE,
-    FALLBACK,
-    NO_ROUTE,
-    DROP,
-    PRIORITY,
-    PROMOTION,
-    DEMOTION,
-    INTERRUPTION,
-    RECOVERY,
-    LINK_DOWN,
-    LINK_UP,
-) = range(len(KINDS))
-
-NONE = -1
+ARRIVAL: Final = 0
+DECISION: Final = 1
+DEFERRAL: Final = 2
+UPLINK: Final = 3
+HOP: Final = 4
+QUEUED: Final = 5
+COMPUTE_START: Final = 6
+COMPUTE_END: Final = 7
+REROUTE: Final = 8
+FALLBACK: Final = 9
+NO_ROUTE: Final = 10
+DROP: Final = 11
+PRIORITY: Final = 12
+PROMOTION: Final = 13
+DEMOTION: Final = 14
+INTERRUPTION: Final = 15
+RECOVERY: Final = 16
+LINK_DOWN: Final = 17
+LINK_UP: Final = 18

@@ -1,21 +1,22 @@
 """Takes tasks and events from the engine as they become final, and hands tables to a sink."""
 
-import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal, get_args
 
 import pyarrow as pa
 
+from .._plumbing.arrays import Columns
 from .._plumbing.errors import InputError, suggestion
-from ..api.tasks import Finished
 from ..scenario import Scenario
 from ..world.plant import Plant
 from ..world.workload import Workload
 from . import codes
 from .arrow import Categories, numbers
-from .events import EventLog
+from .events import EventTable
+from .finished import Finished
 from .server_rows import ServerRows
-from .summary import Summary
+from .summary import Summary, Uptime
 
 Trace = Literal["events", "tasks", "none"]
 TABLES: dict[Trace, tuple[str, ...]] = {
@@ -44,31 +45,32 @@ class Recorder:
     def __init__(self, scenario: Scenario, plant: Plant, workload: Workload, sink: Sink) -> None:
         self._sink = sink
         self.summary = Summary(scenario, plant, workload.slots, workload.class_names)
-        self.log = EventLog(plant) if sink.trace == "events" else None
-        self.server_rows = self.log and ServerRows(plant, partial(sink.write, "servers"))
-        servers, queues = Categories(plant.server_names), Categories(codes.QUEUES)
-        self._categories = {
-            "task_class": Categories(workload.class_names),
-            "device": Categories(plant.device_names),
-            "home": servers,
-            "server": servers,
-            "queue": queues,
-            "final_queue": queues,
-            "outcome": Categories(codes.OUTCOMES),
+        self._events = EventTable(plant) if sink.trace == "events" else None
+        self.server_rows = (
+            ServerRows(plant, partial(sink.write, "servers")) if self._events else None
+        )
+        self.names: dict[str, Sequence[str]] = {  # of the tasks table's categorical columns
+            "task_class": workload.class_names,
+            "device": plant.device_names,
+            "home": plant.server_names,
+            "server": plant.server_names,
+            "queue": codes.QUEUES,
+            "final_queue": codes.QUEUES,
+            "outcome": codes.OUTCOMES,
         }
+        self._categories = {column: Categories(names) for column, names in self.names.items()}
 
-    def take(self, tasks: Finished, known_s: float) -> None:
-        """Record the next tasks, and the events before `known_s`, which is infinite at the end."""
-        if not len(tasks) and known_s < math.inf:
-            return
+    def take_tasks(self, tasks: Finished) -> None:
         self.summary.add(tasks)
         if self._sink.trace != "none":
-            # Copied, because a view would keep all of the engine's block alive.
-            columns = [self._categories.get(c, numbers)(tasks[c].copy()) for c in tasks.columns]
+            columns = [self._categories.get(c, numbers)(tasks[c]) for c in tasks.columns]
             self._sink.write("tasks", pa.RecordBatch.from_arrays(columns, tasks.columns))
-        if self.log:
-            self.log.note_arrivals(tasks)
-            if self.log.worth_sorting or known_s == math.inf:
-                self._sink.write("events", self.log.take(known_s))
-        if self.server_rows and known_s == math.inf:
+
+    def take_events(self, log: Columns) -> None:
+        assert self._events
+        self._sink.write("events", self._events.batch(log))
+
+    def close(self, uptime: Uptime) -> None:
+        self.summary.uptime = uptime
+        if self.server_rows:
             self.server_rows.flush()

@@ -80,15 +80,20 @@ class Run:
         A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values, and
         `where` those for which a pyarrow expression holds.
         """
-        scanner = self._scanner(table, columns, **rows)
+        unordered = table == "tasks" and not self.record.get("tasks_in_order", True)
+        wanted = columns and list(dict.fromkeys([*columns, "task"])) if unordered else columns
+        scanner = self._scanner(table, wanted, **rows)
         with self._reading(table):
-            frame: pd.DataFrame = scanner.to_table().to_pandas()
+            found = scanner.to_table()
+        if unordered:  # a very long task was written after later ones
+            found = found.sort_by("task").select(columns or found.column_names)
+        frame: pd.DataFrame = found.to_pandas()
         return frame
 
     def chunks(
         self, table: str, columns: Sequence[str] | None = None, **rows: Any
     ) -> Iterator[pd.DataFrame]:
-        """What `read` returns, in order, about a million rows at a time."""
+        """What `read` returns, as it was written, about a million rows at a time."""
         scanner = self._scanner(table, columns, **rows)
         batches, count = [], 0
         with self._reading(table):

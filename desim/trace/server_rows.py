@@ -25,7 +25,7 @@ class ServerRows:
         self._write = write
         self._rows = bytearray()
 
-    def add(self, *row: float) -> None:
+    def add(self, *row: object) -> None:
         self._rows += _pack(*row)
         if len(self._rows) > _BYTES_IN_A_BATCH:
             self.flush()

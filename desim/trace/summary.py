@@ -2,18 +2,28 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._plumbing.arrays import Bools
-from ..api.tasks import Finished
+from .._plumbing.arrays import Ints
 from ..scenario import Scenario
 from ..world.plant import Plant
 from . import codes
+from .finished import Finished
 from .quantiles import Quantiles
 
 _CHECKPOINTS = 8
+
+
+class Uptime(NamedTuple):
+    """What was down during the measured slots, which last `measured_s`."""
+
+    measured_s: float
+    servers_down_s: float
+    links_down_s: float
+    down_slots: int  # pairs of a server and a slot that began with it down
+    interruptions: int
 
 
 class Tally:
@@ -23,7 +33,7 @@ class Tally:
         self._sums: dict[str, float] = defaultdict(int)
         self._delays = Quantiles()
 
-    def add(self, tasks: Finished, chosen: Bools | slice) -> None:
+    def add(self, tasks: Finished, chosen: Ints | slice) -> None:
         outcome, delay_s = tasks.outcome[chosen], tasks.delay_s[chosen]
         delay_s = delay_s[outcome != codes.DROPPED]
         self._delays.add(delay_s)
@@ -35,13 +45,17 @@ class Tally:
         for name in ("on_time", "energy_j", "cost", "fallbacks", "reroutes"):
             sums[name] += tasks[name][chosen].sum().item()
 
+    @property
+    def mean_delay_s(self) -> float:
+        return _ratio(self._sums["delay_s"], self._sums["finished"])
+
     def figures(self) -> dict[str, Any]:
         sums = self._sums
         p50, p95, p99 = self._delays.at((0.5, 0.95, 0.99))
         return {
             "tasks": sums["tasks"],
             "dropped": sums["tasks"] - sums["finished"],
-            "mean_delay_s": _ratio(sums["delay_s"], sums["finished"]),
+            "mean_delay_s": self.mean_delay_s,
             "p50_delay_s": p50,
             "p95_delay_s": p95,
             "p99_delay_s": p99,
@@ -61,8 +75,7 @@ class Summary:
         self._warmup_slots = scenario.time.warmup_slots
         self._server_slots = plant.servers * (slots - self._warmup_slots)
         self._plant, self._added, self._unhindered_s = plant, 0, 0.0
-        self.down_slots = 0
-        self.interruptions = 0
+        self.uptime = Uptime(0.0, 0.0, 0.0, 0, 0)
         self._all = Tally()
         self._by_class = {name: Tally() for name in class_names if len(class_names) > 1}
         self._by_queue = np.zeros((len(codes.QUEUES), 2)) if scenario.priorities else None
@@ -70,23 +83,32 @@ class Summary:
         self._unfinished = np.zeros(_CHECKPOINTS) if scenario.time.carry_over else None
 
     def add(self, tasks: Finished) -> None:
-        if self._unfinished is not None:
+        """The tasks are in order of their arrivals."""
+        if self._unfinished is not None and len(tasks):
             self._added += len(tasks)
             self._unhindered_s += self._time_alone_s(tasks)
-            for index, time_s in enumerate(self._checkpoints_s):
-                inside = (tasks.arrival_s < time_s) & (time_s < tasks.finish_s)
-                self._unfinished[index] += np.count_nonzero(inside)
+            first_s, last_s = tasks.arrival_s[0], np.fmax.reduce(tasks.finish_s)
+            for index, time_s in enumerate(self._checkpoints_s.tolist()):
+                if first_s < time_s < last_s:
+                    inside = (tasks.arrival_s < time_s) & (time_s < tasks.finish_s)
+                    self._unfinished[index] += np.count_nonzero(inside)
         measured = tasks.slot >= self._warmup_slots
-        self._all.add(tasks, measured if self._warmup_slots else slice(None))
+        self._all.add(tasks, slice(len(tasks) - np.count_nonzero(measured), None))
         for index, tally in enumerate(self._by_class.values()):
-            tally.add(tasks, measured & (tasks.task_class == index))
+            tally.add(tasks, np.flatnonzero(measured & (tasks.task_class == index)))
         if self._by_queue is not None:
             np.add.at(self._by_queue, (tasks.queue[measured], 1 * tasks.on_time[measured]), 1)
 
     def figures(self) -> dict[str, Any]:
         figures = self._all.figures()
-        figures["availability"] = 1 - self.down_slots / self._server_slots
-        figures["interruptions"] = self.interruptions
+        uptime, plant = self.uptime, self._plant
+        for name, down, whole in (
+            ("availability", uptime.servers_down_s, plant.servers * uptime.measured_s),
+            ("slot_availability", uptime.down_slots, self._server_slots),
+            ("link_availability", uptime.links_down_s, len(plant.cables) * uptime.measured_s),
+        ):
+            figures[name] = max(1 - _ratio(down, whole), 0.0)
+        figures["interruptions"] = uptime.interruptions
         if self._by_queue is not None:
             for name, (late, on_time) in zip(codes.QUEUES, self._by_queue.tolist(), strict=True):
                 figures[f"{name}_on_time_ratio"] = _ratio(on_time, late + on_time)
@@ -98,18 +120,25 @@ class Summary:
     def _time_alone_s(self, tasks: Finished) -> float:
         """About how long these tasks would take in all, if each had the system to itself."""
         plant, server = self._plant, tasks.server
-        remote_hz = np.append(plant.cpu_per_task_hz, plant.cloud_cpu_per_task_hz or np.inf)[server]
+        remote_hz = np.append(
+            plant.cpu_per_task_hz, min(plant.cloud_core_hz, plant.cloud_cpu_hz) or np.inf
+        )[server]
         away_s = tasks.size_bits / tasks.raw("uplink_bps") + tasks.cycles / remote_hz
         at_home_s = tasks.cycles / plant.device_cpu_hz[tasks.device]
-        return float(tasks.on_device @ at_home_s + (1 - tasks.on_device) @ away_s)
+        # Not a dot product, for which BLAS would keep other cores spinning.
+        return float((away_s + tasks.on_device * (at_home_s - away_s)).sum())
 
     def _overloaded(self) -> bool:
         """Whether the number of unfinished tasks kept climbing, by more than chance explains."""
         if self._unfinished is None:
             return False
         counts, quarters = self._unfinished, self._unfinished.reshape(4, -1).mean(axis=1)
-        if counts[-1] < 10 or self._checkpoints_s[-1] < 10 * self._unhindered_s / self._added:
-            return False  # any system fills up during the first few lifetimes of a task
+        if counts[-1] < 10:
+            return False
+        alone_s = self._unhindered_s / self._added
+        # Any system fills up during the first few lifetimes of a task, but slows none down so much.
+        if self._checkpoints_s[-1] < 10 * alone_s and self._all.mean_delay_s < 4 * alone_s:
+            return False
         steeply = (np.diff(quarters) > quarters[-1] / 10).all() and quarters[-1] > math.sqrt(
             self._added
         )

@@ -7,11 +7,10 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Array
-from ..api.placement import CLOUD, ON_DEVICE
-from ..api.tasks import Finished
 from ..scenario import Scenario
 from ..world.plant import Plant
-from .codes import DROPPED, NONE
+from .codes import DROPPED
+from .finished import Finished
 
 Formulas = dict[str, Callable[[Finished], Array]]
 
@@ -22,17 +21,12 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
     def recorded(*names: str) -> Formulas:
         return {name: partial(_recorded, name) for name in names}
 
+    def counted(*names: str) -> Formulas:
+        return {name: partial(_counted, name) for name in names}
+
     def on_time(tasks: Finished) -> Array:
         in_time: Array = tasks.finish_s <= model.latest_finish_s(tasks.arrival_s, tasks.deadline_s)
         return in_time
-
-    def energy_j(tasks: Finished) -> Array:
-        device, cycles = tasks.device, tasks.raw("device_cycles")
-        computing = model.compute_energy_j(plant.kappa[device], plant.device_cpu_hz[device], cycles)
-        energy: Array = computing + model.transmit_energy_j(
-            plant.power_w[device], tasks.raw("air_s")
-        )
-        return energy
 
     def cost(tasks: Finished) -> Array:
         # What has no price isn't worked out, which matters to rewards in every step.
@@ -47,16 +41,14 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         return costs
 
     return {
-        **recorded("task", "slot", "task_class", "device", "home", "server"),
+        **recorded("task", "slot", "task_class", "device", "home"),
+        **counted("server"),
         **recorded("on_device", "in_cloud", "size_bits", "cycles", "deadline_s"),
         **recorded("priority", "final_priority", "queue", "final_queue", "arrival_s", "finish_s"),
-        "on_device": lambda tasks: _fraction(tasks, "on_device", ON_DEVICE),
-        "in_cloud": lambda tasks: _fraction(tasks, "in_cloud", CLOUD),
-        "server": lambda tasks: np.maximum(tasks.raw("server"), NONE),
         "delay_s": lambda tasks: tasks.finish_s - tasks.arrival_s,
         "on_time": on_time,
-        **recorded("outcome", "hops", "reroutes", "fallbacks"),
-        "energy_j": energy_j,
+        **counted("outcome", "hops", "reroutes", "fallbacks"),
+        **recorded("energy_j"),
         "cost": cost,
         **recorded("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
     }
@@ -66,6 +58,5 @@ def _recorded(name: str, tasks: Finished) -> Array:
     return tasks.raw(name)
 
 
-def _fraction(tasks: Finished, name: str, whole: int) -> Array:
-    """Only a split records its fractions. A whole task has its target."""
-    return np.where(tasks.raw("server") == whole, 1.0, tasks.raw(name))
+def _counted(name: str, tasks: Finished) -> Array:
+    return tasks.raw(name).astype(np.int32)

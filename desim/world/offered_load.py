@@ -32,6 +32,8 @@ def offered_load(scenario: Scenario) -> OfferedLoad:
     plant = Plant(scenario, scenario.seed)
     failures.changes(scenario, plant, streams)
     workload, radio = create_workload(scenario, plant, streams), Radio(scenario, plant, streams)
+    if not scenario.processes:
+        workload.require_arrivals()
     by_device, by_home, spectrum = np.zeros(len(plant.home)), *np.zeros((2, plant.servers))
     sampled, slots = 0, workload.slots
     for block in workload.blocks():

@@ -65,8 +65,9 @@ class Plant:
         servers, devices = layout.servers.values(), layout.devices.values()
         self.cpu_hz = self._fill("servers.cpu", scenario.servers.cpu, servers, "cpu_hz")
         cap, radio = scenario.servers.cpu_per_task, scenario.radio
-        caps_hz = self._values("servers.cpu_per_task", cap, servers, "cpu_per_task_hz")
-        self.cpu_per_task_hz = np.minimum(self.cpu_hz, caps_hz)
+        # A core may be larger than its CPU, and is infinite where there is no cap.
+        self.core_hz = self._values("servers.cpu_per_task", cap, servers, "cpu_per_task_hz")
+        self.cpu_per_task_hz = np.minimum(self.cpu_hz, self.core_hz)
         self._drop_unusable_hardware()
         self.bandwidth_hz = self._values(
             "radio.bandwidth", radio.bandwidth, servers, "bandwidth_hz"
@@ -83,14 +84,15 @@ class Plant:
         self.power_w = self._fill("radio.power", scenario.radio.power, devices, "power_w")
         self.cables = self._lay_cables(scenario)
 
-        self.cloud_cpu_hz = self.cloud_cpu_per_task_hz = 0.0
+        self.cloud_cpu_hz = self.cloud_core_hz = 0.0
         self.cloud_bps = self.cloud_latency_s = np.zeros(self.servers)
         if scenario.cloud:
             self.cloud_cpu_hz = self._draw("cloud.cpu", scenario.cloud.cpu, 1).item(0)
-            cap_hz = self._draw("cloud.cpu_per_task", scenario.cloud.cpu_per_task, 1).item(0)
-            self.cloud_cpu_per_task_hz = min(cap_hz, self.cloud_cpu_hz)
+            self.cloud_core_hz = self._draw(
+                "cloud.cpu_per_task", scenario.cloud.cpu_per_task, 1
+            ).item(0)
             self.cloud_bps = self._fill("cloud.rate", scenario.cloud.rate, servers, "cloud_bps")
-            self.cloud_latency_s = self._values(
+            self.cloud_latency_s = self._fill(
                 "cloud.latency", scenario.cloud.latency, servers, "cloud_latency_s"
             )
         if scenario.radio.path_loss:
@@ -224,7 +226,7 @@ def _lay_out(
             graph = topology.build(rng)
     except InputError as error:
         raise scenario.error("topology", str(error)) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError.wrapping(error, f"Topology {scenario.topology.kind} failed") from error
     try:
         return read_layout(graph, topology, logged, rng)

@@ -17,11 +17,15 @@ from .streams import Streams
 class Radio:
     """A fixed `radio.rate` is a cell without limit, whose channels are 1 Hz wide."""
 
-    def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
+    def __init__(
+        self, scenario: Scenario, plant: Plant, streams: Streams, stream: str = "channel"
+    ) -> None:
         self._settings = settings = scenario.radio
         self._plant = plant
-        self._rng = streams.rng("channel")
+        self._rng = streams.rng(stream)
         self._mobility = Mobility(scenario, plant, streams)
+        self.follows_movement = bool(self._mobility)
+        self.fades = bool(settings.gain or settings.fading)  # anew in each slot
         usual_hz = 1.0 if settings.rate else settings.channel or np.inf
         channel_hz = _own_or(plant.own("server", "channel_hz"), usual_hz)
         self.channel_hz: Floats = np.minimum(plant.bandwidth_hz, channel_hz)
@@ -36,7 +40,7 @@ class Radio:
             plant.positions("radio.reattach_range")
 
     def attach(self, tasks: Columns) -> None:
-        """Add each task's `home` and channel to whole slots of tasks."""
+        """Add each task's `home` and channel to whole slots of tasks. Their `fade` may be given."""
         device, plant = tasks["device"], self._plant
         home, distance_m = plant.home[device], plant.distance_m[device]
         if self._mobility or self._settings.reattach_range:
@@ -46,20 +50,24 @@ class Radio:
                 position[rows] = moved
                 distance_m[rows, None], home[rows, None] = self._nearest(moved)
             tasks["x_m"], tasks["y_m"] = position.real, position.imag
-        tasks["fade"] = self._fades(tasks["slot"], device)
+        if "fade" not in tasks:
+            tasks["fade"] = self._fades(tasks["slot"], device)
         tasks |= self._channel(device, home, distance_m, tasks["fade"])
 
-    def reattach(self, tasks: Columns, rows: Ints, down: Collection[int]) -> None:
-        """Move the tasks in `rows` whose home is down to the nearest live server in range."""
-        rows = rows[np.isin(tasks["home"][rows], list(down))]
-        if not len(rows):
-            return
-        position = tasks["x_m"][rows] + 1j * tasks["y_m"][rows]
+    def relocate(self, tasks: Columns, position: Array) -> None:
+        """Give these tasks the cell and the channel that they have at other points."""
+        distances_m, servers = self._nearest(position)
+        tasks["x_m"], tasks["y_m"] = position.real, position.imag
+        tasks |= self._channel(tasks["device"], servers[:, 0], distances_m[:, 0], tasks["fade"])
+
+    def reattach(self, tasks: Columns, down: Collection[int]) -> None:
+        """Move these tasks, whose homes are down, to the nearest live servers in range."""
+        position = tasks["x_m"] + 1j * tasks["y_m"]
         distances_m, servers = self._nearest(position, len(down) + 1)
         distances_m[np.isin(servers, list(down))] = np.inf
-        best = np.arange(len(rows)), distances_m.argmin(axis=1)
-        near = distances_m[best] <= (self._settings.reattach_range or 0)
-        rows, home, distance_m = rows[near], servers[best][near], distances_m[best][near]
+        best = np.arange(len(position)), distances_m.argmin(axis=1)
+        rows = np.flatnonzero(distances_m[best] <= (self._settings.reattach_range or 0))
+        home, distance_m = servers[best][rows], distances_m[best][rows]
         channel = self._channel(tasks["device"][rows], home, distance_m, tasks["fade"][rows])
         for name, column in channel.items():
             tasks[name][rows] = column
@@ -71,7 +79,7 @@ class Radio:
     def _fades(self, slot: Ints, device: Ints) -> Floats:
         """The part of the gain that is drawn again for each device in each slot."""
         settings = self._settings
-        if not (settings.gain or settings.fading):
+        if not self.fades:
             return np.ones(len(slot))
         pairs, pair = np.unique(slot * len(self._plant.home) + device, return_inverse=True)
         fades = settings.gain.draw(self._rng, len(pairs)) if settings.gain else np.ones(len(pairs))

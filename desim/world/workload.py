@@ -39,6 +39,9 @@ class Workload:
         """Tasks in order of arrival."""
         raise NotImplementedError
 
+    def require_arrivals(self) -> None:
+        """Without processes, a class that has no arrivals would never have a task."""
+
     def _table_of(self, name: str) -> str:
         return f"classes.{name}" if name in self._scenario.classes else "tasks"
 
@@ -82,7 +85,8 @@ class Generated(Workload):
             message = f"No class of tasks comes from {len(silent):,} devices, such as {first}."
             warnings.warn(message, DesimWarning, stacklevel=2)
         for (name, settings), devices in zip(self._classes.items(), senders, strict=True):
-            assert settings.arrivals
+            if settings.arrivals is None:
+                continue
             if settings.arrivals.on and settings.arrivals.off:
                 spell_s = (settings.arrivals.on + settings.arrivals.off) / 2
                 remedy = f"Raise arrivals.on and arrivals.off in [{self._table_of(name)}]."
@@ -96,6 +100,11 @@ class Generated(Workload):
         remedy = "Lower tasks.arrivals or time.slot."
         limits.require_at_most(limits.UNFINISHED_TASKS, self._per_slot, "tasks in a slot", remedy)
         limits.require_at_most(limits.TASKS, self.expected_tasks, "tasks", "Lower time.slots.")
+
+    def require_arrivals(self) -> None:
+        for name in self._classes.keys() - self._processes.keys():
+            message = "It is missing. Add it, or processes that submit these tasks."
+            raise self._scenario.error(f"{self._table_of(name)}.arrivals", message)
 
     def blocks(self) -> Iterator[Columns]:
         if not self._per_slot:

@@ -12,24 +12,24 @@ class HomeUnlessBusy(desim.Scheduler):
         self.longest_wait_s = longest_wait_s
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        wait_s = system.backlog_cycles / system.cpu_hz
+        wait_s = system.remaining_cycles / system.cpu_hz
         usable = system.up[tasks.home] & (wait_s[tasks.home] < self.longest_wait_s)
         return desim.Placement(np.where(usable, tasks.home, desim.ON_DEVICE))
 
 
 class SoonestDone(desim.Scheduler):
-    """Loops over the tasks, and counts its own earlier choices as backlog."""
+    """Loops over the tasks, and counts its own earlier choices as work that is left."""
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        backlog = system.backlog_cycles.copy()
+        left = system.remaining_cycles
         choices = []
         for task in tasks:
             per_bit_s = 1 / task.uplink_bps + system.seconds_per_bit[task.home]
-            running_s = backlog / system.cpu_hz + task.cycles / system.cpu_per_task_hz
+            running_s = left / system.cpu_hz + task.cycles / system.cpu_per_task_hz
             done_s = max(task.size_bits, 1) * per_bit_s + running_s
             server = int(done_s.argmin())
             if done_s[server] < task.cycles / system.device_cpu_hz[task.device]:
-                backlog[server] += task.cycles
+                left[server] += task.cycles
                 choices.append(server)
             else:
                 choices.append(desim.ON_DEVICE)

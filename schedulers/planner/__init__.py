@@ -4,8 +4,6 @@ import numpy as np
 
 import desim
 
-from .candidates import Candidates
-from .risk import Risk
 from .servers import ServerSearch
 from .splits import split
 
@@ -19,18 +17,19 @@ class Planner(desim.Scheduler):
             raise desim.InputError(f"planner's nearest is {nearest!r}. It must be 1 or more.")
         self._nearest = nearest
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy has the options, and nothing of a run."""
+        return {name: value for name, value in vars(self).items() if name != "_servers"}
+
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        self._risk = Risk(system)
-        self._candidates = Candidates(system, self._nearest)
-        self._servers = ServerSearch(system, self._risk, self._candidates)
+        self._servers = ServerSearch(system, self._nearest, bool(self.low_queue_to_cloud))
+        self._splits = system.scenario.splittable
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        in_cloud = np.zeros(len(tasks), dtype=bool)
-        if self.low_queue_to_cloud and system.cloud_cpu_hz:
-            in_cloud = (tasks.queue == desim.LOW_QUEUE) & system.up[tasks.home]
-        self._risk.update(system)
-        targets = self._servers.search(tasks, system, in_cloud.tolist())
-        if not system.scenario.splittable:
+        targets = self._servers.search(tasks)
+        if not self._splits:
             return desim.Placement(targets)
-        free = system.up[tasks.home] & tasks.splittable & ~in_cloud
-        return split(tasks, system, np.array(targets), free, self._risk.outage_cost)
+        free = system.up[tasks.home] & tasks.splittable
+        if self.low_queue_to_cloud and system.cloud_cpu_hz:
+            free &= tasks.queue != desim.LOW_QUEUE
+        return split(tasks, system, np.array(targets), free, list(self._servers.risk.outage_cost))

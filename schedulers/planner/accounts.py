@@ -4,7 +4,11 @@ Tasks that share a resource are taken to overlap for as long as they last. Then 
 only on how many use it and on their total work, and a move is priced in constant time.
 """
 
+from typing import Final, final
+
 import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from desim import model
 
@@ -14,53 +18,66 @@ from .risk import Risk
 class Account:
     """The cost of the time that all users of one resource take."""
 
-    __slots__ = ("cap", "capacity", "cost", "price", "unit_costs", "users", "work")
-
     def __init__(self, capacity: float, cap: float, price: float) -> None:
-        self.capacity, self.cap, self.price = capacity, cap, price
-        self.unit_costs: list[float] = []  # of one unit of work, by the number of users
-        self.reset(0, 0.0)
+        self.capacity: Final = capacity
+        self.cap: Final = cap
+        self.alone: Final = price / min(cap, capacity)  # the cost of a unit of work for one user
+        self.unit_cost = self.alone  # the same for the present users
+        self.next_unit_cost = self.alone  # and with one more
+        self.users: i64 = 0
+        self.work = 0.0
+        self.cost = 0.0
+        self._price: Final = price
 
-    def reset(self, users: int, work: float) -> None:
+    def reset(self, users: i64, work: float) -> None:
         self.users, self.work = users, work
-        if users + 2 > len(self.unit_costs):
-            self._extend_tables(2 * users + 16)
-        self.cost = work * self.unit_costs[users]
+        self.unit_cost = self._unit_cost(users)
+        self.next_unit_cost = self._unit_cost(users + 1)
+        self.cost = work * self.unit_cost
+
+    def book(self, sign: i64, work: float) -> None:
+        """Enter one user, or with a sign of -1 take it out."""
+        self.reset(self.users + sign, self.work + float(sign) * work)
 
     def extra(self, work: float) -> float:
         """What one more user adds: its own time, and the delay to the others."""
-        return (self.work + work) * self.unit_costs[self.users + 1] - self.cost
+        return (self.work + work) * self.next_unit_cost - self.cost
 
-    def _extend_tables(self, size: int) -> None:
-        shares = model.equal_share(self.capacity, self.cap, np.arange(size))
-        self.unit_costs = (self.price / shares).tolist()
+    def _unit_cost(self, users: i64) -> float:
+        if users <= 1:
+            return self.alone
+        return self._price / min(self.cap, self.capacity / float(users))
 
 
+@final
 class ServerAccount(Account):
     """A CPU that may be interrupted. `loss` is all that an interruption would cost."""
 
-    __slots__ = ("_chances", "_risk", "chance", "loss")
-
-    def __init__(self, capacity: float, cap: float, price: float, risk: Risk) -> None:
-        self._risk = risk
-        self._chances: list[float] = []  # by the number of users, if that is all that matters
+    def __init__(self, target: i64, capacity: float, cap: float, price: float, risk: Risk) -> None:
         super().__init__(capacity, cap, price)
-        self.chance = self.loss = 0.0
+        self.target: Final = target
+        self._risk: Final = risk
+        self._chances = vec[float]()  # by the number of users, if that is all that matters
+        self.chance = 0.0
+        self.loss = 0.0
+        self.opening_cost = 0.0  # that of the work from earlier batches
 
-    def set(self, users: int, work: float, loss: float) -> None:
+    def set(self, users: i64, work: float, loss: float) -> None:
         self.reset(users, work)
-        self.loss = loss
-        self.chance = self._chances[users] if self._chances else self._risk.at(work / self.capacity)
+        self.loss, self.chance = loss, self._chance(users, work)
         self.cost += self.chance * (loss - self.cost)
 
     def extra_at_risk(self, work: float, loss: float) -> float:
-        users, work = self.users + 1, self.work + work
-        chance = self._chances[users] if self._chances else self._risk.at(work / self.capacity)
-        running = work * self.unit_costs[users]
+        work += self.work
+        running = work * self.next_unit_cost
+        chance = self._chance(self.users + 1, work)
         return running + chance * (self.loss + loss - running) - self.cost
 
-    def _extend_tables(self, size: int) -> None:
-        super()._extend_tables(size)
-        if not self._risk.depends_on_backlog:
-            load = model.server_load("utilisation", self.capacity, self.cap, np.arange(size), 0)
-            self._chances = self._risk.of(load).tolist()
+    def _chance(self, users: i64, work: float) -> float:
+        if self._risk.depends_on_backlog:
+            return self._risk.at(work / self.capacity)
+        if users >= len(self._chances):
+            counts = np.arange(int(2 * users + 16))
+            load = model.server_load("utilisation", self.capacity, self.cap, counts, 0)
+            self._chances = vec[float](self._risk.of(load))
+        return self._chances[users]

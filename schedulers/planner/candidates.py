@@ -1,68 +1,120 @@
-"""The servers that are worth a look from each home, and the way to each."""
+"""The places that are worth a look from each home, and the way to each."""
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Final, final
 
-import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
 
-import desim
+from desim import CLOUD, HostView, SystemView
 
-from .accounts import Account
-
-
-class Way(NamedTuple):
-    """Costs are those of a task that has the way to itself. `links` are those it may share."""
-
-    per_bit: float
-    fixed: float
-    links: tuple[Account, ...]
+from .accounts import Account, ServerAccount
+from .risk import Risk
 
 
-Ways = dict[int, Way]  # by target
+@final
+class Way:
+    """Costs are those of a task that has the way to itself. `links` are those that it may share."""
+
+    def __init__(
+        self, host: ServerAccount, per_bit: float, fixed: float, links: vec[Account]
+    ) -> None:
+        self.host: Final = host
+        self.per_bit: Final = per_bit
+        self.fixed: Final = fixed
+        self.links: Final = links
 
 
-class _Memory:
-    """The ways from each home, in one state of the network and at these rates to the cloud."""
+@final
+class Ways:
+    """The ways from one home, which is the first of them. There are none while it is down."""
 
-    cloud_bps: list[float] | None = None
-    ways: dict[int, Ways]
+    def __init__(self, ways: vec[Way], cloud_bps: float) -> None:
+        self.all: Final = ways
+        self.cloud_bps: Final = cloud_bps
+
+    def to(self, host: ServerAccount) -> Way | None:
+        for way in self.all:
+            if way.host is host:
+                return way
+        return None
 
 
+@final
 class Candidates:
-    def __init__(self, system: desim.SystemView, nearest: int) -> None:
-        self._nearest = nearest
-        self._contended = system.scenario.links.contention
-        self._price = system.scenario.objective.prices[1]
-        cloud = system.scenario.cloud
-        self._cloud_varies = bool(cloud and cloud.rate_changes_every)
-        self._cloud_bps: list[float] = []
-        self._links: dict[tuple[int, int], Account] = {}
+    def __init__(self, system: SystemView, risk: Risk, nearest: i64) -> None:
+        self._system: Final = system
+        self._risk: Final = risk
+        self._nearest: Final = nearest
+        self._contended: Final[bool] = system.scenario.links.contention
+        self._price: Final[float] = system.scenario.objective.prices[1]
+        self._hosts: Final[dict[int, ServerAccount]] = {}
+        self._links: Final[dict[tuple[int, int], Account]] = {}
+        self._known: dict[int, Ways] = {}
+        self._cloud_bps = vec[float]()
 
-    def ways(self, homes: list[int], system: desim.SystemView) -> dict[int, Ways]:
-        if self._cloud_varies and (rates := system.cloud_bps.tolist()) != self._cloud_bps:
-            self._cloud_bps, self._links = rates, {}
-        memory = system.remember(self, _Memory)
-        if memory.cloud_bps is not self._cloud_bps:
-            memory.cloud_bps, memory.ways = self._cloud_bps, {}
-        known = memory.ways
-        if missing := sorted(set(homes) - known.keys()):
-            hops = system.hops[missing]
-            # Among equally near servers, the faster come first.
-            order = np.argsort(hops - system.cpu_hz / (2 * system.cpu_hz.max()), kind="stable")
-            for home, servers in zip(missing, order[:, : self._nearest].tolist(), strict=True):
-                paths = ((server, system.path(home, server)) for server in servers)
-                known[home] = {server: self._way(*path) for server, path in paths if path}
-                if known[home] and system.cloud_cpu_hz:
-                    line = (system.cloud_bps.item(home),), system.cloud_latency_s.item(home)
-                    known[home][desim.CLOUD] = self._way((home, desim.CLOUD), *line)
-        return known
+    def refresh(self) -> None:
+        """Call this before each batch."""
+        self._known = self._system.remember(self, dict)
+        if self._system.cloud is not None:
+            self._cloud_bps = vec[float](self._system.cloud_bps)
 
-    def _way(self, nodes: tuple[int, ...], rates_bps: tuple[float, ...], latency_s: float) -> Way:
-        links = []
-        for hop, rate in zip(pairwise(nodes), rates_bps, strict=True):
+    def ways(self, home: i64) -> Ways:
+        cloud_bps = self._cloud_bps[home] if len(self._cloud_bps) else 0.0
+        ways = self._known.get(home)
+        if ways is None or ways.cloud_bps != cloud_bps:
+            ways = self._known[home] = Ways(vec[Way](self._find(home, cloud_bps)), cloud_bps)
+        return ways
+
+    def _find(self, home: i64, cloud_bps: float) -> list[Way]:
+        system, ways = self._system, []
+        for server in self._nearest_servers(home):
+            path = system.path(home, server)
+            assert path is not None
+            host = self._host(server, system.server(server))
+            ways.append(self._way(host, path.nodes, path.rates_bps, path.latency_s))
+        cloud = system.cloud
+        if cloud is not None and system.reaches_cloud(home):
+            latency_s: float = system.cloud_latency_s.item(home)
+            ways.append(self._way(self._host(CLOUD, cloud), (home, CLOUD), (cloud_bps,), latency_s))
+        return ways
+
+    def _nearest_servers(self, home: i64) -> list[int]:
+        """Among equally near servers, the faster come first."""
+        system = self._system
+        ranked: list[tuple[float, float, int]] = []
+        while (server := system.nearest(home, len(ranked))) is not None:
+            hops = system.hops_between(home, server)
+            if len(ranked) >= self._nearest and hops > ranked[-1][0]:
+                break
+            ranked.append((hops, -system.server(server).cpu_hz, server))
+        ranked.sort()
+        return [entry[2] for entry in ranked[: self._nearest]]
+
+    def _host(self, target: i64, view: HostView) -> ServerAccount:
+        """One account for each CPU, for as long as no process changes that CPU."""
+        host = self._hosts.get(target)
+        if host is None or host.capacity != view.cpu_hz or host.cap != view.cpu_per_task_hz:
+            risk = Risk(self._system, immune=True) if target == CLOUD else self._risk
+            host = ServerAccount(target, view.cpu_hz, view.cpu_per_task_hz, self._price, risk)
+            self._hosts[target] = host
+        return host
+
+    def _way(
+        self,
+        host: ServerAccount,
+        nodes: tuple[int, ...],
+        rates_bps: tuple[float, ...],
+        latency_s: float,
+    ) -> Way:
+        links: list[Account] = []
+        per_bit = 0.0
+        for hop, rate in enumerate(rates_bps):
+            per_bit += self._price / rate
             if self._contended:
-                if hop not in self._links:
-                    self._links[hop] = Account(rate, rate, self._price)
-                links.append(self._links[hop])
-        per_bit = sum(self._price / rate for rate in rates_bps)
-        return Way(per_bit, self._price * latency_s, tuple(links))
+                link = self._links.get((nodes[hop], nodes[hop + 1]))
+                if link is None or link.capacity != rate:
+                    link = self._links[nodes[hop], nodes[hop + 1]] = Account(
+                        rate, rate, self._price
+                    )
+                links.append(link)
+        return Way(host, per_bit, self._price * latency_s, vec[Account](links))

@@ -1,244 +1,206 @@
 """The search for each whole task's place: its device, a server or the cloud."""
 
 import math
-from dataclasses import dataclass
+from typing import Any, Final, final
 
 import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
-import desim
-from desim import ON_DEVICE, model
+from desim import CLOUD, LOW_QUEUE, SystemView, TaskRow, Tasks
 
 from .accounts import Account, ServerAccount
-from .candidates import Candidates, Ways
+from .candidates import Candidates, Way
+from .jobs import Job
 from .risk import Risk
 
-_SWEEPS = 8
-_TASKS_IN_AN_EXCHANGE = 48
+_SWEEPS: Final = 8
+_TASKS_IN_AN_EXCHANGE: Final = 48
 
 
-@dataclass(slots=True)
-class Job:
-    """One task, and its place in the plan."""
-
-    home: int
-    bits: float
-    cycles: float
-    spectrum: float  # seconds on one hertz
-    deadline: float  # the cost of delay beyond which it is late
-    late: float  # the cost of being late
-    heat: float  # the cost of the device's energy for computing it
-    on_air: float  # and for sending it
-    restart: float  # the cost of running it alone on its device
-    device: Account
-    cell: Account
-    ways: Ways
-    target: int = ON_DEVICE
-    offloading: float = 0.0  # its margin over the device, without the CPU that it goes to
-    margin: float = 0.0  # what it adds to the cost of that CPU
-
-
+@final
 class ServerSearch:
-    def __init__(self, system: desim.SystemView, risk: Risk, candidates: Candidates) -> None:
-        self._risk, self._candidates = risk, candidates
-        self._prices = system.scenario.objective.prices
-        price = self._prices[1]
-        cpus = zip(system.cpu_hz.tolist(), system.cpu_per_task_hz.tolist(), strict=True)
-        self._hosts = {s: ServerAccount(*cpu, price, risk) for s, cpu in enumerate(cpus)}
-        if system.cloud_cpu_hz:
-            cpu = system.cloud_cpu_hz, system.cloud_cpu_per_task_hz
-            self._hosts[desim.CLOUD] = ServerAccount(*cpu, price, Risk(system, immune=True))
-        cells = zip(system.bandwidth_hz.tolist(), system.channel_hz.tolist(), strict=True)
-        self._cells = [Account(*cell, price) for cell in cells]
-        self._devices = [Account(hz, hz, price) for hz in system.device_cpu_hz.tolist()]
-        self._restart_per_cycle = price / system.device_cpu_hz.mean().item()
+    """With `low_queue_to_cloud`, the plan is made around the tasks that this option moves."""
 
-    def search(self, tasks: desim.Tasks, system: desim.SystemView, pinned: list[bool]) -> list[int]:
-        """Each task's target. Those that are `pinned` go to the cloud."""
-        jobs = self._jobs(tasks, system)
-        before = self._open_accounts(jobs, tasks, system)
-        free = []
-        for job, is_pinned in zip(jobs, pinned, strict=True):
-            if job.ways:
-                job.target = desim.CLOUD if is_pinned else ON_DEVICE
-                free += [] if is_pinned else [job]
-            self._book(job, 1)
-        free.sort(key=lambda job: -job.restart)
-        self._improve(free)
+    def __init__(self, system: SystemView, nearest: i64, low_queue_to_cloud: bool) -> None:
+        self._system: Final = system
+        self._low_queue_to_cloud: Final = low_queue_to_cloud
+        self.risk: Final = Risk(system)
+        self._candidates: Final = Candidates(system, self.risk, nearest)
+        self._prices: Final[tuple[float, float, float]] = system.scenario.objective.prices
+        price: float = system.scenario.objective.prices[1]
+        cells = zip(system.bandwidth_hz.tolist(), system.channel_hz.tolist(), strict=True)
+        self._cells: Final = [Account(bandwidth, channel, price) for bandwidth, channel in cells]
+        self._kappa: Final = vec[float](np.ascontiguousarray(system.kappa))
+        self._power_w: Final = vec[float](np.ascontiguousarray(system.power_w))
+        self._devices: Final[dict[int, Account]] = {}
+        self._restart_per_cycle: Final[float] = price / system.device_cpu_hz.mean().item()
+        self._in_play: list[ServerAccount] = []
+
+    def search(self, tasks: Tasks) -> list[int]:
+        """Each task's target."""
+        self.risk.update(self._system)
+        self._candidates.refresh()
+        rows = tasks.rows()
+        jobs = [self._job(task) for task in rows]
+        self._open_accounts(jobs)
+        free: list[Job] = []
+        for index, job in enumerate(jobs):
+            ways = job.ways.all
+            if len(ways):
+                last = ways[len(ways) - 1]
+                is_low = self._low_queue_to_cloud and rows[index].queue == LOW_QUEUE
+                if is_low and last.host.target == CLOUD:
+                    job.way = last
+                else:
+                    free.append(job)
+            job.book(1)
+        free.sort(key=_dearest_first)
+        _improve(free)
         if len(free) > 1:
             # Filling servers one task at a time misses plans that crowd one on purpose.
-            first_plan, first_cost = [job.target for job in free], self._total(free)
-            self._adopt(free, [job.home for job in free])
-            self._improve(free)
+            first_plan, first_cost = [job.way for job in free], self._total(free)
+            for job in free:
+                job.move(job.ways.all[0])
+            _improve(free)
             if self._total(free) > first_cost:
-                self._adopt(free, first_plan)
-                self._descend(free)
-        if self._risk.exists:
-            self._credit(free, before)
+                for index, job in enumerate(free):
+                    job.move(first_plan[index])
+                _descend(free)
+        if self.risk.exists:
+            self._credit(free)
         for job in jobs:
-            for link in job.ways[job.target].links if job.target != ON_DEVICE else ():
-                link.reset(0, 0.0)
-        return [job.target for job in jobs]
+            if job.way is not None:
+                for link in job.way.links:
+                    link.reset(0, 0.0)
+        return [job.target() for job in jobs]
 
-    def _jobs(self, tasks: desim.Tasks, system: desim.SystemView) -> list[Job]:
-        per_late, per_second, per_joule = self._prices
-        device, homes, cycles = tasks.device, tasks.home.tolist(), tasks.cycles
-        cpu_hz, air_s = system.device_cpu_hz[device], tasks.size_bits / tasks.uplink_bps
-        heat = per_joule * model.compute_energy_j(system.kappa[device], cpu_hz, cycles)
-        left_s = tasks.arrival_s + tasks.deadline_s - system.now_s
-        late = model.task_cost(1, tasks.priority, 0, 0, self._prices)
-        restart = heat + per_second * cycles / cpu_hz
-        if per_late:
-            restart += late * (cycles / cpu_hz > left_s)
-        columns = [
-            tasks.size_bits,
-            cycles,
-            air_s * system.channel_hz[tasks.home],
-            per_second * left_s,
-            late,
-            heat,
-            per_joule * model.transmit_energy_j(system.power_w[device], air_s),
-            restart,
-        ]
-        ways, rows = self._candidates.ways(homes, system), np.array(columns).T.tolist()
-        return [
-            Job(home, *row, self._devices[owner], self._cells[home], ways[home])  # type: ignore[call-arg]
-            for home, owner, row in zip(homes, device.tolist(), rows, strict=True)
-        ]
+    def _job(self, task: TaskRow) -> Job:
+        view, device = self._system.device(task.device), self._devices.get(task.device)
+        if device is None or device.capacity != view.cpu_hz:
+            device = self._devices[task.device] = Account(view.cpu_hz, view.cpu_hz, self._prices[1])
+        device.reset(view.active_tasks, view.backlog_cycles)
+        return Job(
+            task,
+            self._system.now_s,
+            self._prices,
+            self._kappa[task.device],
+            self._power_w[task.device],
+            device,
+            self._cells[task.home],
+            self._candidates.ways(task.home),
+        )
 
-    def _open_accounts(
-        self, jobs: list[Job], tasks: desim.Tasks, system: desim.SystemView
-    ) -> dict[int, float]:
-        """Enter the work from earlier batches, and return what that costs on each CPU."""
-        users, backlog = system.active_tasks.tolist(), system.backlog_cycles.tolist()
-        on_air, outage_cost = system.active_uplinks.tolist(), self._risk.outage_cost
-        homes = {job.home: job for job in jobs}
-        targets = {target for job in homes.values() for target in job.ways}
-        for home, job in homes.items():
-            job.cell.reset(on_air[home], on_air[home] * job.spectrum / 2)
-        for target in targets:
-            if target == desim.CLOUD:
-                self._hosts[target].set(system.cloud_active_tasks, system.cloud_backlog_cycles, 0)
+    def _open_accounts(self, jobs: list[Job]) -> None:
+        """Enter the work from earlier batches."""
+        system = self._system
+        homes: dict[int, Job] = {job.home: job for job in jobs}
+        hosts: dict[ServerAccount, None] = {}
+        for job in homes.values():
+            on_air = system.server(job.home).active_uplinks
+            job.cell.reset(on_air, float(on_air) * job.spectrum / 2)
+            for way in job.ways.all:
+                hosts[way.host] = None
+        self._in_play = list(hosts)
+        for host in self._in_play:
+            if host.target == CLOUD:
+                host.set(system.cloud_active_tasks, system.cloud_backlog_cycles, 0.0)
             else:
-                loss = outage_cost[target] + backlog[target] * self._restart_per_cycle
-                self._hosts[target].set(users[target], backlog[target], loss)
-        counts, backlogs = system.device_load(tasks.device)
-        for job, count, cycles in zip(jobs, counts.tolist(), backlogs.tolist(), strict=True):
-            job.device.reset(count, cycles)
-        self._in_play = [self._hosts[target] for target in targets]
-        return {target: self._hosts[target].cost for target in targets}
-
-    def _book(self, job: Job, sign: int) -> None:
-        """Enter `job` in the accounts of its target, or with a sign of -1 take it out."""
-        if job.target == ON_DEVICE:
-            job.device.reset(job.device.users + sign, job.device.work + sign * job.cycles)
-            return
-        cell, host = job.cell, self._hosts[job.target]
-        cell.reset(cell.users + sign, cell.work + sign * job.spectrum)
-        host.set(host.users + sign, host.work + sign * job.cycles, host.loss + sign * job.restart)
-        for link in job.ways[job.target].links:
-            link.reset(link.users + sign, link.work + sign * job.bits)
-
-    def _adopt(self, jobs: list[Job], targets: list[int]) -> None:
-        for job, target in zip(jobs, targets, strict=True):
-            if job.target != target:
-                self._book(job, -1)
-                job.target = target
-                self._book(job, 1)
+                view = system.server(host.target)
+                restarts = view.backlog_cycles * self._restart_per_cycle
+                loss = self.risk.outage_cost[host.target] + restarts
+                host.set(view.active_tasks, view.backlog_cycles, loss)
+            host.opening_cost = host.cost
 
     def _total(self, jobs: list[Job]) -> float:
         """The cost of the present plan, apart from what no plan changes."""
-        accounts: dict[Account, None] = dict.fromkeys(self._in_play)
+        accounts: dict[Account, None] = {host: None for host in self._in_play}  # noqa: C420
         total = 0.0
         for job in jobs:
             accounts[job.device] = accounts[job.cell] = None
-            if job.target == ON_DEVICE:
-                delay = job.cycles * job.device.unit_costs[job.device.users]
+            way = job.way
+            if way is None:
+                delay = job.cycles * job.device.unit_cost
                 total += job.heat
             else:
-                (per_bit, fixed, links), host = job.ways[job.target], self._hosts[job.target]
-                delay = job.spectrum * job.cell.unit_costs[job.cell.users] + fixed
-                delay += job.bits * per_bit + job.cycles * host.unit_costs[host.users]
-                total += job.on_air + fixed + (0 if links else job.bits * per_bit)
-                accounts.update(dict.fromkeys(links))
-            total += job.late * (delay > job.deadline)
-        return total + sum(account.cost for account in accounts)
+                delay = job.spectrum * job.cell.unit_cost + way.fixed
+                delay += job.bits * way.per_bit + job.cycles * way.host.unit_cost
+                total += (
+                    job.on_air + way.fixed + (0.0 if len(way.links) else job.bits * way.per_bit)
+                )
+                for link in way.links:
+                    accounts[link] = None
+            if delay > job.deadline:
+                total += job.late
+        shared = 0.0
+        for account in accounts:
+            shared += account.cost
+        return total + shared
 
-    def _improve(self, jobs: list[Job]) -> None:
-        self._descend(jobs)
-        if len(jobs) > 1 and self._exchange(jobs):
-            self._descend(jobs)
+    def _credit(self, jobs: list[Job]) -> None:
+        """Share out what the plan saves among the homes that send tasks and the CPUs they use."""
+        savings = self.risk.savings
+        for job in jobs:
+            savings[job.home] -= job.offloading + job.margin
+            if job.target() >= 0:
+                savings[job.target()] += job.margin
+        for host in self._in_play:
+            if host.target >= 0:
+                savings[host.target] -= host.cost - host.opening_cost
 
-    def _descend(self, jobs: list[Job]) -> None:
-        """Move one task at a time to its best place, until none wants to move."""
-        content = 0
-        for job in jobs * _SWEEPS:
-            content = 1 if self._move_to_best(job) else content + 1
+
+def _improve(jobs: list[Job]) -> None:
+    _descend(jobs)
+    if len(jobs) > 1 and _exchange(jobs):
+        _descend(jobs)
+
+
+def _descend(jobs: list[Job]) -> None:
+    """Move one task at a time to its best place, until none wants to move."""
+    content: i64 = 0
+    for _ in range(_SWEEPS):
+        for job in jobs:
+            content = 1 if job.move_to_best() else content + 1
             if content == len(jobs):
                 return
 
-    def _move_to_best(self, job: Job) -> bool:
-        self._book(job, -1)
-        bits, cycles, restart, hosts = job.bits, job.cycles, job.restart, self._hosts
-        staying = job.device.extra(cycles) + job.heat
-        if job.late and cycles * job.device.unit_costs[job.device.users + 1] > job.deadline:
-            staying += job.late
-        sending = job.cell.extra(job.spectrum) + job.on_air - staying
-        best, least = ON_DEVICE, 0.0
-        job.offloading = job.margin = 0.0
-        for target, (per_bit, fixed, links) in job.ways.items():
-            host, travel = hosts[target], bits * per_bit + fixed
-            margin = host.extra_at_risk(cycles, restart)
-            if sending + travel + margin >= least:
+
+def _exchange(jobs: list[Job]) -> bool:
+    """Let tasks trade places, which single moves can't do. Every CPU keeps its count."""
+    jobs, traded = sorted(jobs, key=_home), False
+    for first in range(0, len(jobs), _TASKS_IN_AN_EXCHANGE):
+        group = jobs[first : first + _TASKS_IN_AN_EXCHANGE]
+        hosts = [None if job.way is None else job.way.host for job in group]
+        places: list[int] = linear_sum_assignment(_costs(group, hosts))[1].tolist()
+        for index, job in enumerate(group):
+            host = hosts[places[index]]
+            traded |= job.move(None if host is None else job.ways.to(host))
+    return traded
+
+
+def _costs(jobs: list[Job], hosts: list[ServerAccount | None]) -> Any:
+    """A square matrix of each job's cost in each place."""
+    size: i64 = len(jobs)
+    costs = vec[float]([math.inf] * (size * size))
+    for place in range(size):
+        host = hosts[place]
+        same: i64 = 0  # the first place on this host, which has the same costs
+        while hosts[same] is not host:
+            same += 1
+        for row in range(size):
+            if same < place:
+                costs[row * size + place] = costs[row * size + same]
                 continue
-            if links:
-                travel = fixed + sum([link.extra(bits) for link in links])
-            if job.late:
-                uplink = job.spectrum * job.cell.unit_costs[job.cell.users + 1]
-                running = cycles * host.unit_costs[host.users + 1]
-                travel += job.late * (uplink + bits * per_bit + fixed + running > job.deadline)
-            if sending + travel + margin < least:
-                best, least = target, sending + travel + margin
-                job.offloading, job.margin = sending + travel, margin
-        moved, job.target = best != job.target, best
-        self._book(job, 1)
-        return moved
+            way: Way | None = None if host is None else jobs[row].ways.to(host)
+            if way is not None or host is None:
+                costs[row * size + place] = jobs[row].cost_in_place(way)
+    return np.asarray(costs).reshape(size, size)
 
-    def _exchange(self, jobs: list[Job]) -> bool:
-        """Let tasks trade places, which single moves can't do. Every CPU keeps its count."""
-        jobs, traded = sorted(jobs, key=lambda job: job.home), False
-        for first in range(0, len(jobs), _TASKS_IN_AN_EXCHANGE):
-            group = jobs[first : first + _TASKS_IN_AN_EXCHANGE]
-            targets = list(dict.fromkeys(job.target for job in group))
-            places = [targets.index(job.target) for job in group]
-            costs = np.array([[self._cost_in_place(job, t) for t in targets] for job in group])
-            _, chosen = linear_sum_assignment(costs[:, places])
-            plan = [group[place].target for place in chosen.tolist()]
-            traded |= plan != [job.target for job in group]
-            self._adopt(group, plan)
-        return traded
 
-    def _cost_in_place(self, job: Job, target: int) -> float:
-        if target == ON_DEVICE:
-            others = job.device.users - (job.target == ON_DEVICE)
-            return job.restart + job.cycles * job.device.unit_costs[1] * 2 * others
-        if (way := job.ways.get(target)) is None:
-            return math.inf
-        host, cell = self._hosts[target], job.cell
-        running = job.cycles * host.unit_costs[host.users]
-        travel = job.bits * way.per_bit + way.fixed
-        for link in way.links:
-            travel += 2 * job.bits * link.unit_costs[1] * (link.users - (job.target == target))
-        sending = job.spectrum * cell.unit_costs[cell.users] + job.on_air
-        return sending + travel + running + host.chance * (job.restart - running)
+def _dearest_first(job: Job) -> float:
+    return -job.restart
 
-    def _credit(self, jobs: list[Job], before: dict[int, float]) -> None:
-        """Share out what the plan saves among the homes that send tasks and the CPUs they use."""
-        savings = self._risk.savings
-        for job in jobs:
-            savings[job.home] -= job.offloading + job.margin
-            if job.target >= 0:
-                savings[job.target] += job.margin
-        for target, cost in before.items():
-            if target >= 0:
-                savings[target] -= self._hosts[target].cost - cost
+
+def _home(job: Job) -> int:
+    return job.home

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 import desim
-from desim._plumbing.arrays import Bools, Floats, Ints
+from desim.api.arrays import Bools, Floats, Ints
 from desim.api.pricing import PlanPrice, groups_by_home
 
 _TASKS_IN_A_GROUP = 32

@@ -1,0 +1,168 @@
+"""The commands with which a SimPy process changes a running system."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import simpy
+from simpy.events import ProcessGenerator
+
+from .._plumbing.errors import InputError, suggestion
+from ..engine.core import refit
+from ..engine.core.network import Fault
+from ..scenario import units
+from ..trace import codes
+from .submissions import Submissions, TaskEnd, TaskRecord
+
+if TYPE_CHECKING:
+    from ..engine.simulation import Simulation
+
+Process: TypeAlias = Callable[["Control"], ProcessGenerator | None]
+Name: TypeAlias = str | int
+
+
+class Control:
+    """What a process is given: SimPy's `env`, the `system`, and an `rng` of its own.
+
+    A node is named by its name, or by its index among the servers or, where only a device can be
+    meant, among the devices. A quantity is a number in SI units, or text such as "5 GHz".
+    """
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        submissions: Submissions,
+        taken_down: set[Fault],
+        number: int,
+    ) -> None:
+        self.env: simpy.Environment = simulation.clock
+        self.system = simulation.system
+        self.rng: np.random.Generator = simulation.streams.rng("process", number)
+        self._needs_rng = simulation.streams.rng("process.tasks", number)
+        self._simulation, self._plant = simulation, simulation.plant
+        self._submissions, self._taken_down = submissions, taken_down
+
+    def submit(
+        self,
+        device: Name,
+        *,
+        task_class: str | None = None,
+        size_bits: float | str | None = None,
+        cycles: float | None = None,
+        deadline_s: float | str | None = None,
+        splittable: bool | None = None,
+    ) -> TaskEnd:
+        """Make a task on `device` now. What is left out is drawn as for its class.
+
+        The event happens when the task ends. Its value is the task's row of the tasks table, and
+        its `task` is the task's number.
+        """
+        given = {
+            key: _quantity(f"submit's {name}", value, dimension, positive=key == "deadline")
+            for key, name, value, dimension in (
+                ("size", "size_bits", size_bits, units.SIZE),
+                ("cycles", "cycles", cycles, units.CYCLES),
+                ("deadline", "deadline_s", deadline_s, units.TIME),
+            )
+            if value is not None
+        }
+        return self._submissions.submit(
+            self._device(device), task_class, given, splittable, self._needs_rng
+        )
+
+    def finished(self, task: int | TaskEnd | TaskRecord) -> TaskEnd:
+        """The same event for any task that has arrived. It happens at once if that has ended."""
+        number = task.task if isinstance(task, TaskEnd | TaskRecord) else task
+        if not isinstance(number, Integral):
+            raise InputError(f"finished() takes a task's number, not {task!r}.")
+        return self._submissions.end_of(int(number))
+
+    def take_down(self, name: Name | Sequence[Name], other_end: Name | None = None) -> None:
+        """Take down a server, a switch or the cloud, or the link between a pair of them.
+
+        It stays down until a process brings it up, and counts as a scripted outage does.
+        """
+        if (fault := self._fault(name, other_end)) not in self._taken_down:
+            self._taken_down.add(fault)
+            self._simulation.outages.begin(fault, codes.SCRIPTED)
+
+    def bring_up(self, name: Name | Sequence[Name], other_end: Name | None = None) -> bool:
+        """Undo `take_down`. Returns whether it is up now, since other outages run their course."""
+        if (fault := self._fault(name, other_end)) in self._taken_down:
+            self._taken_down.remove(fault)
+            self._simulation.outages.end(fault)
+        return not self._simulation.outages.is_down(fault)
+
+    def set_cpu(self, name: Name, hz: float | str) -> None:
+        """Change the CPU of a server, a device or the cloud. Its `cpu_per_task` stays."""
+        network = self._simulation.network
+        if (processor := network.nodes[self._node(name)].processor) is None:
+            raise InputError(f"{name!r} is a switch, which has no CPU to set.")
+        refit.set_cpu(network, processor, _quantity("set_cpu's hz", hz, units.FREQUENCY))
+
+    def set_rate(self, a: Name, b: Name, bps: float | str) -> None:
+        """Change the rate of the link between two nodes, in both directions."""
+        rate_bps = _quantity("set_rate's bps", bps, units.BIT_RATE)
+        refit.set_rates(self._simulation.network, {self._fault(a, b): rate_bps})
+
+    def move(self, device: Name, x: float | str, y: float | str) -> None:
+        """Put a device at a point, where it stays. Its later tasks use the nearest server."""
+        self._plant.positions("move()")
+        x_m, y_m = (_number("move's position", value, units.LENGTH) for value in (x, y))
+        self._simulation.roaming.moved[self._device(device)] = complex(x_m, y_m)
+
+    def _node(self, name: object) -> int:
+        return self._look_up(name, "node", 0, len(self._plant.node_names), self._plant.servers)
+
+    def _device(self, name: object) -> int:
+        first, count = self._plant.first_device, len(self._plant.device_names)
+        return self._look_up(name, "device", first, first + count, count) - first
+
+    def _look_up(self, name: object, what: str, first: int, end: int, indexed: int) -> int:
+        """A node from `first` up to `end`, of which the first `indexed` also go by an index."""
+        if isinstance(name, str) and first <= self._plant.index.get(name, -1) < end:
+            return self._plant.index[name]
+        if isinstance(name, Integral):
+            if not 0 <= int(name) < indexed:
+                raise InputError(f"There is no {what} {name}. Indices go from 0 to {indexed - 1}.")
+            return first + int(name)
+        remedy = suggestion(str(name), self._plant.node_names[first:end])
+        raise InputError(f"There is no {what} {name!r}. {remedy}")
+
+    def _fault(self, name: Name | Sequence[Name], other_end: Name | None) -> Fault:
+        names = list(name) if isinstance(name, list | tuple) else [name]
+        names += [] if other_end is None else [other_end]
+        nodes = tuple(sorted(map(self._node, names)))
+        if nodes and nodes[-1] >= self._plant.first_device:
+            device = self._plant.node_names[nodes[-1]]
+            raise InputError(
+                f"{device!r} is a device. Only servers, switches, the cloud and the links between "
+                "them go down or have a rate."
+            )
+        is_link = len(nodes) == 2 and self._simulation.network.wiring.row(*nodes) >= 0
+        if len(nodes) != 1 and not is_link:
+            raise InputError(f"There is no link {names}. Name the two nodes at its ends.")
+        return nodes
+
+
+def _number(what: str, value: object, dimension: units.Dimension) -> float:
+    try:
+        number = float(value) if isinstance(value, Real) else dimension.parse(value)
+    except ValueError as error:
+        raise InputError(f"{what} is {value!r}. {error}") from None
+    if not math.isfinite(number):
+        raise InputError(f"{what} is {value!r}. It must be a finite number.")
+    return number
+
+
+def _quantity(what: str, value: object, dimension: units.Dimension, positive: bool = True) -> float:
+    number = _number(what, value, dimension)
+    if number < 0 or (positive and not number):
+        raise InputError(
+            f"{what} is {value!r}. It must be {'more than' if positive else 'at least'} 0."
+        )
+    return number

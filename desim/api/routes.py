@@ -1,0 +1,158 @@
+"""What a plugin may know of the routes between servers, in one state of the network."""
+
+import math
+from typing import Final, NamedTuple, final
+
+import numpy as np
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
+
+from .._plumbing.arrays import Array, Bools
+from ..engine.core.columns import flags, integers
+from ..engine.core.router import FAR, Router
+from ..trace.codes import NONE
+from .route_table import RouteTable
+
+
+class Path(NamedTuple):
+    """A route. Its `nodes` include both ends, and an index past the servers is a switch."""
+
+    nodes: tuple[int, ...]
+    rates_bps: tuple[float, ...]
+    latency_s: float
+
+
+@final
+class Neighbourhood:
+    """The servers that one home reaches, nearest first, as far as anyone has asked."""
+
+    def __init__(self, distances: vec[i32], servers: i64) -> None:
+        self._distances: Final = distances
+        self._servers: Final = servers
+        self._nearest = vec[i64]()
+        self._next: i32 = 0  # the least distance that isn't listed yet
+
+    def server(self, rank: i64) -> i64:
+        while rank >= len(self._nearest):
+            if self._next == FAR:
+                return NONE
+            self._widen()
+        return self._nearest[rank]
+
+    def hops(self, server: i64) -> float:
+        return float(self._distances[server])
+
+    def _widen(self) -> None:
+        distances, reach = self._distances, self._next
+        further: i32 = FAR
+        for server in range(self._servers):
+            distance = distances[server]
+            if distance == reach:
+                self._nearest = append(self._nearest, server)
+            elif reach < distance < further:
+                further = distance
+        self._next = further
+
+
+@final
+class Routes:
+    """Everything here is worked out when it is first wanted."""
+
+    def __init__(self, router: Router, servers: i64) -> None:
+        self.router: Final = router
+        self.remembered: Final[dict[object, object]] = {}
+        self._servers: Final = servers
+        self._neighbourhoods: Final[dict[int, Neighbourhood]] = {}
+        self._groups: tuple[tuple[int, ...], ...] | None = None
+        self._up: Bools | None = None
+        self._tables: Final[dict[str, RouteTable]] = {}
+
+    def up(self) -> Bools:
+        if self._up is None:
+            self._up = flags(self.router.up[: self._servers])
+        return self._up
+
+    def groups(self) -> tuple[tuple[int, ...], ...]:
+        """For each home, the servers that it reaches."""
+        if self._groups is None:
+            members: dict[int, list[int]] = {}
+            for server in range(self._servers):
+                members.setdefault(self.router.island(server), []).append(server)
+            groups = {label: tuple(servers) for label, servers in members.items()}
+            groups[NONE] = ()
+            self._groups = tuple([groups[self.router.island(s)] for s in range(self._servers)])
+        return self._groups
+
+    def hops(self, home: i64, server: i64) -> float:
+        distance = self.router.distances(home)[server]
+        return math.inf if distance == FAR else float(distance)
+
+    def neighbourhood(self, home: i64) -> Neighbourhood:
+        found = self._neighbourhoods.get(home)
+        if found is None:
+            # A copy, since the router hands its own on to one that will change them.
+            found = Neighbourhood(self.router.distances(home)[: self._servers], self._servers)
+            self._neighbourhoods[home] = found
+        return found
+
+    def path(self, home: i64, server: i64) -> Path | None:
+        route = self.router.route(home, server)
+        if route is None:
+            return None
+        nodes: list[int] = [home]
+        nodes += [link.end for link in route.links]
+        rates_bps = [link.rate_bps for link in route.links]
+        return Path(tuple(nodes), tuple(rates_bps), route.latency_s())
+
+    def table(self, name: str) -> RouteTable:
+        if name not in self._tables:
+            rows = _Rows(self.router, self._servers)
+            self._tables[name] = RouteTable(
+                self._servers, bool if name == "reachable" else float, getattr(rows, name)
+            )
+        return self._tables[name]
+
+
+@final
+class _Rows:
+    """The row of one home in each `RouteTable`."""
+
+    def __init__(self, router: Router, servers: i64) -> None:
+        self._router: Final = router
+        self._servers: Final = servers
+        self._islands: Final = integers(vec[i64]([router.island(s) for s in range(servers)]))
+        self._values: Final[dict[bool, set[float]]] = {}
+
+    def reachable(self, home: i64) -> Array:
+        row: Array = (self._islands == self._islands[home]) & self._router.up[home]
+        return row
+
+    def hops(self, home: i64) -> Array:
+        distances = np.asarray(self._router.distances(home))[: self._servers]
+        return np.where(distances < FAR, distances, np.inf)
+
+    def seconds_per_bit(self, home: i64) -> Array:
+        return self._sums(home, False)
+
+    def latency_s(self, home: i64) -> Array:
+        return self._sums(home, True)
+
+    def _sums(self, home: i64, of_latency: bool) -> Array:
+        wiring = self._router.wiring
+        if of_latency not in self._values:
+            self._values[of_latency] = {
+                link.latency_s if of_latency else link.seconds_per_bit
+                for link in wiring.links
+                if wiring.relays[link.start] and wiring.relays[link.end]
+            }
+        values = self._values[of_latency]
+        if len(values) <= 1:  # all links are alike, so no route need be walked
+            hops = self.hops(home)
+            row: Array = np.multiply(hops, max(values, default=0.0), out=hops, where=hops < np.inf)
+            return row
+        sums = vec[float]([math.inf] * self._servers)
+        for server in range(self._servers):
+            route = self._router.route(home, server)
+            if route is not None:
+                sums[server] = route.latency_s() if of_latency else route.seconds_per_bit()
+        return np.asarray(sums)

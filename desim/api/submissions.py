@@ -1,0 +1,184 @@
+"""The tasks that processes submit, and the events with which they wait for any task."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import simpy
+
+from .._plumbing import limits
+from .._plumbing.arrays import Columns
+from .._plumbing.errors import InputError, suggestion
+from ..engine.core.task import OVER, Task
+from ..engine.roaming import set_channels
+from ..scenario.demand import TaskClass
+from ..world.radio import Radio
+
+if TYPE_CHECKING:
+    from ..engine.simulation import Simulation
+
+
+class TaskRecord:
+    """A task's row of the tasks table. Read a column as `task.delay_s` or `task["delay_s"]`."""
+
+    task: int
+
+    def __init__(self, task: Task, simulation: Simulation) -> None:
+        self._row, self._names = simulation.as_finished([task]), simulation.recorder.names
+
+    def __getattr__(self, column: str) -> Any:
+        if column.startswith("_"):
+            raise AttributeError(column)
+        value = getattr(self._row, column).item()
+        if column in self._names:
+            return self._names[column][value] if value >= 0 else None
+        return value
+
+    def __getitem__(self, column: str) -> Any:
+        return getattr(self, column)
+
+    def keys(self) -> list[str]:
+        """The columns, so that `dict(task)` works."""
+        return self._row.columns
+
+    def __repr__(self) -> str:
+        return f"<Task {self.task} from {self.device}: {self.outcome}, delay {self.delay_s:.6g} s>"
+
+
+class TaskEnd(simpy.Event):
+    """Happens when the task numbered `task` ends. Its value is that task's `TaskRecord`."""
+
+    def __init__(self, task: Task, simulation: Simulation) -> None:
+        super().__init__(simulation.clock)
+        self.task: int = task.id
+        self._simulation = simulation
+        if task.state == OVER:
+            self._happen(task)
+        else:
+            task.on_end = [*(task.on_end or ()), self._happen]
+
+    def _happen(self, task: Task) -> None:
+        self.succeed(TaskRecord(task, self._simulation))
+
+
+class Submissions:
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, self._scenario = simulation, simulation.scenario
+        self._class_names = simulation.workload.class_names
+        self._channels: dict[int, tuple[int, Columns]] = {}  # each device's last, and its slot
+        self._instant_s, self._in_this_instant = 0.0, 0
+
+    def submit(
+        self,
+        device: int,
+        task_class: str | None,
+        given: dict[str, float],
+        splittable: bool | None,
+        rng: np.random.Generator,
+    ) -> TaskEnd:
+        """`given` has the task's size, cycles and deadline, as far as they aren't to be drawn."""
+        simulation, now = self._simulation, float(self._simulation.clock.now)
+        self._require_room(now)
+        name = self._class_of(device, task_class)
+        settings = self._classes[name]
+
+        def need(key: str, keyword: str) -> float:
+            if key in given:
+                return given[key]
+            if (distribution := getattr(settings, key)) is None:
+                table = f"classes.{name}" if self._scenario.classes else "tasks"
+                raise InputError(f"submit() needs {keyword}, since there is no {table}.{key}.")
+            drawn: float = distribution.draw(rng, 1).item()
+            return drawn
+
+        size_bits = need("size", "size_bits")
+        per_bit = "cycles" not in given and settings.cycles_per_bit
+        cycles = size_bits * need("cycles_per_bit", "") if per_bit else need("cycles", "cycles")
+        slot = self._slot_at(now)
+        task = simulation.arrivals.add(
+            slot,
+            self._class_names.index(name),
+            device,
+            now,
+            size_bits,
+            cycles,
+            need("deadline", "deadline_s"),
+            bool(settings.splittable if splittable is None else splittable),
+        )
+        set_channels([task], self._channel(device, slot, now))
+        return TaskEnd(task, simulation)
+
+    def end_of(self, number: int) -> TaskEnd:
+        simulation = self._simulation
+        if (task := simulation.window.find(number)) is not None:
+            return TaskEnd(task, simulation)
+        if 0 <= number < simulation.arrivals.count:
+            raise InputError(
+                f"Task {number} ended over {limits.TASKS_TO_LOOK_UP:,} tasks ago, and is only in "
+                "the trace by now. Call finished() sooner, and keep its event."
+            )
+        raise InputError(
+            f"Task {number} hasn't arrived: so far there are {simulation.arrivals.count:,}, "
+            "numbered from 0. At one instant, processes run before the workload's tasks arrive."
+        )
+
+    def _require_room(self, now: float) -> None:
+        if not self._scenario.time.carry_over:
+            raise self._scenario.error(
+                "time.carry_over", "Processes can submit tasks only if this is true."
+            )
+        self._in_this_instant = self._in_this_instant + 1 if now == self._instant_s else 1
+        self._instant_s = now
+        limits.require_at_most(
+            limits.SUBMISSIONS_AT_ONCE,
+            self._in_this_instant,
+            "tasks submitted in one instant",
+            "A process that loops must let time pass, also when its task is rejected.",
+        )
+
+    def _slot_at(self, now: float) -> int:
+        """Processes run before a slot opens, so the system may still be in an earlier one."""
+        time, slot = self._scenario.time, int(self._simulation.system.slot)
+        return slot if now < time.start_of(slot + 1) else int(time.slot_at(now))
+
+    @cached_property
+    def _classes(self) -> dict[str, TaskClass]:
+        declared = self._scenario.task_classes()  # a log may name classes of its own
+        return {name: declared.get(name) or declared["task"] for name in self._class_names}
+
+    def _class_of(self, device: int, name: str | None) -> str:
+        if name is None:
+            fitting = self._class_names
+            if len(fitting) > 1:
+                fitting = tuple(c for c in fitting if device in self._senders[c])
+            if len(fitting) != 1:
+                known = ", ".join(self._class_names)
+                raise InputError(f"submit() needs a task_class for this device: one of {known}.")
+            return fitting[0]
+        if name not in self._classes:
+            raise InputError(f"There is no class {name!r}. {suggestion(str(name), self._classes)}")
+        return name
+
+    @cached_property
+    def _senders(self) -> dict[str, set[int]]:
+        members = self._simulation.plant.members
+        return {name: set(members(own.group).tolist()) for name, own in self._classes.items()}
+
+    @cached_property
+    def _radio(self) -> Radio:
+        """The workload's radio has drawn ahead, and its stream must not be disturbed."""
+        simulation = self._simulation
+        return Radio(self._scenario, simulation.plant, simulation.streams, "process.channel")
+
+    def _channel(self, device: int, slot: int, now: float) -> Columns:
+        radio = self._radio
+        last_slot, last = self._channels.get(device, (-1, {}))
+        same_fade = bool(last) and (last_slot == slot or not radio.fades)
+        if not same_fade or radio.follows_movement:
+            task = {"device": np.array([device]), "slot": np.array([slot])}
+            task |= {"arrival_s": np.array([now])} | ({"fade": last["fade"]} if same_fade else {})
+            radio.attach(last := task)
+            self._channels[device] = slot, last
+        return last

@@ -1,0 +1,323 @@
+"""What a plugin may see of the system: the present, read-only, worked out when it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Final, TypeVar, cast, final
+
+import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from .._plumbing.arrays import Array, Bools, Floats, Ints, read_only
+from ..engine.core.columns import floats, integers
+from ..engine.core.network import Network
+from ..trace.codes import NONE
+from .host import HostView
+from .placement import CLOUD, ON_DEVICE
+from .plan import Estimate, Limits, Plan
+from .route_table import RouteTable
+from .routes import Path, Routes
+from .tasks import Tasks
+
+if TYPE_CHECKING:
+    from ..scenario import Scenario
+    from ..scenario.topology import Graph
+    from ..world.plant import Plant
+
+_Value = TypeVar("_Value")
+
+
+@final
+class SystemView:
+    """Servers are indexed in the order of `server_names`, and devices in that of `device_names`.
+
+    Arrays suit decisions on many tasks at once. `server(index)`, `device(index)`, `hops_between`
+    and `nearest` give plain numbers, which are much quicker for one task at a time.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        plant: Plant,
+        network: Network,
+        sharing_exponents: Callable[[], tuple[float, float]],
+    ) -> None:
+        self._scenario: Final = scenario
+        self._plant: Final = plant
+        self._network: Final = network
+        self._sharing_exponents: Final = sharing_exponents
+        self._count: Final[i64] = plant.servers
+        self._cloud: Final[i64] = NONE if plant.cloud is None else plant.cloud
+        self._servers: Final = self._hosts(0, plant.servers)
+        self._devices: Final = self._hosts(plant.first_device, len(network.nodes))
+        self._routes = Routes(network.router, plant.servers)
+        self._hardware: dict[str, Floats] = {}
+        self._limits: Limits | None = None
+        self._refits: i64 = NONE
+
+    # The run
+
+    @property
+    def now_s(self) -> float:
+        return self._network.agenda.now
+
+    @property
+    def slot(self) -> i64:
+        return self._network.agenda.slot
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._scenario
+
+    @property
+    def graph(self) -> Graph:
+        """The plant as it was built. Outages show in `up` and `hops`, not here."""
+        return self._plant.graph
+
+    @property
+    def sharing_exponents(self) -> tuple[float, float]:
+        """The power of its work that a part's share grows with: in cells and the cloud, on servers.
+
+        It is 0 for equal shares or whole places, and 0.5 under `kkt`.
+        """
+        return self._sharing_exponents()
+
+    # Servers and their cells
+
+    def server(self, index: i64) -> HostView:
+        return self._servers[index]
+
+    @property
+    def server_names(self) -> tuple[str, ...]:
+        return self._plant.server_names
+
+    @property
+    def up(self) -> Bools:
+        return self._live().up()
+
+    @property
+    def cpu_hz(self) -> Floats:
+        return self._fitted()["cpu_hz"]
+
+    @property
+    def cpu_per_task_hz(self) -> Floats:
+        return self._fitted()["cpu_per_task_hz"]
+
+    @property
+    def active_tasks(self) -> Ints:
+        """The parts that are placed on each server and unfinished, arrived or not."""
+        return integers(vec[i64]([host.active_tasks for host in self._servers])).copy()
+
+    @property
+    def backlog_cycles(self) -> Floats:
+        """All the cycles of those parts, done or not."""
+        return floats(vec[float]([host.backlog_cycles for host in self._servers])).copy()
+
+    @property
+    def remaining_cycles(self) -> Floats:
+        """The cycles that those parts have left."""
+        return floats(vec[float]([host.remaining_cycles for host in self._servers])).copy()
+
+    @property
+    def bandwidth_hz(self) -> Floats:
+        return self._fitted()["bandwidth_hz"]
+
+    @property
+    def channel_hz(self) -> Floats:
+        return self._fitted()["channel_hz"]
+
+    @property
+    def active_uplinks(self) -> Ints:
+        """The transfers that are on the air in each cell."""
+        return integers(vec[i64]([host.active_uplinks for host in self._servers])).copy()
+
+    # Routes
+
+    @property
+    def reachable(self) -> RouteTable:
+        return self._live().table("reachable")
+
+    @property
+    def reachable_from(self) -> tuple[tuple[int, ...], ...]:
+        """For each home, the servers that it reaches. Homes that reach each other share a tuple."""
+        return self._live().groups()
+
+    @property
+    def hops(self) -> RouteTable:
+        return self._live().table("hops")
+
+    @property
+    def seconds_per_bit(self) -> RouteTable:
+        """The time that one bit takes along each route, if no other transfer shares a link."""
+        return self._live().table("seconds_per_bit")
+
+    @property
+    def latency_s(self) -> RouteTable:
+        return self._live().table("latency_s")
+
+    def hops_between(self, home: i64, server: i64) -> float:
+        """`hops[home, server]`."""
+        return self._live().hops(self._checked(home), self._checked(server))
+
+    def nearest(self, home: i64, rank: i64) -> int | None:
+        """Counts the servers that `home` reaches from 0, itself, outward. None past the last."""
+        server = self._live().neighbourhood(self._checked(home)).server(rank)
+        return None if server == NONE else server
+
+    def path(self, home: i64, server: i64) -> Path | None:
+        """The way that a task would take now, or None if the server is down or cut off."""
+        return None if server < 0 else self._live().path(self._checked(home), self._checked(server))
+
+    def remember(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
+        """`build()`, which is called again only when other things are up, or hardware changes."""
+        remembered = self._live().remembered
+        if key not in remembered:
+            remembered[key] = build()
+        return cast(_Value, remembered[key])
+
+    # Devices
+
+    def device(self, index: i64) -> HostView:
+        return self._devices[index]
+
+    @property
+    def device_names(self) -> tuple[str, ...]:
+        return self._plant.device_names
+
+    @property
+    def device_home(self) -> Ints:
+        return read_only(self._plant.home)
+
+    @property
+    def device_cpu_hz(self) -> Floats:
+        return self._fitted()["device_cpu_hz"]
+
+    @property
+    def kappa(self) -> Floats:
+        return self._fitted()["kappa"]
+
+    @property
+    def power_w(self) -> Floats:
+        return self._fitted()["power_w"]
+
+    @property
+    def device_backlog_cycles(self) -> Floats:
+        return floats(vec[float]([host.backlog_cycles for host in self._devices])).copy()
+
+    @property
+    def device_remaining_cycles(self) -> Floats:
+        return floats(vec[float]([host.remaining_cycles for host in self._devices])).copy()
+
+    def device_load(self, devices: Ints) -> tuple[Ints, Floats]:
+        """The unfinished parts on some devices, and their cycles, without a look at the others."""
+        indices: list[int] = np.asarray(devices).tolist()
+        hosts = [self._devices[index] for index in indices]
+        return (
+            integers(vec[i64]([host.active_tasks for host in hosts])).copy(),
+            floats(vec[float]([host.backlog_cycles for host in hosts])).copy(),
+        )
+
+    # The cloud. Without one, all of these are zero.
+
+    @property
+    def cloud(self) -> HostView | None:
+        if self._cloud == NONE:
+            return None
+        return HostView(self._network, self._network.processor(self._cloud))
+
+    def reaches_cloud(self, home: i64) -> bool:
+        """Whether there is a cloud, and a live route to it."""
+        router = self._network.router
+        return self._cloud != NONE and router.route(self._checked(home), self._cloud) is not None
+
+    @property
+    def cloud_cpu_hz(self) -> float:
+        cloud = self.cloud
+        return 0.0 if cloud is None else cloud.cpu_hz
+
+    @property
+    def cloud_cpu_per_task_hz(self) -> float:
+        cloud = self.cloud
+        return 0.0 if cloud is None else cloud.cpu_per_task_hz
+
+    @property
+    def cloud_active_tasks(self) -> i64:
+        cloud = self.cloud
+        return 0 if cloud is None else cloud.active_tasks
+
+    @property
+    def cloud_backlog_cycles(self) -> float:
+        cloud = self.cloud
+        return 0.0 if cloud is None else cloud.backlog_cycles
+
+    @property
+    def cloud_bps(self) -> Floats:
+        """The rate of each server's link to the cloud."""
+        rates, wiring = vec[float]([0.0] * self._count), self._network.wiring
+        if self._cloud != NONE:
+            for row in range(wiring.first[self._cloud], wiring.first[self._cloud + 1]):
+                rates[wiring.ends[row]] = wiring.links[row].rate_bps
+        return floats(rates).copy()
+
+    @property
+    def cloud_latency_s(self) -> Floats:
+        return self._fitted()["cloud_latency_s"]
+
+    # Estimates
+
+    def plan(self) -> Plan:
+        """An empty plan, for the decision at hand."""
+        if self._limits is None or self._refits != self._network.refits:
+            self._fitted()
+            self._limits = Limits(self._network, self._count)
+        return Plan(self._network, self._live(), self._limits, self._count, self._cloud)
+
+    def estimate(self, tasks: Tasks) -> Estimate:
+        """Each task's delay in each place, if it alone were added now. `Plan` says how."""
+        plan, rows = self.plan(), tasks.rows()
+        server_s = vec[float]([0.0] * (len(rows) * self._count))
+        for index, task in enumerate(rows):
+            for server in range(self._count):
+                server_s[index * self._count + server] = plan.delay_s(task, server)
+        return Estimate(
+            floats(server_s).reshape(len(rows), self._count).copy(),
+            floats(vec[float]([plan.delay_s(task, ON_DEVICE) for task in rows])).copy(),
+            floats(vec[float]([plan.delay_s(task, CLOUD) for task in rows])).copy(),
+        )
+
+    def _hosts(self, first: i64, end: i64) -> vec[HostView]:
+        network = self._network
+        return vec[HostView]([HostView(network, network.processor(n)) for n in range(first, end)])
+
+    def _checked(self, server: i64) -> i64:
+        if not 0 <= server < self._count:
+            raise IndexError(f"{server} is out of bounds for {self._count} servers.")
+        return server
+
+    def _live(self) -> Routes:
+        """What depends only on which things are up is kept with the router of that state."""
+        router = self._network.router
+        if router.derived is not self._routes:
+            if router.derived is None:
+                router.derived = Routes(router, self._count)
+            self._routes = cast(Routes, router.derived)
+        return self._routes
+
+    def _fitted(self) -> dict[str, Floats]:
+        """The hardware's figures, which are read again after a process has changed any."""
+        if self._refits != self._network.refits:
+            self._refits, self._limits, plant = self._network.refits, None, self._plant
+            cells = [self._network.cell(server).resource for server in range(self._count)]
+            arrays: dict[str, Array] = {
+                "cpu_hz": np.array([host.cpu_hz for host in self._servers]),
+                "cpu_per_task_hz": np.array([host.cpu_per_task_hz for host in self._servers]),
+                "device_cpu_hz": floats(vec[float]([host.cpu_hz for host in self._devices])),
+                "channel_hz": np.array([cell.cap for cell in cells if cell is not None]),
+                "bandwidth_hz": plant.bandwidth_hz,
+                "kappa": plant.kappa,
+                "power_w": plant.power_w,
+                "cloud_latency_s": plant.cloud_latency_s,
+            }
+            self._hardware = {name: read_only(array) for name, array in arrays.items()}
+        return self._hardware

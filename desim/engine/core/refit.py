@@ -1,0 +1,41 @@
+"""Changes to the hardware of a running system. Work that is under way goes on at the new speed."""
+
+import math
+from typing import cast
+
+from .network import Fault, Network
+from .node import Link, Processor
+from .task import Stage
+from .transfer import Transfer
+
+
+def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
+    now = network.agenda.now
+    for stage in processor.stages.flows:
+        cast(Stage, stage).settle_energy(now)
+    processor.resource.resize(cpu_hz, processor.core_hz, now)
+    _note_refit(network)
+
+
+def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
+    """Change both directions of the cable between each pair of nodes."""
+    now, wiring = network.agenda.now, network.wiring
+    transfers = [cast(Transfer, flow) for flow in network.transfers.flows]
+    for transfer in transfers:
+        transfer.catch_up(now)
+    slowdowns: dict[Link, float] = {}
+    for (a, b), rate_bps in rates_bps.items():
+        for link in (wiring.links[wiring.row(a, b)], wiring.links[wiring.row(b, a)]):
+            slowdowns[link] = link.rate_bps / rate_bps
+            link.rate_bps, link.seconds_per_bit = rate_bps, 1 / rate_bps
+            if link.resource is not None:
+                link.resource.resize(rate_bps, math.inf, now)
+        if wiring.relays[a] and wiring.relays[b]:  # nothing is derived from the links to the cloud
+            _note_refit(network)
+    for transfer in transfers:
+        transfer.retime(slowdowns.get(transfer.link, 1.0), now)
+
+
+def _note_refit(network: Network) -> None:
+    network.refits += 1
+    network.forget_derived()

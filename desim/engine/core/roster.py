@@ -1,0 +1,23 @@
+"""A set of flows that is quick to join and to leave."""
+
+from typing import Final, final
+
+from .resource import Flow
+
+
+@final
+class Roster:
+    """`flows` are in no useful order. A flow is on at most one roster."""
+
+    def __init__(self) -> None:
+        self.flows: Final[list[Flow]] = []
+
+    def add(self, flow: Flow) -> None:
+        flow.listed_at = len(self.flows)
+        self.flows.append(flow)
+
+    def remove(self, flow: Flow) -> None:
+        last = self.flows.pop()
+        if last is not flow:
+            self.flows[flow.listed_at] = last
+            last.listed_at = flow.listed_at

@@ -1,0 +1,131 @@
+"""Tasks that wait for a time: deferred ones, and those that are dropped when they are late."""
+
+from __future__ import annotations
+
+import math
+from typing import Final, final
+
+from .. import model
+from ..scenario.timing import decimal_sum
+from .core.agenda import DEADLINES, Timer
+from .core.task import Task, number_of
+
+
+def due_s(task: Task) -> float:
+    """A task's deadline, on the clock."""
+    time_s: float = decimal_sum(task.arrival_s, task.deadline_s)
+    return time_s
+
+
+def _set(task: Task, alarm: Timer, time_s: float) -> None:
+    agenda = task.network.agenda
+    clear(task)
+    task.alarm = alarm
+    agenda.set(alarm, time_s, DEADLINES + agenda.ticket())
+
+
+def clear(task: Task) -> None:
+    if task.alarm is not None:
+        task.network.agenda.cancel(task.alarm)
+        task.alarm = None
+
+
+def drop_when_late(task: Task) -> None:
+    # Most tasks end sooner, so the exact instant is worked out only when it is near.
+    _set(task, _Deadline(task), (task.arrival_s + task.deadline_s) * (1 - 1e-14))
+
+
+@final
+class _Deadline(Timer):
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self._task: Final = task
+
+    def fire(self, now: float) -> None:
+        task = self._task
+        exact_s = due_s(task)
+        latest_s: float = model.latest_finish_s(exact_s, 0.0)
+        if now < exact_s:
+            _set(task, self, exact_s)
+        elif now < latest_s and _ends_by(task, latest_s):
+            # Work that only rounding keeps from ending now is on time, and gets that moment more.
+            _set(task, self, latest_s)
+        else:
+            task.drop(now)
+
+
+def _ends_by(task: Task, time_s: float) -> bool:
+    return all(stage.processor.resource.end_of(stage) <= time_s for stage in task.stages())
+
+
+@final
+class Deferred:
+    """The tasks that a scheduler has put off. Each is dropped at its deadline."""
+
+    def __init__(self) -> None:
+        self.tasks: Final[dict[int, Task]] = {}  # all of them
+        self._ready: Final[dict[int, Task]] = {}  # for the next decision, whatever brings it about
+        self._until_freed: Final[dict[int, Task]] = {}
+        self.has_woken = False  # whether the time has come that one was put off until
+
+    def add(self, task: Task, until_s: float, now: float) -> None:
+        """Put a task off, for the first time or again. An infinite time means until work ends."""
+        if task.id not in self.tasks:
+            self.tasks[task.id] = task
+            task.alarm = _Deferral(self, task)
+        alarm = task.alarm
+        assert isinstance(alarm, _Deferral)
+        if until_s <= now:
+            self._ready[task.id] = task
+        elif until_s == math.inf:
+            self._until_freed[task.id] = task
+        alarm.ring_at(until_s if until_s > now else math.inf)
+
+    def take(self, work_has_ended: bool) -> list[Task]:
+        """Those that are to be offered now, oldest first. They count as deferred until removed."""
+        self.has_woken = False
+        tasks = list(self._ready.values())
+        self._ready.clear()
+        if work_has_ended:
+            tasks.extend(self._until_freed.values())
+            self._until_freed.clear()
+        for index in range(1, len(tasks)):
+            if tasks[index].id < tasks[index - 1].id:
+                tasks.sort(key=number_of)
+                break
+        return tasks
+
+    def remove(self, task: Task) -> None:
+        if self.tasks.pop(task.id, None) is not None:
+            self._ready.pop(task.id, None)
+            self._until_freed.pop(task.id, None)
+            clear(task)
+
+    def wake(self, task: Task) -> None:
+        self._ready[task.id], self.has_woken = task, True
+        task.network.agenda.pause()
+
+
+@final
+class _Deferral(Timer):
+    def __init__(self, deferred: Deferred, task: Task) -> None:
+        super().__init__()
+        self._deferred: Final = deferred
+        self._task: Final = task
+        self._due_s: Final = due_s(task)
+        self._set_for_s = math.nan
+
+    def ring_at(self, time_s: float) -> None:
+        """Or at the task's deadline, if that comes first."""
+        time_s, agenda = min(time_s, self._due_s), self._task.network.agenda
+        if time_s != self._set_for_s:
+            self._set_for_s = time_s
+            agenda.set(self, time_s, DEADLINES + agenda.ticket())
+
+    def fire(self, now: float) -> None:
+        if now < self._due_s:
+            self._deferred.wake(self._task)
+            self.ring_at(math.inf)
+        else:
+            self._deferred.remove(self._task)
+            self._task.drop(now)

@@ -1,0 +1,166 @@
+"""Gathers tasks into batches for the scheduler, and carries out its decisions."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Final, final
+
+from mypy_extensions import i64
+
+from .. import model
+from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT
+from ..api.tasks import Tasks
+from ..trace import codes
+from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
+from . import deadlines
+from .core.census import Census
+from .core.network import Network
+from .core.task import Stage, Task
+from .deadlines import Deferred
+from .orders import Orders
+from .priorities import FeedbackQueues
+from .roaming import Roaming
+
+if TYPE_CHECKING:
+    from ..scenario import Scenario
+
+
+@final
+class Dispatcher:
+    """`batch` holds the tasks on offer, from `offer` until `place`."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        network: Network,
+        census: Census,
+        cloud: i64,
+        roaming: Roaming,
+        queues: FeedbackQueues | None,
+    ) -> None:
+        self._network: Final = network
+        self._census: Final = census
+        self._cloud: Final = cloud
+        self._roaming: Final = roaming
+        self._queues: Final = queues
+        self._per_slot: Final[bool] = scenario.time.decide == "per_slot"
+        self._slots_stretch: Final[bool] = not scenario.time.carry_over
+        self._drops_late: Final[bool] = scenario.tasks.drop_late
+        self.decides_on_finish = False
+        self.waiting: list[Task] = []  # for their first decision, at the end of the slot
+        self.deferred: Final = Deferred()
+        self.batch: Tasks | None = None
+        self._offered: list[Task] = []
+
+    def waits_for_work_to_end(self) -> bool:
+        return self.decides_on_finish and len(self.deferred.tasks) > 0
+
+    def wants_a_decision(self) -> bool:
+        """Whether deferred tasks are due one now, though nothing arrives."""
+        return self.deferred.has_woken or (self._census.has_freed and self.waits_for_work_to_end())
+
+    def offer(self, fresh: list[Task], at_slot_start: bool, now: float) -> None:
+        """Take in the tasks that have just arrived, and make a batch if a decision is due."""
+        new, waiting = fresh, self.waiting
+        if self._per_slot:
+            waiting.extend(fresh)
+            new = waiting if at_slot_start else []
+            self.waiting = [] if at_slot_start else waiting
+        is_due = len(new) > 0 or at_slot_start or self.wants_a_decision()
+        again = self._deferred_again(now) if is_due and self.deferred.tasks else None
+        self._roaming.relocate(fresh)
+        self._roaming.reattach(new)
+        self._log_arrivals(fresh, now)
+        if new and self._queues is not None:
+            self._queues.admit(new, now)
+        if self._per_slot and self._drops_late:
+            new = _still_in_time(new, now)
+        self._census.has_freed = self.deferred.has_woken = False
+        self._offered = new if again is None else again + new
+        if self._offered:
+            self.batch = Tasks(self._offered)
+
+    def place(self, orders: Orders, now: float) -> None:
+        """Carry out the decision on the batch at hand."""
+        tasks, self.batch = self._offered, None
+        stages: list[Stage] = []
+        for index in range(len(tasks)):
+            task, target = tasks[index], orders.targets[index]
+            if target == DEFER:
+                self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
+                continue
+            if task.alarm is not None:
+                self.deferred.remove(task)
+            if target == REJECT:
+                task.drop(now)
+                continue
+            if len(orders.fractions):
+                fractions, first = orders.fractions, 3 * index
+                task.on_device, task.in_cloud = fractions[first], fractions[first + 2]
+                self._fork(task, target, fractions[first + 1], stages, now)
+            else:
+                task.on_device = 1.0 if target == ON_DEVICE else 0.0
+                task.in_cloud = 1.0 if target == CLOUD else 0.0
+                self._fork(task, target, 1.0 if target >= 0 else 0.0, stages, now)
+            if self._drops_late:
+                deadlines.drop_when_late(task)
+        if self._network.reserved:
+            for stage in stages:
+                stage.reserve_uplink(now)
+        for stage in stages:
+            stage.set_off(now)
+
+    def _fork(
+        self, task: Task, server: i64, on_server: float, stages: list[Stage], now: float
+    ) -> None:
+        """Make a stage for each of the task's shares, and add them to `stages`."""
+        if task.on_device:
+            stages.append(task.place(DEVICE_PART, task.on_device, task.origin.index, now))
+        if on_server:
+            task.server = server
+            stages.append(task.place(SERVER_PART, on_server, server, now))
+        if task.in_cloud:
+            stage = task.place(CLOUD_PART, task.in_cloud, self._cloud, now)
+            if on_server:
+                stages[-1].ride_with(stage)
+            stages.append(stage)
+
+    def _defer(self, task: Task, until_s: float, now: float) -> None:
+        # A long queue would otherwise fill the log each time that work ends.
+        if until_s < math.inf or task.alarm is None:
+            task.log(now, codes.DEFERRAL, math.nan)
+        self.deferred.add(task, until_s, now)
+
+    def _deferred_again(self, now: float) -> list[Task]:
+        again = self.deferred.take(self.decides_on_finish and self._census.has_freed)
+        self._roaming.reattach(again)
+        if not self._slots_stretch:
+            return again
+        # A slot that started late ends at an odd time, which rounding may part from a deadline.
+        latest_s: float = model.latest_finish_s(now, 0.0)
+        in_time = []
+        for task in again:
+            if deadlines.due_s(task) > latest_s:
+                in_time.append(task)
+            else:
+                self.deferred.remove(task)
+                task.drop(now)
+        return in_time
+
+    def _log_arrivals(self, tasks: list[Task], now: float) -> None:
+        log = self._network.log
+        if log is not None:
+            for task in tasks:
+                origin = task.origin.index
+                log.add(now, codes.ARRIVAL, task.id, NONE, origin, task.home, task.size_bits)
+
+
+def _still_in_time(tasks: list[Task], now: float) -> list[Task]:
+    """Drop those whose deadline has passed while they waited for the slot's end."""
+    in_time = []
+    for task in tasks:
+        if deadlines.due_s(task) > now:
+            in_time.append(task)
+        else:
+            task.drop(now)
+    return in_time

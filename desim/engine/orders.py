@@ -1,0 +1,148 @@
+"""Turns a scheduler's placement into orders for the engine, or says what is wrong with it."""
+
+from typing import Any, Final, final
+
+import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from .._plumbing.arrays import Bools, Floats
+from .._plumbing.errors import InputError
+from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT, Placement
+from ..api.tasks import Tasks
+from ..trace.codes import LOW_QUEUE
+
+_ROUNDING: Final = 1e-6  # enough for the 32-bit floats that networks put out
+_ARRAY: Final[Any] = np.ndarray
+
+
+@final
+class Orders:
+    """A checked placement. `fractions` and `until_s` are empty unless it gave any."""
+
+    def __init__(self, targets: vec[i64], fractions: vec[float], until_s: vec[float]) -> None:
+        self.targets: Final = targets
+        self.fractions: Final = fractions  # for each task: its device's, its server's, the cloud's
+        self.until_s: Final = until_s
+
+
+@final
+class PlacementChecker:
+    def __init__(self, who: str, servers: i64, has_cloud: bool, low_queue_to_cloud: bool) -> None:
+        self._who: Final = who
+        self._servers: Final = servers
+        self._has_cloud: Final = has_cloud
+        self._moves_low_queue: Final = low_queue_to_cloud and has_cloud
+
+    def orders(self, placement: object, tasks: Tasks) -> Orders:
+        if not isinstance(placement, Placement):
+            raise InputError(
+                f"{self._who} returned {type(placement).__name__} for the batch with task "
+                f"{tasks.id[0]}. It must return a desim.Placement."
+            )
+        targets = self._usual_targets(placement.server, len(tasks))
+        if not len(targets):
+            targets = self._any_targets(placement.server, tasks)
+        fractions, until_s = vec[float](), vec[float]()
+        if self._moves_low_queue or not (
+            _is_zero(placement.on_device) and _is_zero(placement.in_cloud)
+        ):
+            fractions = vec[float](self._fractions(targets, placement, tasks).ravel())
+        if not _is_zero(placement.until_s):
+            times_s = self._numbers("until_s", placement.until_s, tasks)
+            self._refuse(np.isnan(times_s), tasks, "given until_s = nan. Give a time on the clock")
+            until_s = vec[float](times_s)
+        return Orders(targets, fractions, until_s)
+
+    def _usual_targets(self, given: Any, count: i64) -> vec[i64]:
+        """The quick way, for whole numbers that are all right. Otherwise the result is empty."""
+        if type(given) is _ARRAY:
+            given = given.tolist()
+        elif isinstance(given, int):
+            given = [given] * count
+        if not isinstance(given, list) or len(given) != count:
+            return vec[i64]()
+        targets = vec[i64]([0] * count)
+        for index in range(count):
+            target: object = given[index]
+            if (
+                not isinstance(target, int)
+                or isinstance(target, bool)
+                or not self._is_known(target)
+            ):
+                return vec[i64]()
+            targets[index] = target
+        return targets
+
+    def _is_known(self, target: int) -> bool:
+        if target >= 0:
+            return target < int(self._servers)
+        return REJECT <= target <= ON_DEVICE and (target != CLOUD or self._has_cloud)
+
+    def _any_targets(self, given: object, tasks: Tasks) -> vec[i64]:
+        chosen = self._numbers("server", given, tasks)
+        if not self._has_cloud:
+            self._refuse(chosen == CLOUD, tasks, "sent to the cloud, but there is no [cloud]")
+        is_index = (chosen >= 0) & (chosen < int(self._servers)) & (chosen == np.floor(chosen))
+        wrong = ~(is_index | np.isin(chosen, [ON_DEVICE, CLOUD, DEFER, REJECT]))
+        self._refuse(
+            wrong,
+            tasks,
+            f"given server {chosen[wrong.argmax()]:g}. Use an index from 0 to {self._servers - 1}, "
+            "desim.ON_DEVICE, desim.CLOUD, desim.DEFER or desim.REJECT",
+        )
+        return vec[i64](chosen.astype(np.int64))
+
+    def _fractions(self, chosen: vec[i64], placement: Placement, tasks: Tasks) -> Floats:
+        targets = np.asarray(chosen)
+        on_device = self._numbers("on_device", placement.on_device, tasks)
+        in_cloud = self._numbers("in_cloud", placement.in_cloud, tasks)
+        rest = 1 - on_device - in_cloud
+        wrong = ~(np.minimum(np.minimum(on_device, in_cloud), rest + _ROUNDING) >= 0)
+        if wrong.any():
+            self._refuse(
+                wrong,
+                tasks,
+                f"given on_device = {on_device[wrong][0]:g} and in_cloud = {in_cloud[wrong][0]:g}. "
+                "Each must lie in [0, 1], and so must their sum",
+            )
+        rest[rest < _ROUNDING] = 0
+        fractions = np.empty((len(tasks), 3))
+        fractions[:, 0] = on_device + rest * (targets == ON_DEVICE)
+        fractions[:, 1] = rest * (targets >= 0)
+        fractions[:, 2] = in_cloud + rest * (targets == CLOUD)
+        fractions[rest == 0] /= fractions[rest == 0].sum(axis=1, keepdims=True)
+        if not self._has_cloud:
+            self._refuse(in_cloud > 0, tasks, "given a cloud fraction, but there is no [cloud]")
+        if not tasks.splittable.all():
+            self._refuse(
+                (np.count_nonzero(fractions, axis=1) > 1) & ~tasks.splittable,
+                tasks,
+                "split, but it isn't splittable. Keep it whole, or set tasks.splittable = true",
+            )
+        if self._moves_low_queue:
+            fractions[tasks.queue == LOW_QUEUE] = (0, 0, 1)
+        return fractions
+
+    def _numbers(self, field: str, given: object, tasks: Tasks) -> Floats:
+        try:
+            values = np.asarray(given)
+        except ValueError:
+            values = np.array(None)
+        if values.dtype.kind not in ("iuf" if field == "server" else "iufb"):
+            problem = f"must be numbers, not {str(given)[:60]}"
+        elif values.shape not in ((), (len(tasks),)):
+            problem = f"has shape {values.shape}, but there are {len(tasks)} tasks"
+        else:
+            return np.full(len(tasks), values, dtype=np.float64)
+        raise InputError(
+            f"{self._who} answered the batch with task {tasks.id[0]}, and its {field} {problem}."
+        )
+
+    def _refuse(self, wrong: Bools, tasks: Tasks, problem: str) -> None:
+        if wrong.any():
+            raise InputError(f"{self._who}: task {tasks.id[wrong.argmax()]} was {problem}.")
+
+
+def _is_zero(value: object) -> bool:
+    return isinstance(value, float) and value == 0

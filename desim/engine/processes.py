@@ -1,0 +1,43 @@
+"""Starts users' SimPy processes, and says so when one fails."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from typing import TYPE_CHECKING
+
+import simpy
+
+from .._plumbing.errors import DesimError, InputError, PluginError
+from ..api.control import Control, Process
+from ..api.submissions import Submissions
+from .core.network import Fault
+
+if TYPE_CHECKING:
+    from .simulation import Simulation
+
+
+def start(simulation: Simulation, processes: Sequence[Process]) -> None:
+    submissions, taken_down = Submissions(simulation), set[Fault]()
+    for number, process in enumerate(processes):
+        name = getattr(process, "__name__", type(process).__name__)
+        try:
+            steps = process(Control(simulation, submissions, taken_down, number))
+        except (Exception, SystemExit) as error:
+            raise blame(name, error, 0.0) from error
+        if isinstance(steps, Generator):
+            simulation.clock.process(steps)
+        elif steps is not None:  # one that only starts others, or sets hardware, need not yield
+            raise InputError(f"Process {name} returned {steps!r}. It must yield SimPy events.")
+
+
+def name_of(event: simpy.Event) -> str:
+    """Who is behind an event that has failed."""
+    return getattr(event, "name", None) or "of yours"
+
+
+def blame(name: str, error: BaseException, now: float) -> DesimError:
+    """An error of desim's own keeps its kind, and says where the process was."""
+    what = f"Process {name} raised an exception at {now:.9g} s"
+    if isinstance(error, InputError):
+        return InputError(f"Process {name}, at {now:.9g} s: {error}")
+    return PluginError.wrapping(error, what)

@@ -1,0 +1,73 @@
+"""The tasks that are not yet in the trace."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from .core.census import Census
+from .core.task import OVER, Task, number_of
+
+_TASKS_IN_A_BATCH: Final = 4096
+_MOST_HELD_BACK: Final = 1 << 15
+
+
+@final
+class TaskWindow:
+    """Passes ended tasks to `record` in batches.
+
+    They go in order of their numbers, but a task that lasts very long lets the others go first,
+    so that they don't pile up behind it.
+    """
+
+    def __init__(
+        self, census: Census, record: Callable[[list[Task]], None], to_look_up: i64
+    ) -> None:
+        self._census: Final = census
+        self._record: Final = record
+        self._to_look_up: Final = to_look_up
+        self._recorded: Final[deque[list[Task]]] = deque()  # the latest batches
+        self._recorded_tasks: i64 = 0
+        self.is_in_order = True
+        self.tasks: list[Task] = []  # in order of their numbers
+        self._until_a_batch: i64 = _TASKS_IN_A_BATCH
+
+    def add(self, task: Task) -> None:
+        self.tasks.append(task)
+        self._until_a_batch -= 1
+        if not self._until_a_batch:
+            self._until_a_batch = _TASKS_IN_A_BATCH
+            self.flush()
+
+    def flush(self) -> None:
+        tasks, unfinished = self.tasks, self._census.tasks
+        count: i64 = 0
+        while count < len(tasks) and tasks[count].state == OVER:
+            count += 1
+        if len(tasks) - count - unfinished > max(_MOST_HELD_BACK, unfinished):
+            ended = [task for task in tasks if task.state == OVER]
+            self.is_in_order = False
+            self.tasks = [task for task in tasks if task.state != OVER]
+        else:
+            ended = tasks[:count]
+            del tasks[:count]
+        self._record(ended)
+        if self._to_look_up and ended:
+            self._recorded.append(ended)
+            self._recorded_tasks += len(ended)
+            while self._recorded_tasks - len(self._recorded[0]) >= self._to_look_up:
+                self._recorded_tasks -= len(self._recorded.popleft())
+
+    def find(self, number: int) -> Task | None:
+        """A task that is here, or among the `to_look_up` that were last recorded."""
+        for tasks in [self.tasks, *self._recorded]:
+            index = bisect_left(tasks, number, key=number_of)
+            if index < len(tasks) and tasks[index].id == number:
+                return tasks[index]
+        return None
+
+    def clear(self) -> None:
+        self.tasks.clear()
+        self._recorded.clear()

@@ -1,0 +1,139 @@
+"""A learned policy as an ordinary scheduler. An algorithm subclasses it."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+import desim
+
+from ..._plumbing.errors import PolicyWarning
+from ..._plumbing.records import policy_record
+from ...engine.scheduler_specs import name_of
+from .. import Interface
+from ..training import Trainable, Training
+from . import files
+from .learner import Learner
+from .memory import Memory, stack
+from .networks import Actor, RowActor, one_thread, own_generator
+from .settings import Settings
+
+BUNDLED = Path(str(resources.files("desim.schedulers") / "policies"))
+_CPU = torch.device("cpu")
+
+
+class Learned(Trainable):
+    learner: ClassVar[type[Learner]]
+    presets: ClassVar[Mapping[str, Mapping[str, object]]]  # changes to the default `Settings`
+    interface_type: ClassVar[type[Interface]] = Interface
+
+    def __init__(self, policy: str | os.PathLike[str] | None = None) -> None:
+        """`policy` is a folder that `desim train` wrote. The default is a bundled policy."""
+        self.policy = None if policy is None else Path(policy)
+
+    @classmethod
+    def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
+        copies = settings.actor_copies(interface.agent_count)
+        return RowActor(interface.features, settings.hidden, interface.choices, copies)
+
+    @classmethod
+    def vary(cls, scenario: desim.Scenario, rng: np.random.Generator) -> desim.Scenario:
+        """The scenario of one training episode, apart from its seed."""
+        return scenario
+
+    @classmethod
+    def train(cls, training: Training) -> None:
+        from .trainer import Trainer
+
+        Trainer(cls, training).run()
+
+    @classmethod
+    def bundled_policy(cls, scenario: desim.Scenario) -> Path | None:
+        trained = (f for f in cls._bundled() if cls._was_trained_for(policy_record(f), scenario))
+        return next(trained, None)
+
+    def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
+        scenario, name = system.scenario, name_of(self)
+        retrain = f"Train one with `desim train SCENARIO -s {name}`, and pass it with --policy."
+        folder = self.policy or self.bundled_policy(scenario)
+        if folder is None:
+            fitting = (f for f in self._bundled() if not self._fit(policy_record(f), f, system)[1])
+            if (folder := next(fitting, None)) is None:
+                raise desim.InputError(f"{name} has no trained policy for this scenario. {retrain}")
+        record = policy_record(folder)
+        self._interface, misfit = self._fit(record, folder, system)
+        if misfit:
+            raise desim.InputError(
+                f"The policy {folder} doesn't fit this scenario: {misfit}. {retrain}"
+            )
+        if not self._was_trained_for(record, scenario):
+            message = f"{name}'s policy was trained on {record['name']}, with other settings."
+            warnings.warn(f"{message} {retrain}", PolicyWarning, stacklevel=2)
+        with own_generator():
+            self._actor = self.build_actor(self._interface, Settings(**record["settings"]))
+        self._actor.load_state_dict(files.load_weights(folder, record))
+        self._memory = Memory(self._interface, self._actor.history)
+
+    def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
+        actions = np.zeros(len(tasks), dtype=np.int64)
+        with torch.inference_mode(), one_thread():
+            for turn in self._interface.turns(tasks, system):
+                seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
+                actions[turn.tasks] = self._actor(seen)[0].argmax(-1).numpy()[turn.seats]
+        servers = self._interface.servers_of(tasks, system, actions)
+        return self._interface.actions.placement(servers, actions)
+
+    @classmethod
+    def _bundled(cls) -> list[Path]:
+        return sorted(BUNDLED.glob(f"{name_of(cls)}-*"))
+
+    @classmethod
+    def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
+        trained_on = desim.Scenario.recorded(record["scenario"], Path())
+        return _essence(trained_on, name_of(cls)) == _essence(scenario, name_of(cls))
+
+    @classmethod
+    def _fit(
+        cls, record: dict[str, Any], folder: Path, system: desim.SystemView
+    ) -> tuple[Interface, str]:
+        """The policy's interface to this plant, and what keeps it from fitting, if anything."""
+        try:
+            trained, settings = (
+                cls.interface_type(**record["interface"]),
+                Settings(**record["settings"]),
+            )
+            algorithm = name_of(record["algorithm"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise desim.InputError(
+                f"The policy {folder} is damaged ({error!r}). Train it again."
+            ) from None
+        if algorithm != name_of(cls):
+            raise desim.InputError(
+                f"{folder} holds a policy of {algorithm}. Run it with -s {algorithm}."
+            )
+        here = trained.fitted_to(system)
+        free = () if settings.separate_actors else ("agent_count",)
+        differences = [
+            f"it has {field} = {value}, and the scenario {getattr(here, field)}"
+            for field, value in dataclasses.asdict(trained).items()
+            if value != getattr(here, field) and field not in free
+        ]
+        return here, "; ".join(differences)
+
+
+def _essence(scenario: desim.Scenario, algorithm: str) -> dict[str, Any]:
+    """A scenario without what doesn't matter to a policy."""
+    essence = {
+        k: v
+        for k, v in scenario.to_dict().items()
+        if k not in ("scheduler", "seed", "scheduler_options")
+    }
+    for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():
+        essence[table] = {k: v for k, v in essence[table].items() if k not in keys}
+    return essence | {"to_cloud": bool(scenario.options_of(algorithm).get("low_queue_to_cloud"))}

@@ -1,0 +1,166 @@
+"""The one training loop: play, update, note the curve, keep a checkpoint, and save the policy."""
+
+import dataclasses
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import desim
+
+from ..._plumbing.atomic import write_atomically
+from ..._plumbing.errors import suggestion
+from ..._plumbing.garbage import fewer_collections
+from ..._plumbing.records import POLICY_RECORD
+from ...engine.scheduler_specs import name_of
+from ...scenario import documents
+from .. import Episode
+from ..training import Training
+from . import files
+from .learner import Learner
+from .networks import Seen, one_thread, own_generator
+from .rollouts import Rollouts
+from .scheduler import Learned
+from .settings import Settings
+
+_POINTS_ON_THE_CURVE = 50
+_SECONDS_BETWEEN_CHECKPOINTS = 10
+_FIRST_TRAINING_SEED = 2**32  # evaluation counts its seeds from 0, so it never meets these
+
+
+class Trainer:
+    def __init__(self, algorithm: type[Learned], training: Training) -> None:
+        self._algorithm, self._training = algorithm, training
+        self._settings = settings = _settings_for(algorithm, training)
+        self._device = _device(training.device)
+        scenario = training.scenario
+        self._interface = algorithm.interface_type.of(
+            scenario, settings.agents, settings.observation
+        )
+        self._to_cloud = bool(scenario.options_of(name_of(algorithm)).get("low_queue_to_cloud"))
+        self._scenario = scenario
+        if scenario.time.slots and scenario.time.slots > settings.episode_slots:
+            episode = {"time.slots": settings.episode_slots, "time.warmup_slots": 0}
+            self._scenario = scenario.with_overrides(episode)
+        self._identity = {
+            "algorithm": training.algorithm,
+            "name": scenario.name,
+            "preset": training.preset,
+            "seed": training.seed,
+            "settings": settings.model_dump(mode="json"),
+            "interface": dataclasses.asdict(self._interface),
+            "scenario": scenario.to_dict(),
+        }
+
+    def run(self) -> None:
+        out = self._training.out
+        if (out / POLICY_RECORD).exists():
+            raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
+        with own_generator(), one_thread(), fewer_collections():
+            self._train(out)
+
+    def _train(self, out: Path) -> None:
+        settings, interface, training = self._settings, self._interface, self._training
+        state, tensors = self._resume(out)
+        self._rng = np.random.default_rng([training.seed, state["steps"]])
+        torch.manual_seed(int(self._rng.integers(2**62)))
+        actor = self._algorithm.build_actor(interface, settings)
+        with self._device:
+            learner = self._algorithm.learner(actor.to(self._device), interface, settings)
+        if tensors:
+            files.restore(learner, tensors)
+        rollouts = Rollouts(
+            self._new_episode, interface, settings.envs, actor.history, self._device
+        )
+        out.mkdir(parents=True, exist_ok=True)
+
+        rounds = max(1, settings.rollout // settings.envs)
+        started_s, saved_s = time.process_time() - state["seconds"], time.monotonic()
+        while state["steps"] < settings.steps:
+            learner.left = 1 - settings.anneal * state["steps"] / settings.steps
+            now = min(rounds, -((state["steps"] - settings.steps) // settings.envs))
+            self._play_and_learn(learner, rollouts, now, state["steps"] / settings.steps)
+            state["steps"] += now * settings.envs
+            state["seconds"] = time.process_time() - started_s
+            due = (len(state["curve"]) + 1) * settings.steps / _POINTS_ON_THE_CURVE
+            if rollouts.costs and state["steps"] >= min(due, settings.steps):
+                state["curve"].append([state["steps"], state["seconds"], np.mean(rollouts.costs)])
+                rollouts.costs.clear()
+            if time.monotonic() - saved_s > _SECONDS_BETWEEN_CHECKPOINTS:
+                files.save_checkpoint(out, learner, state)
+                saved_s = time.monotonic()
+            if training.progress:
+                training.progress(min(state["steps"], settings.steps), settings.steps)
+
+        lines = [f"{steps},{seconds:.1f},{cost:.6g}\n" for steps, seconds, cost in state["curve"]]
+        write_atomically(out / "curve.csv", "".join(["steps,cpu_s,mean_cost\n", *lines]).encode())
+        provenance = {
+            "command": training.command,
+            "desim": desim.__version__,
+            "steps": state["steps"],
+        }
+        files.save_policy(out, actor.state_dict(), provenance | self._identity)
+        (out / files.CHECKPOINT).unlink(missing_ok=True)
+
+    def _play_and_learn(
+        self, learner: Learner, rollouts: Rollouts, rounds: int, done: float
+    ) -> None:
+        allowed = self._interface.actions.whole | (done >= self._settings.whole_tasks_first)
+        open_actions, actor = torch.from_numpy(allowed).to(self._device), learner.actor
+
+        def narrowed(seen: Seen) -> Seen:
+            return seen._replace(masks=seen.masks & open_actions)
+
+        def act(seen: Seen) -> torch.Tensor:
+            return learner.explore(actor.prepare(narrowed(seen)))
+
+        if batch := rollouts.collect(act, rounds, with_following=bool(self._settings.gamma)):
+            actor.standardise.update(batch.seen.rows[batch.seen.taken])
+            learner.update(batch._replace(seen=narrowed(batch.seen)))
+
+    def _resume(self, out: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+        if not (out / files.CHECKPOINT).exists():
+            return {"steps": 0, "seconds": 0.0, "curve": [], "identity": self._identity}, {}
+        if not self._training.resume:
+            raise desim.InputError(
+                f"{out} holds an unfinished training. Add --resume to go on with it."
+            )
+        state, tensors = files.read_checkpoint(out)
+        for key, value in self._identity.items():
+            if state["identity"].get(key) != value:
+                raise desim.InputError(
+                    f"The training in {out} was started with another {key}. "
+                    "Repeat its command, or choose another folder."
+                )
+        return state, tensors
+
+    def _new_episode(self) -> Episode:
+        for _ in range(100):
+            scenario = self._algorithm.vary(self._scenario, self._rng)
+            seed = int(self._rng.integers(_FIRST_TRAINING_SEED, 2**62))
+            episode = Episode(
+                scenario, seed, self._interface, self._settings.reward, "none", self._to_cloud
+            )
+            if episode.turn:
+                return episode
+        raise desim.InputError("The episodes have no tasks. Raise the setting episode_slots.")
+
+
+def _settings_for(algorithm: type[Learned], training: Training) -> Settings:
+    if training.preset not in algorithm.presets:
+        remedy = suggestion(training.preset, algorithm.presets)
+        raise desim.InputError(f"{training.algorithm} has no preset {training.preset!r}. {remedy}")
+    chosen = {**algorithm.presets[training.preset], **training.settings}
+    if training.steps is not None:
+        chosen["steps"] = training.steps
+    return documents.validate(Settings, chosen, "The training's settings", Path())
+
+
+def _device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        reason = str(error).partition("\n")[0]
+        raise desim.InputError(f"The device {name!r} can't be used: {reason}. Try cpu.") from None

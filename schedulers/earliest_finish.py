@@ -1,0 +1,26 @@
+"""The default scheduler."""
+
+from typing import Any, Final
+
+from mypy_extensions import mypyc_attr
+
+from desim import Placement, Scheduler, SystemView, Tasks
+
+_NEAREST: Final = 100  # servers that a task considers, so that an overloaded plant stays quick
+
+
+@mypyc_attr(native_class=False)
+class EarliestFinish(Scheduler):
+    """Sends each task to where it would end first, counting the network and the work left."""
+
+    def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
+        plan, rows = system.plan(), tasks.rows()
+        if len(rows) == 1:
+            return Placement(plan.soonest(rows[0], _NEAREST))
+        choices = [0] * len(rows)
+        # The largest choose first, since the small ones can fill the gaps that they leave.
+        largest_first: list[int] = (-tasks.cycles).argsort(kind="stable").tolist()
+        for index in largest_first:
+            choices[index] = place = plan.soonest(rows[index], _NEAREST)
+            plan.add(rows[index], place)
+        return Placement(choices)
