@@ -1,0 +1,135 @@
+"""A resource: a capacity, a cap for each user and a rule. Every share is worked out afresh."""
+
+import math
+
+from .clock import Phase
+
+
+class Claim:
+    """Work that is placed on a resource, and may still be on its way there."""
+
+    def __init__(self, resource, task, work):
+        self.resource, self.task = resource, task
+        self.work = self.left = work
+        self.share = self.energy_j = 0.0
+        self.arrived_s = None
+        self.started, self.done = resource.clock.event(), resource.clock.event()
+
+    @property
+    def running(self):
+        return self.started.triggered
+
+
+class Resource:
+    def __init__(self, clock, phase, capacity, cap=math.inf, rule="equal", reserved=False):
+        self.clock, self.phase = clock, phase
+        self.capacity, self.cap, self.rule, self.reserved = capacity, cap, rule, reserved
+        self.max_active = None
+        self.power_w = lambda claim: 0.0
+        self.watch = lambda: None
+        self.claims = []
+        self.reservations = []  # the claims as they were when more was last placed
+        self.has_more = False
+        self.updated_s = 0.0
+        self.settled = True
+        self.version = 0  # of the shares, so that an end foreseen under older ones is ignored
+
+    def place(self, task, work):
+        self.change()
+        self.has_more = True
+        self.claims.append(Claim(self, task, work))
+        return self.claims[-1]
+
+    def arrive(self, claim):
+        self.change()
+        claim.arrived_s = self.clock.now_s
+
+    def remove(self, claim):
+        if claim in self.claims:
+            self.change()
+            self.claims.remove(claim)
+
+    def resize(self, capacity):
+        self.change()
+        self.capacity = capacity
+
+    def present(self):
+        return [claim for claim in self.claims if claim.arrived_s is not None]
+
+    def running(self):
+        return [claim for claim in self.claims if claim.running]
+
+    def change(self):
+        """Books the progress so far. New shares wait for all that changes in the same step."""
+        elapsed_s, self.updated_s = self.clock.now_s - self.updated_s, self.clock.now_s
+        for claim in self.running():
+            claim.left -= claim.share * elapsed_s
+            claim.energy_j += self.power_w(claim) * elapsed_s
+        if self.settled:
+            self.settled = False
+            self.clock.call_at(self.clock.now_s, Phase.SHARING, self.settle)
+
+    def settle(self):
+        self.settled = True
+        self.admit()
+        if self.has_more:
+            self.reservations, self.has_more = list(self.claims), False
+        by_reservation = self.reserved and self.rule not in ("fifo", "edf")
+        self.divide(self.reservations if by_reservation else self.running())
+        self.version += 1
+        for claim in self.running():
+            self.expect_end(claim, self.version)
+        self.watch()
+
+    def expect_end(self, claim, version):
+        def end():
+            if version == self.version and claim in self.claims:
+                self.remove(claim)
+                claim.done.succeed()
+
+        self.clock.call_at(self.updated_s + claim.left / claim.share, self.phase, end)
+
+    def places(self):
+        places = self.max_active or math.inf
+        if self.rule in ("fifo", "edf"):
+            return min(places, max(1, math.floor(self.capacity / self.cap)))
+        return places
+
+    def admit(self):
+        waiting = [claim for claim in self.present() if not claim.running]
+        for claim in sorted(waiting, key=self.turn):
+            if len(self.running()) < self.places():
+                claim.started.succeed()
+
+    def turn(self, claim):
+        task = claim.task
+        rank = {"fifo": claim.arrived_s, "edf": task.due_s}.get(self.rule, -task.request.priority)
+        behind = bool(self.max_active) and task.request.low_queue
+        return behind, rank, claim.arrived_s, task.request.number
+
+    def weight(self, claim):
+        if self.rule == "kkt":
+            return math.sqrt(claim.work)
+        if self.rule == "priority":
+            return math.sqrt(claim.work * max(claim.task.request.priority, 0.01))
+        return 1.0
+
+    def divide(self, claims):
+        """Shares in proportion to weight. The heaviest go first, and pass on what a cap frees."""
+        claims, left = sorted(claims, key=self.weight, reverse=True), self.capacity
+        # If the heaviest that may run together fit, so do any others.
+        together = claims[: self.max_active]
+        for index, claim in enumerate(together):
+            fraction = self.weight(claim) / sum(map(self.weight, together[index:]))
+            claim.share = min(self.cap, left * fraction)
+            left -= claim.share
+        for claim in claims[len(together) :]:
+            claim.share = together[-1].share * self.weight(claim) / self.weight(together[-1])
+
+
+class Unshared(Resource):
+    """Gives each user the whole capacity."""
+
+    def divide(self, claims):
+        for claim in claims:
+            claim.share = self.capacity
