@@ -4,47 +4,69 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measuring import HEADER, POISSON, REALISTIC, SIZES, against_yardstick, hex_scenario, time_ratio
+from measuring import HEADER, POISSON, REALISTIC, SIZES, against_yardstick, hex_scenario
 
 import desim
+from desim.engine.compiled import is_compiled
 
 PLUGINS = Path(__file__).parent.parent / "examples/plugins/schedulers.py"
 # A name, a scheduler, changes to hex5x20, and by how much to shorten a slow case.
 CASES = [
     *((f"`{name}`", name, {}, 1) for name in ("on_device", "local_edge", "random", "greedy")),
-    ("`planner`", "planner", {}, 10),
+    ("`earliest_finish`", "earliest_finish", {}, 1),
+    ("`planner`", "planner", {}, 2),
     ("`portable`", "portable", {}, 10),
     ("A plugin with arrays", f"{PLUGINS}:HomeUnlessBusy", {}, 1),
     ("A plugin with a loop", f"{PLUGINS}:SoonestDone", {}, 5),
     ("`greedy`, realistic", "greedy", REALISTIC, 1),
-    ("`greedy`, realistic, Poisson", "greedy", POISSON, 4),
+    ("`greedy`, realistic, Poisson", "greedy", POISSON, 1),
+    ("`earliest_finish`, realistic, Poisson", "earliest_finish", POISSON, 1),
+    ("A plugin with arrays, realistic, Poisson", f"{PLUGINS}:HomeUnlessBusy", POISSON, 2),
     *(
-        (f"`greedy`, reserved `{a}`", "greedy", {"sharing.allocator": a}, 5)
+        (f"`greedy`, reserved `{a}`", "greedy", {"sharing.allocator": a}, 1)
         for a in ("kkt", "fifo")
     ),
     *(
-        (f"`greedy`, realistic `{a}`", "greedy", REALISTIC | {"sharing.allocator": a}, 10)
+        (f"`greedy`, realistic `{a}`", "greedy", REALISTIC | {"sharing.allocator": a}, 1)
         for a in ("kkt", "priority", "edf")
     ),
 ]
+# The uncompiled engine gets shorter runs.
+SHORTER = 1 if is_compiled() else 5
+
+
+def speeds(scheduler: str, overrides: dict, share: int, trace: str = "tasks") -> Iterator[float]:
+    for servers, devices, slots in SIZES:
+        slots //= share * SHORTER
+        scenario = hex_scenario(servers, devices, slots, overrides)
+        work = partial(desim.simulate, scenario, scheduler, trace=trace)
+        yield against_yardstick(work, devices, slots)
+
+
+def speed_of(scenario: desim.Scenario, **options: object) -> float:
+    work = partial(desim.simulate, scenario, trace="tasks", **options)
+    return against_yardstick(work, 20, len(work().tasks) / 20)
+
+
+def closed_loop(sim: desim.Control) -> None:
+    def device(index: int) -> Iterator:
+        while True:
+            yield sim.submit(index)
+            yield sim.env.timeout(0.7)
+
+    for index in range(len(sim.system.device_names)):
+        sim.env.process(device(index))
 
 
 def rows() -> Iterator[list]:
     yield ["Case", *HEADER]
-    for name, scheduler, overrides, share in CASES:
-        figures = []
-        for servers, devices, slots in SIZES:
-            scenario = hex_scenario(servers, devices, slots // share, overrides)
-            work = partial(desim.simulate, scenario, scheduler, trace="tasks")
-            figures.append(against_yardstick(work, devices, slots // share))
-        yield [name, *figures]
-
-    yield ["The time with all three tables, over that with the tasks table", *HEADER]
-    for name, scheduler, overrides in (
-        ("`random`", "random", {}),
-        ("`greedy`, realistic", "greedy", REALISTIC),
-    ):
-        runs = (
-            partial(desim.simulate, hex_scenario(*size, overrides), scheduler) for size in SIZES
-        )
-        yield [name, *(time_ratio(run, partial(run, trace="tasks")) for run in runs)]
+    for name, *case in CASES:
+        yield [name, *speeds(*case)]
+    yield ["`greedy`, realistic, with all three tables", *speeds("greedy", REALISTIC, 1, "events")]
+    yield ["The scenario `factory`", speed_of(desim.Scenario.load("factory")), ""]
+    looped = hex_scenario(5, 20, 1000 // SHORTER, REALISTIC | {"tasks.arrivals": None})
+    yield [
+        "`greedy`, with a process for each device",
+        speed_of(looped, processes=[closed_loop]),
+        "",
+    ]

@@ -45,7 +45,7 @@ def yardstick(devices: int) -> float:
     return float(subprocess.check_output([sys.executable, "-c", code], **alone))
 
 
-def against_yardstick(work: Callable[[], object], devices: int, slots: int) -> float:
+def against_yardstick(work: Callable[[], object], devices: int, slots: float) -> float:
     """Tasks per CPU second over the yardstick's. They take turns, and the best of 5 counts."""
     ours, theirs = [], []
     for _ in range(5):

@@ -6,6 +6,8 @@ import platform
 import sys
 import warnings
 
+from desim.engine import compiled
+
 GROUPS = ["peers", "engine", "interfaces", "scale", "sweeps", "training"]
 
 if __name__ == "__main__":
@@ -13,6 +15,7 @@ if __name__ == "__main__":
         sys.exit(f"There is no group {unknown.pop()}. Use some of: {', '.join(GROUPS)}.")
     warnings.simplefilter("ignore")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+    print(f"The engine is {compiled.status()}.")
     for group in sys.argv[1:] or GROUPS:
         module = importlib.import_module(group)
         print(f"\n{module.__doc__}\n")
