@@ -36,3 +36,7 @@ def tidying_up() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         if received:
             sys.exit(128 + received[0])
+
+
+def heed_signals() -> None:
+    """Compiled code doesn't see Ctrl-C until it calls Python, so its long loops call this."""

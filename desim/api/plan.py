@@ -6,6 +6,7 @@ from typing import Final, NamedTuple, final
 from mypy_extensions import i64
 
 from .._plumbing.arrays import Floats
+from .._plumbing.stopping import heed_signals
 from ..engine.core.network import Network
 from ..engine.core.node import Processor
 from ..engine.core.resource import Resource
@@ -102,6 +103,8 @@ class Plan:
                 travel_s = hop_s * around.hops(server)
                 if at_best_s + travel_s >= best_s:
                     break
+                if uploaded_s + travel_s + self._least_on_cpu_s(server, task) >= best_s:
+                    continue  # before the route is looked for, which costs far more
                 end_s = self._offloaded(task, server, uploaded_s, best_s)
                 if end_s < best_s:
                     best, best_s = server, end_s
@@ -111,6 +114,8 @@ class Plan:
 
     def add(self, task: TaskRow, place: i64) -> None:
         """Count the task at `place` in all later estimates."""
+        if not task.id % 1024:
+            heed_signals()
         route = None if place == ON_DEVICE else self._route(task, self._node_of(place))
         if route is None:
             self._add(self._device_of(task).resource, task.cycles)
@@ -152,7 +157,18 @@ class Plan:
     def _through(
         self, resource: Resource, work: float, at_s: float, others: i64, their_work: float
     ) -> float:
-        left = resource.work_left(at_s)
+        return at_s + self._time_on(resource, work, resource.work_left(at_s), others, their_work)
+
+    # Each of these returns how long the task takes there.
+
+    def _least_on_cpu_s(self, server: i64, task: TaskRow) -> float:
+        """Even if all that is there now has ended when it comes."""
+        return self._time_on(self._network.processor(server).resource, task.cycles, 0.0, 0, 0.0)
+
+    def _time_on(
+        self, resource: Resource, work: float, left: float, others: i64, their_work: float
+    ) -> float:
+        """Beside the plan's work, what is `left` of that which is there, and `others` to come."""
         if resource.reserved:
             others = resource.reservations
         elif left > 0:
@@ -160,7 +176,7 @@ class Plan:
         added = None if self._added is None else self._added.get(resource)
         if added is not None:
             others, their_work = others + added.flows, their_work + added.work
-        return at_s + resource.time_beside(work, others, their_work + left)
+        return resource.time_beside(work, others, their_work + left)
 
     def _add(self, resource: Resource, work: float) -> None:
         if self._added is None:

@@ -71,7 +71,9 @@ def simulate(
                 'Pass out="folder" to stream them to disk, or trace="none".',
             )
         stack.callback(simulation.close)
-        stack.enter_context(fewer_collections())
+        stack.enter_context(
+            fewer_collections(simulation.workload.expected_tasks / simulation.workload.slots)
+        )
         simulation.run(policy, name)
         run = finished_run(simulation, sink, name)
         if out is not None:

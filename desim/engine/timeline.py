@@ -8,6 +8,7 @@ from mypy_extensions import i64
 
 from .._plumbing import limits
 from .._plumbing.errors import InputError
+from .._plumbing.stopping import heed_signals
 from .arrivals import NO_SLOT, Arrivals
 from .core.agenda import NEVER, Agenda
 from .core.census import Census
@@ -77,8 +78,7 @@ class Timeline:
             if self._interruptions.overloads:
                 self._interrupt()
             if not agenda.run(min(self._next_turn_s(), agenda.outside_s), _TIMERS_AT_A_TIME):
-                # Compiled code doesn't see Ctrl-C, and this call into Python does.
-                agenda.outside_s = self._clock.peek()
+                heed_signals()
             elif agenda.outside_s <= agenda.now:
                 return
             else:

@@ -9,6 +9,7 @@ from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
 from desim import CLOUD, LOW_QUEUE, SystemView, TaskRow, Tasks
+from desim.api.signals import heed_signals
 
 from .accounts import Account, ServerAccount
 from .candidates import Candidates, Way
@@ -160,6 +161,7 @@ def _descend(jobs: list[Job]) -> None:
     """Move one task at a time to its best place, until none wants to move."""
     content: i64 = 0
     for _ in range(_SWEEPS):
+        heed_signals()
         for job in jobs:
             content = 1 if job.move_to_best() else content + 1
             if content == len(jobs):
@@ -170,6 +172,7 @@ def _exchange(jobs: list[Job]) -> bool:
     """Let tasks trade places, which single moves can't do. Every CPU keeps its count."""
     jobs, traded = sorted(jobs, key=_home), False
     for first in range(0, len(jobs), _TASKS_IN_AN_EXCHANGE):
+        heed_signals()
         group = jobs[first : first + _TASKS_IN_AN_EXCHANGE]
         hosts = [None if job.way is None else job.way.host for job in group]
         places: list[int] = linear_sum_assignment(_costs(group, hosts))[1].tolist()

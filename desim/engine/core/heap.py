@@ -11,6 +11,8 @@ OUTSIDE: Final = -1
 class Entry:
     """Something that is in at most one heap. The lowest `key` is first, then the lowest `order`."""
 
+    __slots__ = ("key", "order", "position")
+
     def __init__(self) -> None:
         self.key = 0.0
         self.order: i64 = 0

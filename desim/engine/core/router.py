@@ -5,6 +5,7 @@ from typing import Final, final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i32, i64
 
+from ..._plumbing.stopping import heed_signals
 from .node import Link, Node
 
 FAR: Final = 1 << 30  # the distance to a node that is down or cut off
@@ -116,6 +117,7 @@ class Router:
         if route is None and self.connects(start, end):
             if len(self._routes) > _ROUTES_TO_KEEP:
                 self._routes.clear()
+                heed_signals()
             route = self._routes[key] = Route(self._walk(start, end))
         return route
 
@@ -158,6 +160,7 @@ class Router:
 
     def _search(self, end: i64) -> vec[i32]:
         """Spread outward from `end`, visiting a node again if a cheaper way to it turns up."""
+        heed_signals()
         wiring, alive = self.wiring, self.alive
         first, ends, costs, relays = wiring.first, wiring.ends, wiring.costs, wiring.relays
         distance = vec[i32]([FAR] * wiring.size)

@@ -41,39 +41,15 @@ ENDED: Final = 3
 class Task:
     """What a task needs, how it is getting on, and in the end its row of the tasks table."""
 
-    # Its channel, which `Arrivals` sets, and `Roaming` may change.
-    home: i64 = NONE
-    efficiency: float = 0.0
-    uplink_bps: float = 0.0
-    fade: float = 1.0
-    x_m: float = 0.0
-    y_m: float = 0.0
-
-    first_priority: float = 0.0
-    priority: float = 0.0
-    first_queue: i64 = codes.HIGH_QUEUE
-    queue: i64 = codes.HIGH_QUEUE
-
-    state: i64 = UNPLACED
-    stage: "Stage | None" = None  # the first that is unfinished, which leads to the others
-    alarm: Timer | None = None  # for its deadline, or the end of its deferral
-    on_end: "list[Callable[[Task], None]] | None" = None
-
-    server: i64 = NONE
-    on_device: float = 0.0
-    in_cloud: float = 0.0
-    outcome: i64 = codes.COMPLETED
-    hops: i64 = 0
-    reroutes: i64 = 0
-    fallbacks: i64 = 0
-    energy_j: float = 0.0
-    # These are its slowest stage's, and stay missing if it is dropped.
-    finish_s: float = math.nan
-    wait_s: float = math.nan
-    uplink_s: float = math.nan
-    wired_s: float = math.nan
-    compute_s: float = math.nan
-    lost_s: float = math.nan
+    # Uncompiled, an object with so many fields is slow without these.
+    __slots__ = (
+        "alarm", "arrival_s", "census", "compute_s", "cycles", "deadline_s", "device",
+        "efficiency", "energy_j", "fade", "fallbacks", "finish_s", "first_priority",
+        "first_queue", "home", "hops", "id", "in_cloud", "lost_s", "network", "on_device",
+        "on_end", "origin", "outcome", "priority", "queue", "reroutes", "server", "size_bits",
+        "slot", "splittable", "stage", "state", "task_class", "uplink_bps", "uplink_s", "wait_s",
+        "wired_s", "x_m", "y_m",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -102,6 +78,40 @@ class Task:
         self.deadline_s: Final = deadline_s
         self.splittable: Final = splittable
         census.tasks += 1
+
+        # Its channel, which `Arrivals` sets, and `Roaming` may change.
+        self.home: i64 = NONE
+        self.efficiency = 0.0
+        self.uplink_bps = 0.0
+        self.fade = 1.0
+        self.x_m = 0.0
+        self.y_m = 0.0
+
+        self.first_priority = 0.0
+        self.priority = 0.0
+        self.first_queue: i64 = codes.HIGH_QUEUE
+        self.queue: i64 = codes.HIGH_QUEUE
+
+        self.state: i64 = UNPLACED
+        self.stage: Stage | None = None  # the first that is unfinished, which leads to the others
+        self.alarm: Timer | None = None  # for its deadline, or the end of its deferral
+        self.on_end: list[Callable[[Task], None]] | None = None
+
+        self.server: i64 = NONE
+        self.on_device = 0.0
+        self.in_cloud = 0.0
+        self.outcome: i64 = codes.COMPLETED
+        self.hops: i64 = 0
+        self.reroutes: i64 = 0
+        self.fallbacks: i64 = 0
+        self.energy_j = 0.0
+        # These are its slowest stage's, and stay missing if it is dropped.
+        self.finish_s = math.nan
+        self.wait_s = math.nan
+        self.uplink_s = math.nan
+        self.wired_s = math.nan
+        self.compute_s = math.nan
+        self.lost_s = math.nan
 
     def place(self, part: i64, share: float, node: i64, now: float) -> "Stage":
         """Make a stage for a share of this task. Its `set_off` is still to be called."""
