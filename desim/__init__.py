@@ -18,6 +18,7 @@ _EXPORTS = {
     "api.control": ["Control"],
     "api.host": ["HostView"],
     "api.plan": ["Plan"],
+    "api.routes": ["Route"],
     "api.system": ["SystemView"],
     "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "experiments": ["compare", "load_results", "summarise", "sweep"],
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from .api.placement import REJECT as REJECT
     from .api.placement import Placement as Placement
     from .api.plan import Plan as Plan
+    from .api.routes import Route as Route
     from .api.scheduler import Scheduler as Scheduler
     from .api.system import SystemView as SystemView
     from .api.tasks import TaskRow as TaskRow

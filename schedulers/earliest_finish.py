@@ -14,13 +14,13 @@ class EarliestFinish(Scheduler):
     """Sends each task to where it would end first, counting the network and the work left."""
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
-        plan, rows = system.plan(), tasks.rows()
-        if len(rows) == 1:
-            return Placement(plan.soonest(rows[0], _NEAREST))
-        choices = [0] * len(rows)
+        plan = system.plan(tasks)
+        if len(tasks) == 1:
+            return Placement([plan.soonest(0, _NEAREST)])
+        choices = [0] * len(tasks)
         # The largest choose first, since the small ones can fill the gaps that they leave.
         largest_first: list[int] = (-tasks.cycles).argsort(kind="stable").tolist()
         for index in largest_first:
-            choices[index] = place = plan.soonest(rows[index], _NEAREST)
-            plan.add(rows[index], place)
+            choices[index] = place = plan.soonest(index, _NEAREST)
+            plan.add(index, place)
         return Placement(choices)

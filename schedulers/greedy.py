@@ -6,7 +6,7 @@ from typing import Any, Final, final
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-from desim import ON_DEVICE, Placement, Scheduler, SystemView, TaskRow, Tasks
+from desim import ON_DEVICE, Placement, Scheduler, SystemView, Tasks
 
 _SERVERS_IN_A_BLOCK: Final = 32
 
@@ -20,24 +20,19 @@ class Greedy(Scheduler):
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
         reachable, slot_s = system.reachable_from, float(self._slot_s)
-        if len(tasks) == 1:
-            task = tasks[0]
-            servers = reachable[task.home]
-            return Placement(
-                [_Island(servers, system, slot_s).place(task) if servers else ON_DEVICE]
-            )
-        rows = tasks.rows()
-        order: list[int] = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()
-        choices = [ON_DEVICE] * len(rows)
+        order: list[int] = [0]
+        if len(tasks) > 1:
+            order = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()
+        choices = [ON_DEVICE] * len(tasks)
         islands: dict[int, _Island] = {}
         for index in order:
-            task = rows[index]
-            servers = reachable[task.home]
+            home = tasks.home_at(index)
+            servers = reachable[home]
             if servers:
                 island = islands.get(servers[0])
                 if island is None:
                     island = islands[servers[0]] = _Island(servers, system, slot_s)
-                choices[index] = island.place(task)
+                choices[index] = island.place(home, tasks.cycles_at(index))
         return Placement(choices)
 
 
@@ -53,10 +48,10 @@ class _Island:
         blocks = -(-len(servers) // _SERVERS_IN_A_BLOCK)
         self._least: Final = vec[float]([self._least_in(block) for block in range(blocks)])
 
-    def place(self, task: TaskRow) -> i64:
-        """The task's server, or its device if that server would hold over a slot of work."""
-        member = self._least_loaded(task.home)
-        server, load = self._servers[member], self._loads[member] + task.cycles
+    def place(self, home: i64, cycles: float) -> i64:
+        """A task's server, or its device if that server would hold over a slot of work."""
+        member = self._least_loaded(home)
+        server, load = self._servers[member], self._loads[member] + cycles
         if load > self._system.server(server).cpu_hz * self._slot_s:
             return ON_DEVICE
         self._loads[member] = load

@@ -24,7 +24,8 @@ class LocalEdge(Scheduler):
     """Sends every task to its home server, or keeps it on its device while that is down."""
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
-        return Placement([t.home if system.server(t.home).up else ON_DEVICE for t in tasks.rows()])
+        homes: list[int] = [tasks.home_at(index) for index in range(len(tasks))]
+        return Placement([home if system.server(home).up else ON_DEVICE for home in homes])
 
 
 @mypyc_attr(native_class=False)
@@ -39,9 +40,10 @@ class Random(Scheduler):
         reachable = system.reachable_from
         has_cloud = system.cloud is not None
         choices: list[int] = []
-        for task in tasks.rows():
-            servers = reachable[task.home]
-            others = 2 if has_cloud and system.reaches_cloud(task.home) else 1
+        for index in range(len(tasks)):
+            home = tasks.home_at(index)
+            servers = reachable[home]
+            others = 2 if has_cloud and system.reaches_cloud(home) else 1
             pick = dice.roll(len(servers) + others)
             if pick < len(servers):
                 choices.append(servers[pick])

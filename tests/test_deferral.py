@@ -50,8 +50,9 @@ def test_it_joins_the_tasks_that_arrive_at_its_time():
 
 
 @pytest.mark.parametrize("until_s", [7, math.inf])
-def test_its_deadline_drops_it_meanwhile(until_s):
+def test_its_deadline_drops_it_meanwhile(until_s, recwarn):
     run = desim.simulate(detour(tasks__deadline="2.5 s"), scheduler := Until(until_s))
+    assert any("decide_on_finish" in str(w.message) for w in recwarn) == (until_s == math.inf)
     assert run.events.query("kind == 'drop'").time_s.tolist() == [2.5]
     assert len(scheduler.batches) == 1
 

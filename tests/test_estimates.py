@@ -66,9 +66,9 @@ def test_the_soonest_place_is_the_least_of_all_estimates():
 
     class Checked(desim.Scheduler):
         def decide(self, tasks, system):
-            plan, choices = system.plan(), []
+            plan, choices = system.plan(tasks), []
             everywhere = [desim.ON_DEVICE, *range(len(system.up)), desim.CLOUD]
-            for task in tasks:
+            for task in range(len(tasks)):
                 choices.append(place := plan.soonest(task, 100))
                 assert plan.delay_s(task, place) == min(plan.delay_s(task, p) for p in everywhere)
                 plan.add(task, place)
@@ -122,8 +122,11 @@ def test_plain_numbers_agree_with_the_arrays():
             for name in ("up", "cpu_hz", "active_tasks", "backlog_cycles", "active_uplinks"):
                 plain = [getattr(system.server(index), name) for index in range(7)]
                 assert plain == getattr(system, name).tolist()
-            home = tasks[-1].home
-            assert (home, tasks[0].cycles) == (tasks.home[-1], tasks.cycles[0])
+            *_, last = tasks
+            for name in set(last._fields) - {"id", "task_class", "splittable"}:
+                plain = getattr(tasks, f"{name}_at")(len(tasks) - 1)
+                assert plain == getattr(last, name) == getattr(tasks, name)[-1]
+            home = last.home
             hops = system.hops[home]
             assert [system.hops_between(home, server) for server in range(7)] == hops.tolist()
             reached = [s for s in np.argsort(hops, kind="stable").tolist() if hops[s] < math.inf]

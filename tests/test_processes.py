@@ -208,7 +208,12 @@ def test_a_moved_device_uses_the_nearest_server():
     radio = {"bandwidth": "1 MHz", "path_loss": "macro", "power": "1 W", "noise": "1e-12 W"}
     scenario = detour(topology=topology, radio=radio, time__slots=3, tasks__size="1 Mbit")
     moves = at(0, "move", "d0", 50, 105), at(1.5, "move", 0, "150 m", 105)
-    tasks = desim.simulate(scenario, "local_edge", processes=moves).tasks
+
+    def look(sim):
+        yield sim.env.timeout(2)
+        assert sim.system.device_home[0] == 1
+
+    tasks = desim.simulate(scenario, "local_edge", processes=[*moves, look]).tasks
     assert tasks.home.tolist() == ["s0", "s0", "s1"]
     # At 100 m the loss is 90.5 dB.
     assert tasks.uplink_s.tolist() == exactly([1 / math.log2(1 + 10**2.95)] * 3)
@@ -356,3 +361,67 @@ def test_the_examples_do_what_they_say():
     # A round takes 12.5 ms on the air and 100 ms on the server.
     loop = run("closed_loop", detour(tasks__arrivals=None))
     assert loop.tasks.arrival_s.tolist() == exactly([0.1125 * n for n in range(9)])
+
+
+@pytest.mark.parametrize("splittable", [False, True])
+@pytest.mark.parametrize("name", ["random", "planner", "earliest_finish"])
+def test_no_rule_sends_work_to_a_cloud_that_is_down(name, splittable):
+    cloud = {"cpu": "100 GHz", "rate": "10 Gbit/s"}
+    scenario = detour(cloud=cloud, tasks__splittable=splittable, time__slots=30)
+    tasks = desim.simulate(scenario, name, processes=[at(15, "take_down", "cloud")]).tasks
+    assert tasks.in_cloud[:15].any()
+    assert not tasks.in_cloud[15:].any()
+
+
+def test_nor_do_masks_or_the_low_queue():
+    down, scenario = [at(0, "take_down", "cloud")], detour(cloud=CLOUD)
+    masks = (desim.gym_env(scenario, processes=p).action_masks().tolist() for p in ([], down))
+    assert [mask[-1] for mask in masks] == [True, False]
+    all_low = {"priorities": {"mu": 9}, "scheduler_options.local_edge.low_queue_to_cloud": True}
+    scenario = scenario.with_overrides(all_low)
+    runs = (desim.simulate(scenario, processes=processes) for processes in ([], down))
+    assert [run.tasks.in_cloud[0] for run in runs] == [1, 0]
+
+
+@pytest.mark.parametrize("splittable", [False, True])
+def test_the_planner_prices_the_way_round_a_lost_link_to_the_cloud(splittable):
+    # The way by b adds 1 s of latency, so the cloud is no longer worth any share.
+    cloud = {"cpu": "100 GHz", "rate": "10 Gbit/s"}
+    scenario = detour(cloud=cloud, links__latency="1 s", tasks__splittable=splittable)
+    cut = [at(0, "take_down", "a", "cloud")]
+    runs = (desim.simulate(scenario, "planner", processes=processes) for processes in ([], cut))
+    assert [run.tasks.in_cloud[0] > 0 for run in runs] == [True, False]
+
+
+@pytest.mark.parametrize("carry_over", [True, False])
+def test_a_process_sees_the_slot_that_it_is_in(carry_over):
+    seen = []
+
+    def watch(sim):
+        try:
+            for time_s in (1, 3, 3.5, 7, 12, 20.5):
+                yield sim.env.timeout(time_s - sim.env.now)
+                seen.append(sim.system.slot)
+        finally:
+            seen.append("end")
+
+    time = {"slots": 20, "carry_over": carry_over}
+    desim.simulate(detour(time=time, tasks__arrivals__per_device=0), processes=[watch])
+    assert seen == [1, 3, 3, 7, 12, "end"]
+
+
+def test_a_process_that_yields_no_event_is_named():
+    def sleepy(sim):
+        yield 5
+
+    with pytest.raises(desim.PluginError, match=r'(?s)Process sleepy .*Invalid yield value "5"'):
+        desim.simulate(detour(), processes=[sleepy])
+
+
+@pytest.mark.parametrize("links", [{"contention": False}, {"latency": "1 ms"}])
+@pytest.mark.parametrize(("rate", "busy_s"), [("16 Mbit/s", 0.275), ("1.6 Gbit/s", 0.0275)])
+def test_a_links_load_follows_its_rate(links, rate, busy_s):
+    # Half of the task is across when the rate changes.
+    scenario = detour(links={"rate": "160 Mbit/s"} | links)
+    run = desim.simulate(scenario, Fixed("b"), processes=[at(0.125, "set_rate", "a", "b", rate)])
+    assert desim.views.link_load(run).utilisation.tolist() == exactly([busy_s])

@@ -1,5 +1,8 @@
 """The scheduler interface: what a plugin sees, what it may answer, and how it is found."""
 
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,3 +243,19 @@ def test_one_seed_gives_the_same_trace_in_every_process(tmp_path, monkeypatch):
 def test_a_scheduler_that_exits_has_failed():
     with pytest.raises(desim.PluginError, match=r"(?s)decide\(\) at 0 s.*SystemExit: 0"):
         desim.simulate(detour(), Spy(lambda tasks, system: exit(0)))
+
+
+def test_batches_and_finished_tasks_can_be_kept_as_copies():
+    class Keeps(Fixed):
+        def decide(self, tasks, system):
+            self.batch = copy.deepcopy(tasks)
+            assert list(self.batch) == list(tasks)
+            return super().decide(tasks, system)
+
+        def observe(self, finished):
+            self.finished = copy.deepcopy(finished)
+
+    desim.simulate(detour(), keeps := Keeps(0))
+    batch, finished = pickle.loads(pickle.dumps((keeps.batch, keeps.finished)))
+    assert (len(batch), pd.DataFrame(list(batch)).cycles[0]) == (1, 1e9)
+    assert finished.delay_s.tolist() == exactly([0.3])

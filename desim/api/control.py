@@ -103,17 +103,21 @@ class Control:
         if (processor := network.nodes[self._node(name)].processor) is None:
             raise InputError(f"{name!r} is a switch, which has no CPU to set.")
         refit.set_cpu(network, processor, _quantity("set_cpu's hz", hz, units.FREQUENCY))
+        network.note_refit()
 
     def set_rate(self, a: Name, b: Name, bps: float | str) -> None:
         """Change the rate of the link between two nodes, in both directions."""
         rate_bps = _quantity("set_rate's bps", bps, units.BIT_RATE)
         refit.set_rates(self._simulation.network, {self._fault(a, b): rate_bps})
+        self._simulation.network.note_refit()
 
     def move(self, device: Name, x: float | str, y: float | str) -> None:
         """Put a device at a point, where it stays. Its later tasks use the nearest server."""
         self._plant.positions("move()")
         x_m, y_m = (_number("move's position", value, units.LENGTH) for value in (x, y))
-        self._simulation.roaming.moved[self._device(device)] = complex(x_m, y_m)
+        simulation, index, point = self._simulation, self._device(device), complex(x_m, y_m)
+        simulation.roaming.moved[index] = point
+        simulation.device_home[index] = simulation.radio.nearest_server(point)
 
     def _node(self, name: object) -> int:
         return self._look_up(name, "node", 0, len(self._plant.node_names), self._plant.servers)
@@ -126,7 +130,7 @@ class Control:
         """A node from `first` up to `end`, of which the first `indexed` also go by an index."""
         if isinstance(name, str) and first <= self._plant.index.get(name, -1) < end:
             return self._plant.index[name]
-        if isinstance(name, Integral):
+        if isinstance(name, Integral) and not isinstance(name, bool):
             if not 0 <= int(name) < indexed:
                 raise InputError(f"There is no {what} {name}. Indices go from 0 to {indexed - 1}.")
             return first + int(name)

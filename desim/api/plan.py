@@ -11,10 +11,11 @@ from ..engine.core.network import Network
 from ..engine.core.node import Processor
 from ..engine.core.resource import Resource
 from ..engine.core.router import Route
+from ..engine.core.task import Task
 from ..trace.codes import NONE
 from .placement import CLOUD, ON_DEVICE
 from .routes import Routes
-from .tasks import TaskRow
+from .tasks import Tasks
 
 
 class Estimate(NamedTuple):
@@ -57,12 +58,20 @@ class Plan:
 
     A delay is the time that the task has waited, and then its uplink, its route and its
     computation, each beside the work that is left there. It is exact on an idle system, and
-    foresees neither later arrivals nor outages. A place is a server's index, ON_DEVICE or CLOUD.
+    foresees neither later arrivals nor outages. A task goes by its index in the batch, and a place
+    is a server's index, ON_DEVICE or CLOUD.
     """
 
     def __init__(
-        self, network: Network, routes: Routes, limits: Limits, servers: i64, cloud: i64
+        self,
+        tasks: Tasks,
+        network: Network,
+        routes: Routes,
+        limits: Limits,
+        servers: i64,
+        cloud: i64,
     ) -> None:
+        self._tasks: Final = tasks._tasks
         self._network: Final = network
         self._routes: Final = routes
         self._limits: Final = limits
@@ -70,19 +79,20 @@ class Plan:
         self._cloud: Final = cloud
         self._added: dict[Resource, _Added] | None = None
 
-    def delay_s(self, task: TaskRow, place: i64) -> float:
+    def delay_s(self, index: i64, place: i64) -> float:
         """The task's delay if it went to `place` now. Infinite if that can't be reached."""
-        now = self._network.agenda.now
+        task, now = self._tasks[index], self._network.agenda.now
         if place == ON_DEVICE:
             return self._on_cpu(self._device_of(task), task, now) - task.arrival_s
         node = self._node_of(place)
         return self._offloaded(task, node, self._uploaded_s(task), math.inf) - task.arrival_s
 
-    def soonest(self, task: TaskRow, nearest: i64) -> i64:
+    def soonest(self, index: i64, nearest: i64) -> i64:
         """Where the task would end first: its device, the cloud, or one of its `nearest` servers.
 
         A tie goes to the device, and then to the nearer server.
         """
+        task = self._tasks[index]
         best: i64 = ON_DEVICE
         best_s = self._on_cpu(self._device_of(task), task, self._network.agenda.now)
         if not self._routes.router.up[task.home]:
@@ -112,9 +122,10 @@ class Plan:
             return CLOUD
         return best
 
-    def add(self, task: TaskRow, place: i64) -> None:
+    def add(self, index: i64, place: i64) -> None:
         """Count the task at `place` in all later estimates."""
-        if not task.id % 1024:
+        task = self._tasks[index]
+        if index % 1024 == 1023:
             heed_signals()
         route = None if place == ON_DEVICE else self._route(task, self._node_of(place))
         if route is None:
@@ -129,7 +140,7 @@ class Plan:
 
     # Each of these returns the time at which the task is through.
 
-    def _offloaded(self, task: TaskRow, node: i64, at_s: float, to_beat_s: float) -> float:
+    def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
         route = self._route(task, node)
         if route is None:
             return math.inf
@@ -143,12 +154,12 @@ class Plan:
                 return math.inf
         return self._on_cpu(self._network.processor(node), task, at_s)
 
-    def _uploaded_s(self, task: TaskRow) -> float:
+    def _uploaded_s(self, task: Task) -> float:
         cell = self._cell_of(task)
         work = task.size_bits / task.uplink_bps * cell.cap
         return self._through(cell, work, self._network.agenda.now, 0, 0.0)
 
-    def _on_cpu(self, processor: Processor, task: TaskRow, at_s: float) -> float:
+    def _on_cpu(self, processor: Processor, task: Task, at_s: float) -> float:
         cpu = processor.resource
         on_the_way = len(processor.stages.flows) - cpu.present
         their_cycles = max(processor.backlog_cycles - cpu.present_work, 0.0) if on_the_way else 0.0
@@ -161,7 +172,7 @@ class Plan:
 
     # Each of these returns how long the task takes there.
 
-    def _least_on_cpu_s(self, server: i64, task: TaskRow) -> float:
+    def _least_on_cpu_s(self, server: i64, task: Task) -> float:
         """Even if all that is there now has ended when it comes."""
         return self._time_on(self._network.processor(server).resource, task.cycles, 0.0, 0, 0.0)
 
@@ -187,7 +198,7 @@ class Plan:
         added.flows += 1
         added.work += work
 
-    def _route(self, task: TaskRow, node: i64) -> Route | None:
+    def _route(self, task: Task, node: i64) -> Route | None:
         return None if node == NONE else self._routes.router.route(task.home, node)
 
     def _node_of(self, place: i64) -> i64:
@@ -195,10 +206,10 @@ class Plan:
             raise IndexError(f"{place} is neither a server's index, ON_DEVICE nor CLOUD.")
         return self._cloud if place == CLOUD else place
 
-    def _device_of(self, task: TaskRow) -> Processor:
-        return self._network.processor(self._network.wiring.size + task.device)
+    def _device_of(self, task: Task) -> Processor:
+        return self._network.processor(task.origin.index)
 
-    def _cell_of(self, task: TaskRow) -> Resource:
+    def _cell_of(self, task: Task) -> Resource:
         spectrum = self._network.cell(task.home).resource
         assert spectrum is not None
         return spectrum

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Floats, Ints
+from . import placement
 from .system import SystemView
 from .tasks import Tasks
 
@@ -143,9 +144,9 @@ class PlanPrice:
         home, servers, bits, cycles = tasks.home, self.servers, tasks.size_bits, tasks.cycles
         route = np.array([system.seconds_per_bit[home, servers], system.latency_s[home, servers]])
         route[route == np.inf] = 0  # no plan sends work where there is no way
-        self._latency_s = np.array([route[1], system.cloud_latency_s[home]])
+        cloud_bps, cloud_latency_s = _ways_to_cloud(home, system)
+        self._latency_s = np.array([route[1], cloud_latency_s])
         device_hz, channel_hz = system.device_cpu_hz[tasks.device], system.channel_hz[home]
-        cloud_bps = system.cloud_bps[home] if system.cloud_cpu_hz else 1
         lanes = 1.0 if system.scenario.links.contention else np.inf
         resources: list[
             Any
@@ -181,6 +182,18 @@ class PlanPrice:
         users[CLOUD], work[CLOUD] = system.cloud_active_tasks, system.cloud_backlog_cycles
         weight, pace, _ = self._use_for(slice(None), work / np.maximum(users, 1))
         self._weights[self._resource], self._paces[self._resource] = users * weight, users * pace
+
+
+def _ways_to_cloud(homes: Ints, system: SystemView) -> tuple[Floats, Floats]:
+    """The rate and the latency from each home, by another server if its own link is down."""
+    if system.cloud is None:
+        return np.ones(len(homes)), np.zeros(len(homes))
+    rate_bps, latency_s = system.cloud_bps, system.cloud_latency_s.copy()
+    for home in set(homes.tolist()):
+        if (route := system.path(home, placement.CLOUD)) and len(route.rates_bps) > 1:
+            rate_bps[home] = 1 / sum(1 / rate for rate in route.rates_bps)
+            latency_s[home] = route.latency_s
+    return rate_bps[homes], latency_s[homes]
 
 
 def groups_by_home(tasks: Tasks, size: int) -> list[Ints]:

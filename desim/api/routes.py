@@ -14,8 +14,8 @@ from ..trace.codes import NONE
 from .route_table import RouteTable
 
 
-class Path(NamedTuple):
-    """A route. Its `nodes` include both ends, and an index past the servers is a switch."""
+class Route(NamedTuple):
+    """Its `nodes` include both ends. An index past the servers is a switch or the cloud."""
 
     nodes: tuple[int, ...]
     rates_bps: tuple[float, ...]
@@ -95,14 +95,14 @@ class Routes:
             self._neighbourhoods[home] = found
         return found
 
-    def path(self, home: i64, server: i64) -> Path | None:
+    def path(self, home: i64, server: i64) -> Route | None:
         route = self.router.route(home, server)
         if route is None:
             return None
         nodes: list[int] = [home]
         nodes += [link.end for link in route.links]
         rates_bps = [link.rate_bps for link in route.links]
-        return Path(tuple(nodes), tuple(rates_bps), route.latency_s())
+        return Route(tuple(nodes), tuple(rates_bps), route.latency_s())
 
     def table(self, name: str) -> RouteTable:
         if name not in self._tables:

@@ -96,7 +96,7 @@ class Submissions:
         size_bits = need("size", "size_bits")
         per_bit = "cycles" not in given and settings.cycles_per_bit
         cycles = size_bits * need("cycles_per_bit", "") if per_bit else need("cycles", "cycles")
-        slot = self._slot_at(now)
+        slot = simulation.system.slot
         task = simulation.arrivals.add(
             slot,
             self._class_names.index(name),
@@ -137,11 +137,6 @@ class Submissions:
             "tasks submitted in one instant",
             "A process that loops must let time pass, also when its task is rejected.",
         )
-
-    def _slot_at(self, now: float) -> int:
-        """Processes run before a slot opens, so the system may still be in an earlier one."""
-        time, slot = self._scenario.time, int(self._simulation.system.slot)
-        return slot if now < time.start_of(slot + 1) else int(time.slot_at(now))
 
     @cached_property
     def _classes(self) -> dict[str, TaskClass]:

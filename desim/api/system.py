@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Final, TypeVar, cast, final
+from typing import TYPE_CHECKING, Any, Final, TypeVar, cast, final
 
 import numpy as np
 from librt.vecs import vec
@@ -17,7 +17,7 @@ from .host import HostView
 from .placement import CLOUD, ON_DEVICE
 from .plan import Estimate, Limits, Plan
 from .route_table import RouteTable
-from .routes import Path, Routes
+from .routes import Route, Routes
 from .tasks import Tasks
 
 if TYPE_CHECKING:
@@ -41,11 +41,13 @@ class SystemView:
         scenario: Scenario,
         plant: Plant,
         network: Network,
+        homes: Ints,
         sharing_exponents: Callable[[], tuple[float, float]],
     ) -> None:
         self._scenario: Final = scenario
         self._plant: Final = plant
         self._network: Final = network
+        self._homes: Final[Ints] = read_only(homes)
         self._sharing_exponents: Final = sharing_exponents
         self._count: Final[i64] = plant.servers
         self._cloud: Final[i64] = NONE if plant.cloud is None else plant.cloud
@@ -86,7 +88,7 @@ class SystemView:
     # Servers and their cells
 
     def server(self, index: i64) -> HostView:
-        return self._servers[index]
+        return self._servers[self._checked(index)]
 
     @property
     def server_names(self) -> tuple[str, ...]:
@@ -162,12 +164,19 @@ class SystemView:
 
     def nearest(self, home: i64, rank: i64) -> int | None:
         """Counts the servers that `home` reaches from 0, itself, outward. None past the last."""
+        if rank < 0:
+            raise IndexError(f"The rank is {rank}, and ranks count from 0.")
         server = self._live().neighbourhood(self._checked(home)).server(rank)
         return None if server == NONE else server
 
-    def path(self, home: i64, server: i64) -> Path | None:
-        """The way that a task would take now, or None if the server is down or cut off."""
-        return None if server < 0 else self._live().path(self._checked(home), self._checked(server))
+    def path(self, home: Any, place: Any) -> Route | None:
+        """The way that a task would take now to a server or to CLOUD, or None if there is none."""
+        node: i64 = int(place)
+        if node >= 0:
+            self._checked(node)
+        elif node == CLOUD:
+            node = self._cloud
+        return None if node < 0 else self._live().path(self._checked(int(home)), node)
 
     def remember(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
         """`build()`, which is called again only when other things are up, or hardware changes."""
@@ -179,6 +188,8 @@ class SystemView:
     # Devices
 
     def device(self, index: i64) -> HostView:
+        if not 0 <= index < len(self._devices):
+            raise IndexError(f"{index} is out of bounds for {len(self._devices)} devices.")
         return self._devices[index]
 
     @property
@@ -187,7 +198,7 @@ class SystemView:
 
     @property
     def device_home(self) -> Ints:
-        return read_only(self._plant.home)
+        return self._homes
 
     @property
     def device_cpu_hz(self) -> Floats:
@@ -266,24 +277,24 @@ class SystemView:
 
     # Estimates
 
-    def plan(self) -> Plan:
-        """An empty plan, for the decision at hand."""
+    def plan(self, tasks: Tasks) -> Plan:
+        """An empty plan for the batch at hand."""
         if self._limits is None or self._refits != self._network.refits:
             self._fitted()
             self._limits = Limits(self._network, self._count)
-        return Plan(self._network, self._live(), self._limits, self._count, self._cloud)
+        return Plan(tasks, self._network, self._live(), self._limits, self._count, self._cloud)
 
     def estimate(self, tasks: Tasks) -> Estimate:
         """Each task's delay in each place, if it alone were added now. `Plan` says how."""
-        plan, rows = self.plan(), tasks.rows()
-        server_s = vec[float]([0.0] * (len(rows) * self._count))
-        for index, task in enumerate(rows):
+        plan, count = self.plan(tasks), len(tasks)
+        server_s = vec[float]([0.0] * (count * self._count))
+        for index in range(count):
             for server in range(self._count):
-                server_s[index * self._count + server] = plan.delay_s(task, server)
+                server_s[index * self._count + server] = plan.delay_s(index, server)
         return Estimate(
-            floats(server_s).reshape(len(rows), self._count).copy(),
-            floats(vec[float]([plan.delay_s(task, ON_DEVICE) for task in rows])).copy(),
-            floats(vec[float]([plan.delay_s(task, CLOUD) for task in rows])).copy(),
+            floats(server_s).reshape(count, self._count).copy(),
+            floats(vec[float]([plan.delay_s(i, ON_DEVICE) for i in range(count)])).copy(),
+            floats(vec[float]([plan.delay_s(i, CLOUD) for i in range(count)])).copy(),
         )
 
     def _hosts(self, first: i64, end: i64) -> vec[HostView]:

@@ -1,78 +1,66 @@
 """Tasks as a scheduler sees them: read-only columns, or rows for those who prefer loops."""
 
 from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import Final, final
+from typing import Any, Final, NamedTuple, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from .._plumbing.arrays import Array, Bools, Floats, Ints
 from ..engine.core.columns import column
 from ..engine.core.task import Task
 
 
-@final
-@mypyc_attr(acyclic=True)
-class TaskRow:
+class TaskRow(NamedTuple):
     """One task of a batch. Its fields are the columns of `Tasks`, as plain numbers."""
 
-    def __init__(self, task: Task) -> None:
-        self.id: Final = task.id
-        self.device: Final = task.device
-        self.home: Final = task.home
-        self.arrival_s: Final = task.arrival_s
-        self.size_bits: Final = task.size_bits
-        self.cycles: Final = task.cycles
-        self.deadline_s: Final = task.deadline_s
-        self.uplink_bps: Final = task.uplink_bps
-        self.splittable: Final = task.splittable
-        self.priority: Final = task.priority
-        self.queue: Final = task.queue
-        self.task_class: Final = task.task_class
+    id: int
+    device: int
+    home: int
+    arrival_s: float
+    size_bits: float
+    cycles: float
+    deadline_s: float
+    uplink_bps: float
+    splittable: bool
+    priority: float
+    queue: int
+    task_class: int
 
-    def __reduce__(self) -> tuple[object, object, object]:
-        """A copy has the same fields, so that a scheduler which keeps rows can be copied."""
-        fields = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
-        return SimpleNamespace, (), fields
 
-    def __repr__(self) -> str:
-        return (
-            f"<Task {self.id} from device {self.device} at {self.arrival_s:.9g} s: "
-            f"{self.size_bits:g} bits, {self.cycles:g} cycles, due in {self.deadline_s:g} s>"
-        )
+# Each column's name in the tasks table, where that differs.
+_RECORDED_AS: Final = {"id": "task", "priority": "final_priority", "queue": "final_queue"}
 
 
 @final
 class Tasks:
     """The tasks that await one decision, oldest first.
 
-    Each column is a read-only array, which is made when it is first read. `tasks[i]` and
-    `for task in tasks` give rows with the same names.
+    Each column is a read-only array, which is made when it is first read. `for task in tasks` gives
+    rows with the same names. For one task, `tasks.home_at(index)` and its kin are the quickest.
     """
 
-    def __init__(self, tasks: list[Task]) -> None:
+    def __init__(self, tasks: list[Task], columns: dict[str, Array] | None = None) -> None:
         self._tasks: Final = tasks
-        self._columns: dict[str, Array] | None = None
+        self._columns = columns
+        self._count: Final[i64] = len(tasks) if columns is None else len(columns["id"])
 
     def __len__(self) -> int:
-        return len(self._tasks)
-
-    def __getitem__(self, index: i64) -> TaskRow:
-        return TaskRow(self._tasks[index])
+        return self._count
 
     def __iter__(self) -> Iterator[TaskRow]:
-        return iter(self.rows())
+        columns: list[Any] = [self._column(name).tolist() for name in TaskRow._fields]
+        return map(TaskRow._make, zip(*columns, strict=True))
 
     def __repr__(self) -> str:
-        return f"<Tasks: {len(self._tasks)}, from task {self._tasks[0].id}>"
+        return f"<Tasks: {self._count}, from task {self.id[0]}>"
 
-    def rows(self) -> list[TaskRow]:
-        """A new list of the rows."""
-        return [TaskRow(task) for task in self._tasks]
+    def __reduce__(self) -> tuple[object, object]:
+        """A copy has the columns and the rows, and nothing of the engine."""
+        return Tasks, ([], {name: self._column(name) for name in TaskRow._fields})
 
     @property
     def id(self) -> Ints:
-        return self._column("task")
+        return self._column("id")
 
     @property
     def device(self) -> Ints:
@@ -112,16 +100,43 @@ class Tasks:
 
     @property
     def priority(self) -> Floats:
-        return self._column("final_priority")
+        return self._column("priority")
 
     @property
     def queue(self) -> Ints:
-        return self._column("final_queue")
+        return self._column("queue")
+
+    def device_at(self, index: i64) -> i64:
+        return self._tasks[index].device
+
+    def home_at(self, index: i64) -> i64:
+        return self._tasks[index].home
+
+    def arrival_s_at(self, index: i64) -> float:
+        return self._tasks[index].arrival_s
+
+    def size_bits_at(self, index: i64) -> float:
+        return self._tasks[index].size_bits
+
+    def cycles_at(self, index: i64) -> float:
+        return self._tasks[index].cycles
+
+    def deadline_s_at(self, index: i64) -> float:
+        return self._tasks[index].deadline_s
+
+    def uplink_bps_at(self, index: i64) -> float:
+        return self._tasks[index].uplink_bps
+
+    def priority_at(self, index: i64) -> float:
+        return self._tasks[index].priority
+
+    def queue_at(self, index: i64) -> i64:
+        return self._tasks[index].queue
 
     def _column(self, name: str) -> Array:
         if self._columns is None:
             self._columns = {}
         array = self._columns.get(name)
         if array is None:
-            array = self._columns[name] = column(self._tasks, name)
+            array = self._columns[name] = column(self._tasks, _RECORDED_AS.get(name, name))
         return array

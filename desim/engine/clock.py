@@ -14,11 +14,10 @@ OUTAGES, TIMELINE = EventPriority(2), EventPriority(3)
 
 
 class ProcessFailure(Exception):
-    """A SimPy event has failed with `error`, and no process was waiting for it."""
+    """A SimPy process or event has failed with `error`, and nothing was there to catch it."""
 
-    def __init__(self, event: simpy.Event) -> None:
-        self.event = event
-        self.error: BaseException = event.value  # type: ignore[assignment]
+    def __init__(self, event: simpy.Event, error: BaseException) -> None:
+        self.event, self.error = event, error
 
 
 class Clock(simpy.Environment):
@@ -69,7 +68,9 @@ class Clock(simpy.Environment):
         event = self._queue[0][3] if self._queue else None
         try:
             super().step()
-        except BaseException:
-            if event is None or event._ok:
+        except BaseException as error:
+            if event is None:
                 raise
-            raise ProcessFailure(event) from None
+            if self.active_process or event._ok:  # it yielded no event, or a callback has failed
+                raise ProcessFailure(self.active_process or event, error) from None
+            raise ProcessFailure(event, event._value) from None

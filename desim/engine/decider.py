@@ -38,10 +38,7 @@ class Decider:
         self._decide: Final[Callable[[Tasks, SystemView], object]] = scheduler.decide
         self._observe: Final[Callable[[Finished], object]] = scheduler.observe
         self._checker: Final = PlacementChecker(
-            self._who,
-            len(system.server_names),
-            system.cloud is not None,
-            bool(scheduler.low_queue_to_cloud),
+            self._who, system, bool(scheduler.low_queue_to_cloud)
         )
 
     def decide(self, tasks: Tasks) -> Orders:

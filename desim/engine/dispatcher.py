@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
 from .. import model
+from .._plumbing.errors import DesimWarning
 from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT
 from ..api.tasks import Tasks
 from ..trace import codes
@@ -23,6 +25,11 @@ from .roaming import Roaming
 
 if TYPE_CHECKING:
     from ..scenario import Scenario
+
+_NEVER_OFFERED: Final = (
+    "A task that is deferred with until_s=inf is never offered again, and is dropped at its "
+    "deadline. To have it offered when work ends, set decide_on_finish = True in the scheduler."
+)
 
 
 @final
@@ -47,6 +54,7 @@ class Dispatcher:
         self._slots_stretch: Final[bool] = not scenario.time.carry_over
         self._drops_late: Final[bool] = scenario.tasks.drop_late
         self.decides_on_finish = False
+        self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
         self.batch: Tasks | None = None
@@ -126,6 +134,9 @@ class Dispatcher:
             stages.append(stage)
 
     def _defer(self, task: Task, until_s: float, now: float) -> None:
+        if until_s == math.inf and not self.decides_on_finish and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(_NEVER_OFFERED, DesimWarning, stacklevel=1)
         # A long queue would otherwise fill the log each time that work ends.
         if until_s < math.inf or task.alarm is None:
             task.log(now, codes.DEFERRAL, math.nan)

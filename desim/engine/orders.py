@@ -9,6 +9,7 @@ from mypy_extensions import i64
 from .._plumbing.arrays import Bools, Floats
 from .._plumbing.errors import InputError
 from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT, Placement
+from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..trace.codes import LOW_QUEUE
 
@@ -28,11 +29,12 @@ class Orders:
 
 @final
 class PlacementChecker:
-    def __init__(self, who: str, servers: i64, has_cloud: bool, low_queue_to_cloud: bool) -> None:
+    def __init__(self, who: str, system: SystemView, low_queue_to_cloud: bool) -> None:
         self._who: Final = who
-        self._servers: Final = servers
-        self._has_cloud: Final = has_cloud
-        self._moves_low_queue: Final = low_queue_to_cloud and has_cloud
+        self._system: Final = system
+        self._servers: Final[i64] = len(system.server_names)
+        self._has_cloud: Final = system.cloud is not None
+        self._moves_low_queue: Final = low_queue_to_cloud and self._has_cloud
 
     def orders(self, placement: object, tasks: Tasks) -> Orders:
         if not isinstance(placement, Placement):
@@ -121,7 +123,12 @@ class PlacementChecker:
                 "split, but it isn't splittable. Keep it whole, or set tasks.splittable = true",
             )
         if self._moves_low_queue:
-            fractions[tasks.queue == LOW_QUEUE] = (0, 0, 1)
+            system = self._system
+            for index in range(len(tasks)):
+                home = tasks.home_at(index)
+                is_cut_off = system.server(home).up and not system.reaches_cloud(home)
+                if tasks.queue_at(index) == LOW_QUEUE and not is_cut_off:
+                    fractions[index] = (0, 0, 1)
         return fractions
 
     def _numbers(self, field: str, given: object, tasks: Tasks) -> Floats:

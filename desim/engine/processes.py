@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 import simpy
+from simpy.events import ProcessGenerator
 
 from .._plumbing.errors import DesimError, InputError, PluginError
 from ..api.control import Control, Process
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from .simulation import Simulation
 
 
-def start(simulation: Simulation, processes: Sequence[Process]) -> None:
+def start(simulation: Simulation, processes: Sequence[Process]) -> list[ProcessGenerator]:
+    started: list[ProcessGenerator] = []
     submissions, taken_down = Submissions(simulation), set[Fault]()
     for number, process in enumerate(processes):
         name = getattr(process, "__name__", type(process).__name__)
@@ -26,8 +28,19 @@ def start(simulation: Simulation, processes: Sequence[Process]) -> None:
             raise blame(name, error, 0.0) from error
         if isinstance(steps, Generator):
             simulation.clock.process(steps)
+            started.append(steps)
         elif steps is not None:  # one that only starts others, or sets hardware, need not yield
             raise InputError(f"Process {name} returned {steps!r}. It must yield SimPy events.")
+    return started
+
+
+def stop(started: list[ProcessGenerator], now: float) -> None:
+    """Let their `finally` and `with` blocks end."""
+    for steps in started:
+        try:
+            steps.close()
+        except (Exception, SystemExit) as error:
+            raise blame(getattr(steps, "__name__", "of yours"), error, now) from error
 
 
 def name_of(event: simpy.Event) -> str:

@@ -78,7 +78,8 @@ class Simulation:
         hardware = Hardware(scenario, plant, self.radio.channel_hz, agenda, log)
         self.network = network = hardware.network
         exponents = cache(partial(sharing_exponents, scenario))
-        self.system = SystemView(scenario, plant, network, exponents)
+        self.device_home = plant.home.copy()  # as processes have moved the devices
+        self.system = SystemView(scenario, plant, network, self.device_home, exponents)
         self.census = census = Census(agenda, observed)
         self.outages = outages = Outages(network, census, plant.servers)
 
@@ -165,7 +166,7 @@ class Simulation:
             rng, node = self.streams.rng("cloud.changes"), self.plant.servers
             own.append(disturbances.vary_cloud_rate(clock, cloud, node, self.network, rng))
         self._own_processes = [*map(clock.process, (*own, self._follow_timeline(decider)))]
-        processes.start(self, self._processes)
+        self._started = processes.start(self, self._processes)
 
     def _follow_timeline(self, decider: Decider | None) -> ProcessGenerator:
         """The SimPy process of the arrivals and the traffic."""
@@ -215,3 +216,4 @@ class Simulation:
                 book.interruptions,
             )
         )
+        processes.stop(self._started, self._agenda.now)

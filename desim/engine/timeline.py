@@ -80,6 +80,9 @@ class Timeline:
             if not agenda.run(min(self._next_turn_s(), agenda.outside_s), _TIMERS_AT_A_TIME):
                 heed_signals()
             elif agenda.outside_s <= agenda.now:
+                if agenda.now >= self._boundary_s and not self._stretches():
+                    # The processes come before the slot's own start, but within its time.
+                    agenda.slot = self._slot + 1 if self._is_open else self._slot
                 return
             else:
                 self._take_turn(agenda.now)
@@ -132,7 +135,7 @@ class Timeline:
     def _open_slot(self, now: float) -> None:
         self._agenda.slot = slot = self._slot
         self._is_open, self._boundary_s = True, self._start_of(slot + 1)
-        if slot == self._slots - 1:
+        if slot == self._slots - 1 and self._carries_over:
             self._clock.stop_processes(self._boundary_s)
         self._interruptions.recover(slot)
         self._book.open(slot, now)
@@ -148,6 +151,8 @@ class Timeline:
     def _close_slot(self, now: float) -> None:
         self._book.close(now)
         self._slot += 1
+        if self._slot == self._slots:
+            self._clock.stop_processes(now)
         if now > self._boundary_s:
             self._drift_s = now - self._time.start_of(self._slot)
         self._is_open, self._boundary_s = False, now

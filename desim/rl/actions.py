@@ -57,10 +57,13 @@ class Actions:
         """For each task, the actions that can be carried out now."""
 
         def reachable(homes: Ints) -> Bools:
-            server, _ = self.table
+            server, fractions = self.table
             allowed = system.up[homes, None].repeat(len(server), axis=1)
             if self.servers:
                 allowed[:, server != _HOME] = system.reachable[homes][:, server[server != _HOME]]
+            if self.cloud:
+                cut_off = [not system.reaches_cloud(home) for home in homes.tolist()]
+                allowed[np.ix_(cut_off, fractions[2] > 0)] = False
             allowed[:, 0] = True
             return allowed
 

@@ -54,9 +54,8 @@ class Episode:
         self._interface, self._reward, self._sink = interface, reward, Sink(trace)
         self._simulation = Simulation(scenario, seed, self._sink, observed=True)
         self.system = self._simulation.system
-        servers, has_cloud = len(self.system.cpu_hz), bool(scenario.cloud)
-        self._checker = PlacementChecker("The policy", servers, has_cloud, low_queue_to_cloud)
-        self._low_queue_to_cloud = low_queue_to_cloud and has_cloud
+        self._checker = PlacementChecker("The policy", self.system, low_queue_to_cloud)
+        self._low_queue_to_cloud = low_queue_to_cloud and bool(scenario.cloud)
         self.has_own_rewards = reward != "team"
         self._harm = Harm()
         self._harm_by_task: dict[int, float] = {}

@@ -44,6 +44,8 @@ KINDS = (
     "recovery",
     "link_down",
     "link_up",
+    "new_cpu",
+    "new_rate",
 )
 ARRIVAL: Final = 0
 DECISION: Final = 1
@@ -64,3 +66,5 @@ INTERRUPTION: Final = 15
 RECOVERY: Final = 16
 LINK_DOWN: Final = 17
 LINK_UP: Final = 18
+NEW_CPU: Final = 19
+NEW_RATE: Final = 20

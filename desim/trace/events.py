@@ -17,6 +17,7 @@ def _kinds(*chosen: int) -> Array:
 _HAS_BITS = _kinds(codes.ARRIVAL, codes.DECISION, codes.UPLINK, codes.HOP)
 _HAS_LOAD = _kinds(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
 _HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
+_HAS_CAPACITY = _kinds(codes.NEW_CPU, codes.NEW_RATE)
 _HAS_CAUSE = _kinds(codes.INTERRUPTION, codes.LINK_DOWN)
 
 
@@ -41,5 +42,6 @@ class EventTable:
             "load": numbers(value, _HAS_LOAD.take(kind)),
             "priority": numbers(value, _HAS_PRIORITY.take(kind)),
             "cause": self._causes(np.where(has_cause, tag, NONE)),
+            "capacity": numbers(value, _HAS_CAPACITY.take(kind)),
         }
         return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

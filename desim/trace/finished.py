@@ -2,10 +2,11 @@
 
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from .._plumbing.arrays import Array
+from .._plumbing.errors import suggestion
 
 
 class Finished:
@@ -26,7 +27,8 @@ class Finished:
 
     def __getattr__(self, name: str) -> Array:
         if name.startswith("_") or name not in self._formulas:
-            raise AttributeError(f"Finished tasks have no column {name!r}.")
+            remedy = "" if name.startswith("_") else f" {self._remedy(name)}"
+            raise AttributeError(f"Finished tasks have no column {name!r}.{remedy}")
         column = self.__dict__[name] = self._formulas[name](self)
         return column
 
@@ -40,6 +42,19 @@ class Finished:
     def __iter__(self) -> Iterator[Any]:
         row = _row_type(tuple(self._formulas))
         return map(row._make, zip(*(self[name].tolist() for name in self._formulas), strict=True))
+
+    def __reduce__(self) -> tuple[object, object]:
+        """A copy has the columns, and nothing of the engine."""
+        columns = {name: self[name] for name in self._formulas}
+        return Finished, ({name: partial(recorded, name) for name in columns}, columns.__getitem__)
+
+    def _remedy(self, name: str) -> str:
+        return suggestion("tasks" if name == "id" else name, self._formulas)
+
+
+def recorded(name: str, tasks: Finished) -> Array:
+    """The formula of a column that is as the engine left it."""
+    return tasks.raw(name)
 
 
 @cache

@@ -10,7 +10,7 @@ from .._plumbing.arrays import Array
 from ..scenario import Scenario
 from ..world.plant import Plant
 from .codes import DROPPED
-from .finished import Finished
+from .finished import Finished, recorded
 
 Formulas = dict[str, Callable[[Finished], Array]]
 
@@ -18,8 +18,8 @@ Formulas = dict[str, Callable[[Finished], Array]]
 def formulas(scenario: Scenario, plant: Plant) -> Formulas:
     prices = scenario.objective.prices
 
-    def recorded(*names: str) -> Formulas:
-        return {name: partial(_recorded, name) for name in names}
+    def plain(*names: str) -> Formulas:
+        return {name: partial(recorded, name) for name in names}
 
     def counted(*names: str) -> Formulas:
         return {name: partial(_counted, name) for name in names}
@@ -41,21 +41,17 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         return costs
 
     return {
-        **recorded("task", "slot", "task_class", "device", "home"),
+        **plain("task", "slot", "task_class", "device", "home"),
         **counted("server"),
-        **recorded("on_device", "in_cloud", "size_bits", "cycles", "deadline_s"),
-        **recorded("priority", "final_priority", "queue", "final_queue", "arrival_s", "finish_s"),
+        **plain("on_device", "in_cloud", "size_bits", "cycles", "deadline_s"),
+        **plain("priority", "final_priority", "queue", "final_queue", "arrival_s", "finish_s"),
         "delay_s": lambda tasks: tasks.finish_s - tasks.arrival_s,
         "on_time": on_time,
         **counted("outcome", "hops", "reroutes", "fallbacks"),
-        **recorded("energy_j"),
+        **plain("energy_j"),
         "cost": cost,
-        **recorded("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
+        **plain("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
     }
-
-
-def _recorded(name: str, tasks: Finished) -> Array:
-    return tasks.raw(name)
 
 
 def _counted(name: str, tasks: Finished) -> Array:

@@ -1,12 +1,13 @@
 """The load on links over time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from .._plumbing.arrays import Floats
 from .._plumbing.errors import InputError
 from ..trace.run import Run
 from .spans import in_flight
@@ -60,12 +61,15 @@ def _sending(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
     scenario = run.scenario
     # Such a link sends at its full rate while it has any transfer, however many share it.
     keeps_busy = scenario.links.contention and scenario.sharing.mode == "dynamic"
-    earlier = None
+    earlier, changes = None, _rate_changes(run)
     for hops in _hops(run, start_s, end_s):
         groups = hops.groupby(_LINK, observed=True)
         hardware = [_hardware(run, *link) for link in groups.size().index]
         rate_bps, latency_s = np.array(hardware)[groups.ngroup()].T
         alone_s, begin_s = hops["bits"] / rate_bps, hops["time_s"]
+        for link in changes.keys() & groups.indices.keys():
+            rows = groups.indices[link]
+            alone_s.iloc[rows] = _time_alone_s(hops.iloc[rows], rate_bps[rows[0]], changes[link])
         # The last bit leaves one latency before the hop ends, unless the hop was cut short.
         until_s = np.maximum(
             hops["end_s"] - latency_s, np.minimum(begin_s + alone_s, hops["end_s"])
@@ -80,6 +84,34 @@ def _sending(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
         else:
             periods["share"] = (alone_s / (until_s - begin_s)).clip(upper=1)
         yield periods
+
+
+def _rate_changes(run: Run) -> dict[Hashable, pd.DataFrame]:
+    """For each link whose rate changed during the run, the `time_s` and the new `capacity`."""
+    cloud = run.scenario.cloud
+    may_change = run.record.get("processes") or (cloud and cloud.rate_changes_every)
+    if not (
+        may_change and run.has("events") and len(changes := run.read("events", kind="new_rate"))
+    ):
+        return {}
+    return {
+        way: own
+        for link, own in changes.groupby(_LINK, observed=True)
+        for way in (link, link[::-1])
+    }
+
+
+def _time_alone_s(hops: pd.DataFrame, first_bps: float, changes: pd.DataFrame) -> Floats:
+    """How long each hop's bits would take with the link to themselves, as its rate changes."""
+    times_s = np.concatenate([[0], changes["time_s"]])
+    rates_bps = np.concatenate([[first_bps], changes["capacity"]])
+    carried = np.concatenate([[0], (np.diff(times_s) * rates_bps[:-1]).cumsum()])
+    begin_s = hops["time_s"].to_numpy()
+    spell = times_s.searchsorted(begin_s, side="right") - 1
+    goal = carried[spell] + (begin_s - times_s[spell]) * rates_bps[spell] + hops["bits"].to_numpy()
+    spell = carried.searchsorted(goal, side="right") - 1
+    alone_s: Floats = times_s[spell] + (goal - carried[spell]) / rates_bps[spell] - begin_s
+    return alone_s
 
 
 def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:

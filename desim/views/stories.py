@@ -1,6 +1,7 @@
 """One task's story, event by event."""
 
 import math
+import re
 from typing import Any
 
 import pandas as pd
@@ -107,4 +108,5 @@ def _sentence(run: Run, event: dict[Any, Any], is_split: bool) -> str:
             for a, b in zip(down["node"], down["to_node"], strict=True)
         ]
         words["outage"] = f"{' and '.join(names)} {'goes' if len(names) == 1 else 'go'} down"
+        words["outage"] = re.sub("^the link ", "The link ", words["outage"])
     return sentence.format(**event, **words)

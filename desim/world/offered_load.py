@@ -34,6 +34,8 @@ def offered_load(scenario: Scenario) -> OfferedLoad:
     workload, radio = create_workload(scenario, plant, streams), Radio(scenario, plant, streams)
     if not scenario.processes:
         workload.require_arrivals()
+    else:
+        workload.notes.append("These figures leave out what the processes submit and change")
     by_device, by_home, spectrum = np.zeros(len(plant.home)), *np.zeros((2, plant.servers))
     sampled, slots = 0, workload.slots
     for block in workload.blocks():

@@ -54,6 +54,10 @@ class Radio:
             tasks["fade"] = self._fades(tasks["slot"], device)
         tasks |= self._channel(device, home, distance_m, tasks["fade"])
 
+    def nearest_server(self, point: complex) -> int:
+        server: int = self._nearest(np.array([point]))[1].item()
+        return server
+
     def relocate(self, tasks: Columns, position: Array) -> None:
         """Give these tasks the cell and the channel that they have at other points."""
         distances_m, servers = self._nearest(position)

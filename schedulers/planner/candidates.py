@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from desim import CLOUD, HostView, SystemView
+from desim import CLOUD, HostView, Route, SystemView
 
 from .accounts import Account, ServerAccount
 from .risk import Risk
@@ -62,20 +62,19 @@ class Candidates:
         cloud_bps = self._cloud_bps[home] if len(self._cloud_bps) else 0.0
         ways = self._known.get(home)
         if ways is None or ways.cloud_bps != cloud_bps:
-            ways = self._known[home] = Ways(vec[Way](self._find(home, cloud_bps)), cloud_bps)
+            ways = self._known[home] = Ways(vec[Way](self._find(home)), cloud_bps)
         return ways
 
-    def _find(self, home: i64, cloud_bps: float) -> list[Way]:
+    def _find(self, home: i64) -> list[Way]:
         system, ways = self._system, []
         for server in self._nearest_servers(home):
             path = system.path(home, server)
             assert path is not None
             host = self._host(server, system.server(server))
-            ways.append(self._way(host, path.nodes, path.rates_bps, path.latency_s))
-        cloud = system.cloud
-        if cloud is not None and system.reaches_cloud(home):
-            latency_s: float = system.cloud_latency_s.item(home)
-            ways.append(self._way(self._host(CLOUD, cloud), (home, CLOUD), (cloud_bps,), latency_s))
+            ways.append(self._way(host, path))
+        cloud, path = system.cloud, system.path(home, CLOUD)
+        if cloud is not None and path is not None:
+            ways.append(self._way(self._host(CLOUD, cloud), path))
         return ways
 
     def _nearest_servers(self, home: i64) -> list[int]:
@@ -99,13 +98,8 @@ class Candidates:
             self._hosts[target] = host
         return host
 
-    def _way(
-        self,
-        host: ServerAccount,
-        nodes: tuple[int, ...],
-        rates_bps: tuple[float, ...],
-        latency_s: float,
-    ) -> Way:
+    def _way(self, host: ServerAccount, path: Route) -> Way:
+        nodes, rates_bps, latency_s = path
         links: list[Account] = []
         per_bit = 0.0
         for hop, rate in enumerate(rates_bps):

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from desim import ON_DEVICE, TaskRow
+from desim import ON_DEVICE, Tasks
 
 from .accounts import Account
 from .candidates import Way, Ways
@@ -16,7 +16,8 @@ class Job:
 
     def __init__(
         self,
-        task: TaskRow,
+        tasks: Tasks,
+        index: i64,
         now: float,
         prices: tuple[float, float, float],
         kappa: float,
@@ -26,20 +27,21 @@ class Job:
         ways: Ways,
     ) -> None:
         per_late, per_second, per_joule = prices
-        cpu_hz, air_s = device.capacity, task.size_bits / task.uplink_bps
-        left_s = task.arrival_s + task.deadline_s - now
-        self.home: Final = task.home
-        self.bits: Final = task.size_bits
-        self.cycles: Final = task.cycles
+        bits, cycles = tasks.size_bits_at(index), tasks.cycles_at(index)
+        cpu_hz, air_s = device.capacity, bits / tasks.uplink_bps_at(index)
+        left_s = tasks.arrival_s_at(index) + tasks.deadline_s_at(index) - now
+        self.home: Final = tasks.home_at(index)
+        self.bits: Final = bits
+        self.cycles: Final = cycles
         self.spectrum: Final = air_s * cell.cap  # seconds on one hertz
         self.deadline: Final = per_second * left_s  # the cost of delay beyond which it is late
-        self.late: Final = per_late * (1 + task.priority)  # the cost of being late
+        self.late: Final = per_late * (1 + tasks.priority_at(index))  # the cost of being late
         # The cost of the device's energy for computing it, and for sending it
-        self.heat: Final = per_joule * (kappa * (cpu_hz * cpu_hz) * task.cycles)
+        self.heat: Final = per_joule * (kappa * (cpu_hz * cpu_hz) * cycles)
         self.on_air: Final = per_joule * (power_w * air_s)
-        restart = self.heat + per_second * task.cycles / cpu_hz
+        restart = self.heat + per_second * cycles / cpu_hz
         # The cost of running it alone on its device
-        self.restart: Final = restart + (self.late if task.cycles / cpu_hz > left_s else 0.0)
+        self.restart: Final = restart + (self.late if cycles / cpu_hz > left_s else 0.0)
         self.device: Final = device
         self.cell: Final = cell
         self.ways: Final = ways

@@ -8,7 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
-from desim import CLOUD, LOW_QUEUE, SystemView, TaskRow, Tasks
+from desim import CLOUD, LOW_QUEUE, SystemView, Tasks
 from desim.api.signals import heed_signals
 
 from .accounts import Account, ServerAccount
@@ -43,15 +43,14 @@ class ServerSearch:
         """Each task's target."""
         self.risk.update(self._system)
         self._candidates.refresh()
-        rows = tasks.rows()
-        jobs = [self._job(task) for task in rows]
+        jobs = [self._job(tasks, index) for index in range(len(tasks))]
         self._open_accounts(jobs)
         free: list[Job] = []
         for index, job in enumerate(jobs):
             ways = job.ways.all
             if len(ways):
                 last = ways[len(ways) - 1]
-                is_low = self._low_queue_to_cloud and rows[index].queue == LOW_QUEUE
+                is_low = self._low_queue_to_cloud and tasks.queue_at(index) == LOW_QUEUE
                 if is_low and last.host.target == CLOUD:
                     job.way = last
                 else:
@@ -77,20 +76,22 @@ class ServerSearch:
                     link.reset(0, 0.0)
         return [job.target() for job in jobs]
 
-    def _job(self, task: TaskRow) -> Job:
-        view, device = self._system.device(task.device), self._devices.get(task.device)
+    def _job(self, tasks: Tasks, index: i64) -> Job:
+        owner, home = tasks.device_at(index), tasks.home_at(index)
+        view, device = self._system.device(owner), self._devices.get(owner)
         if device is None or device.capacity != view.cpu_hz:
-            device = self._devices[task.device] = Account(view.cpu_hz, view.cpu_hz, self._prices[1])
+            device = self._devices[owner] = Account(view.cpu_hz, view.cpu_hz, self._prices[1])
         device.reset(view.active_tasks, view.backlog_cycles)
         return Job(
-            task,
+            tasks,
+            index,
             self._system.now_s,
             self._prices,
-            self._kappa[task.device],
-            self._power_w[task.device],
+            self._kappa[owner],
+            self._power_w[owner],
             device,
-            self._cells[task.home],
-            self._candidates.ways(task.home),
+            self._cells[home],
+            self._candidates.ways(home),
         )
 
     def _open_accounts(self, jobs: list[Job]) -> None:

@@ -37,7 +37,9 @@ def split(
         moved = False
         for group in groups:
             for task in group[free[group]].tolist():
-                options = _options(plan.fractions[:, task], bool(system.cloud_cpu_hz))
+                options = _options(
+                    plan.fractions[:, task], system.reaches_cloud(tasks.home_at(task))
+                )
                 costs = plan.price(task, options, group, outage_cost[servers[task]])
                 if costs.min() < costs[0] - 1e-9:
                     plan.move(task, options[:, costs.argmin()])

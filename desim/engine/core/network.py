@@ -63,12 +63,16 @@ class Network:
         if broken:
             before.hand_on(self.router)
         if len(self._routers) >= self._routers_to_keep:
-            self.forget_derived()
+            self._forget_derived()
             self._routers.clear()
         self._routers[state] = self.router
 
-    def forget_derived(self) -> None:
-        """Drop what has been derived from the network's states."""
+    def note_refit(self) -> None:
+        """A capacity has changed, so what plugins have worked out from the old one is void."""
+        self.refits += 1
+        self._forget_derived()
+
+    def _forget_derived(self) -> None:
         for router in self._routers.values():
             router.derived = None
 

@@ -3,6 +3,8 @@
 import math
 from typing import cast
 
+from ...trace import codes
+from ...trace.codes import NONE
 from .network import Fault, Network
 from .node import Link, Processor
 from .task import Stage
@@ -14,7 +16,8 @@ def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
     for stage in processor.stages.flows:
         cast(Stage, stage).settle_energy(now)
     processor.resource.resize(cpu_hz, processor.core_hz, now)
-    _note_refit(network)
+    if network.log is not None:
+        network.log.add(now, codes.NEW_CPU, NONE, NONE, processor.node, NONE, cpu_hz)
 
 
 def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
@@ -30,12 +33,7 @@ def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
             link.rate_bps, link.seconds_per_bit = rate_bps, 1 / rate_bps
             if link.resource is not None:
                 link.resource.resize(rate_bps, math.inf, now)
-        if wiring.relays[a] and wiring.relays[b]:  # nothing is derived from the links to the cloud
-            _note_refit(network)
+        if network.log is not None:
+            network.log.add(now, codes.NEW_RATE, NONE, NONE, a, b, rate_bps)
     for transfer in transfers:
         transfer.retime(slowdowns.get(transfer.link, 1.0), now)
-
-
-def _note_refit(network: Network) -> None:
-    network.refits += 1
-    network.forget_derived()
