@@ -35,6 +35,8 @@ def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
                 result = cli(*arguments)
                 assert (program, result.code) == ("desim", 0), result.err
     plt.close("all")
+    for module in tmp_path.glob("*.py"):  # other tests have plugins of the same names
+        sys.modules.pop(module.stem, None)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists()

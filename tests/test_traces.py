@@ -38,10 +38,8 @@ def test_a_folder_holds_what_memory_does(tmp_path, run, how):
     loaded = desim.load(tmp_path / "run")
     assert (loaded.summary, loaded.scenario.to_dict()) == (run.summary, run.scenario.to_dict())
     for table in TABLES:
-        pd.testing.assert_frame_equal(getattr(loaded, table), getattr(run, table))
-        pd.testing.assert_frame_equal(
-            pd.read_parquet(tmp_path / f"run/{table}.parquet"), getattr(run, table)
-        )
+        assert getattr(loaded, table).equals(getattr(run, table))
+        assert pd.read_parquet(tmp_path / f"run/{table}.parquet").equals(getattr(run, table))
 
 
 def test_events_stay_in_order_across_blocks(run):
