@@ -47,8 +47,8 @@ def with_leaf(servers: int, devices: int, slots: int) -> None:
         Node(name, cu=1e12, power_model=PowerModelNode(power_per_cu=1)) for name in plant.node_names
     ]
     infrastructure = Infrastructure()
-    wired = [ends for a, b, *_ in plant.cables for ends in ((a, b), (b, a))]
-    for a, b in [*wired, *enumerate(plant.home.tolist(), servers)]:
+    wired = [ends for a, b, *_ in plant.cables.between_relays for ends in ((a, b), (b, a))]
+    for a, b in [*wired, *enumerate(plant.gateway.tolist(), servers)]:
         infrastructure.add_link(Link(nodes[a], nodes[b], 1e15, PowerModelLink(1), latency=1))
 
     class Anywhere(Orchestrator):

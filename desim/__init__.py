@@ -16,7 +16,7 @@ if not Path(__file__).with_name("schedulers").is_dir():
 _EXPORTS = {
     "api.allocator": ["Allocator", "Claim"],
     "api.control": ["Control"],
-    "api.host": ["HostView"],
+    "api.host": ["CellView", "HostView"],
     "api.plan": ["Plan"],
     "api.routes": ["Route"],
     "api.system": ["SystemView"],
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from .api.allocator import Allocator as Allocator
     from .api.allocator import Claim as Claim
     from .api.control import Control as Control
+    from .api.host import CellView as CellView
     from .api.host import HostView as HostView
     from .api.placement import CLOUD as CLOUD
     from .api.placement import DEFER as DEFER

@@ -32,6 +32,15 @@ _FACTORY_CURVES = {
     "factory_dh": [_LINE_OF_SIGHT, (33.63, 21.9, 20)],
 }
 SHADOWING_DB = dict(zip(_FACTORY_CURVES, (4.3, 5.7, 7.2, 5.9, 4.0), strict=True))
+DEVICE_HEIGHT_M = 1.5
+HIGH_ANTENNAS_M = {"factory_sh": 8.0, "factory_dh": 8.0}  # all others are as high as a device
+_SPARSE, _DENSE = (10.0, 0.2, 2.0), (2.0, 0.6, 6.0)  # clutter's size, density and height
+_CLUTTER = {
+    "factory_sl": _SPARSE,
+    "factory_dl": _DENSE,
+    "factory_sh": _SPARSE,
+    "factory_dh": _DENSE,
+}
 
 
 def path_loss_db(kind: str, distance_m: Value, frequency_hz: float) -> Value:
@@ -40,6 +49,18 @@ def path_loss_db(kind: str, distance_m: Value, frequency_hz: float) -> Value:
         return macro_path_loss_db(distance_m)
     distance, frequency = np.log10(np.maximum(distance_m, 1.0)), math.log10(frequency_hz / 1e9)
     return np.max([a + b * distance + c * frequency for a, b, c in _FACTORY_CURVES[kind]], axis=0)
+
+
+def line_of_sight_probability(kind: str, flat_m: Value, antenna_m: Value, device_m: Value) -> Value:
+    """The chance that no clutter stands between a device and an antenna, as in TR 38.901."""
+    if kind not in _CLUTTER:
+        return np.full(np.shape(flat_m), 1.0 if kind == "factory_los" else 0.0)
+    size_m, density, clutter_m = _CLUTTER[kind]
+    obstructed = 1.0  # the share of the way that runs below the top of the clutter
+    if kind in HIGH_ANTENNAS_M:
+        low_m, high_m = np.minimum(antenna_m, device_m), np.maximum(antenna_m, device_m)
+        obstructed = np.clip((clutter_m - low_m) / np.maximum(high_m - low_m, 1e-9), 0, 1)
+    return np.exp(flat_m * obstructed * math.log(1 - density) / size_m)
 
 
 def fading_gain(normal_x: Value, normal_y: Value, k_factor: float) -> Value:

@@ -1,12 +1,13 @@
 """The greedy rule of the interruption paper."""
 
 import math
+from bisect import bisect_left
 from typing import Any, Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-from desim import ON_DEVICE, Placement, Scheduler, SystemView, Tasks
+from desim import CLOUD, DEFER, ON_DEVICE, Placement, Scheduler, SystemView, Tasks
 
 _SERVERS_IN_A_BLOCK: Final = 32
 
@@ -26,13 +27,15 @@ class Greedy(Scheduler):
         choices = [ON_DEVICE] * len(tasks)
         islands: dict[int, _Island] = {}
         for index in order:
-            home = tasks.home_at(index)
-            servers = reachable[home]
+            servers = system.servers_for(tasks, index)
             if servers:
-                island = islands.get(servers[0])
+                everyone = reachable[servers[0]]
+                island = islands.get(everyone[0])
                 if island is None:
-                    island = islands[servers[0]] = _Island(servers, system, slot_s)
-                choices[index] = island.place(home, tasks.cycles_at(index))
+                    island = islands[everyone[0]] = _Island(everyone, system, slot_s)
+                choices[index] = island.place(tasks, index, servers)
+            elif not system.allows(tasks, index, ON_DEVICE):
+                choices[index] = CLOUD if system.allows(tasks, index, CLOUD) else DEFER
         return Placement(choices)
 
 
@@ -48,16 +51,30 @@ class _Island:
         blocks = -(-len(servers) // _SERVERS_IN_A_BLOCK)
         self._least: Final = vec[float]([self._least_in(block) for block in range(blocks)])
 
-    def place(self, home: i64, cycles: float) -> i64:
-        """A task's server, or its device if that server would hold over a slot of work."""
-        member = self._least_loaded(home)
-        server, load = self._servers[member], self._loads[member] + cycles
-        if load > self._system.server(server).cpu_hz * self._slot_s:
+    def place(self, tasks: Tasks, index: i64, usable: tuple[int, ...]) -> i64:
+        """A task's server, or if it may its device, where that would hold over a slot of work."""
+        system, gateway = self._system, tasks.gateway_at(index)
+        if len(usable) == len(self._servers):
+            member = self._least_loaded(gateway)
+        else:
+            member = self._least_loaded_of(usable, gateway)
+        server = self._servers[member]
+        host = system.server(server)
+        cycles = tasks.cycles_at(index) / host.speedup(tasks.task_class_at(index))
+        load = self._loads[member] + cycles
+        if load > host.cpu_hz * self._slot_s and system.allows(tasks, index, ON_DEVICE):
             return ON_DEVICE
         self._loads[member] = load
         block = member // _SERVERS_IN_A_BLOCK
         self._least[block] = self._least_in(block)
         return server
+
+    def _least_loaded_of(self, usable: tuple[int, ...], home: i64) -> i64:
+        members: list[int] = [bisect_left(self._servers, server) for server in usable]
+        least = min([self._loads[member] for member in members])
+        tied = [member for member in members if self._loads[member] == least]
+        hops = [self._system.hops_between(home, self._servers[member]) for member in tied]
+        return tied[hops.index(min(hops))]
 
     def _least_loaded(self, home: i64) -> i64:
         least = math.inf

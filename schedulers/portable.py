@@ -93,7 +93,7 @@ class Portable(Mappo):
     @classmethod
     def vary(cls, scenario: desim.Scenario, rng: np.random.Generator) -> desim.Scenario:
         """From a hex grid, a small one with other hardware, links, sharing and risks."""
-        if scenario.topology.kind != "hex":
+        if scenario.topology.kind != "hex" or not (scenario.servers.cpu and scenario.devices.cpu):
             return scenario
 
         def pick(*options: object) -> object:

@@ -8,15 +8,15 @@ from typing import Any, final
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-from desim import CLOUD, ON_DEVICE, Placement, Scheduler, SystemView, Tasks
+from desim import CLOUD, DEFER, ON_DEVICE, Placement, Scheduler, SystemView, Tasks
 
 
 @mypyc_attr(native_class=False)
 class OnDevice(Scheduler):
-    """Keeps every task on its device."""
+    """Keeps every task on its device, or if it can't stay sends it to the nearest place."""
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
-        return Placement(ON_DEVICE)
+        return Placement([_device_first(tasks, index, system) for index in range(len(tasks))])
 
 
 @mypyc_attr(native_class=False)
@@ -24,31 +24,53 @@ class LocalEdge(Scheduler):
     """Sends every task to its home server, or keeps it on its device while that is down."""
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
-        homes: list[int] = [tasks.home_at(index) for index in range(len(tasks))]
-        return Placement([home if system.server(home).up else ON_DEVICE for home in homes])
+        return Placement([_home_first(tasks, index, system) for index in range(len(tasks))])
+
+
+def _device_first(tasks: Tasks, index: i64, system: SystemView) -> int:
+    return ON_DEVICE if system.allows(tasks, index, ON_DEVICE) else _nearest(tasks, index, system)
+
+
+def _home_first(tasks: Tasks, index: i64, system: SystemView) -> int:
+    home = tasks.home_at(index)
+    if system.allows(tasks, index, home):
+        return home
+    if system.servers_for(tasks, index):  # it may not run at home
+        return _nearest(tasks, index, system)
+    return _device_first(tasks, index, system)
+
+
+def _nearest(tasks: Tasks, index: i64, system: SystemView) -> int:
+    """The nearest server that the task can use, or else the cloud."""
+    rank: i64 = 0
+    while (server := system.nearest(tasks.gateway_at(index), rank)) is not None:
+        if system.allows(tasks, index, server):
+            return server
+        rank += 1
+    return CLOUD if system.allows(tasks, index, CLOUD) else DEFER
 
 
 @mypyc_attr(native_class=False)
 class Random(Scheduler):
-    """Picks evenly among the device, the reachable servers and the cloud."""
+    """Picks evenly among the places that a task can use: its device, servers and the cloud."""
 
     def start(self: Any, system: SystemView, rng: Any) -> None:
         self._dice = _Dice(rng)
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
         dice: _Dice = self._dice
-        reachable = system.reachable_from
-        has_cloud = system.cloud is not None
         choices: list[int] = []
         for index in range(len(tasks)):
-            home = tasks.home_at(index)
-            servers = reachable[home]
-            others = 2 if has_cloud and system.reaches_cloud(home) else 1
-            pick = dice.roll(len(servers) + others)
+            servers = system.servers_for(tasks, index)
+            may_stay: i64 = 1 if system.allows(tasks, index, ON_DEVICE) else 0
+            may_leave: i64 = 1 if system.allows(tasks, index, CLOUD) else 0
+            pick = dice.roll(len(servers) + may_stay + may_leave)
             if pick < len(servers):
                 choices.append(servers[pick])
+            elif pick < len(servers) + may_stay:
+                choices.append(ON_DEVICE)
             else:
-                choices.append(ON_DEVICE if pick == len(servers) else CLOUD)
+                choices.append(CLOUD if may_leave else DEFER)
         return Placement(choices)
 
 

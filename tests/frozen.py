@@ -1,7 +1,8 @@
 """Seeded results of the bundled scenarios, which show whether a change to the engine changes any.
 
 They are desim's own output, so they prove nothing right. After a change to the model that is
-meant to move them, write them again with `python tests/frozen.py`.
+meant to move them, write them again with `python tests/frozen.py`. They are run under the rules
+of 0.1.0, which a scenario can still name.
 """
 
 import json
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import desim
+from desim.scenario.migration import RULES_OF_VERSION_1
 
 FILE = Path(__file__).parent / "saved/frozen.json"
 SLOTS = {
@@ -41,7 +43,10 @@ def digest(column):
 def simulated(case):
     name, rule, allocator = case.split()
     overrides = {"time.slots": SLOTS[name], "sharing.allocator": allocator}
-    scenario = desim.Scenario.load(name, overrides | {"time.warmup_slots": 0})
+    overrides |= {"time.warmup_slots": 0} | RULES_OF_VERSION_1
+    if name == "factory":
+        overrides |= {"radio.antenna_height": "1.5 m", "radio.line_of_sight": "never"}
+    scenario = desim.Scenario.load(name, overrides)
     with warnings.catch_warnings(action="ignore"):
         return desim.simulate(scenario, rule, seed=1)
 

@@ -1,6 +1,7 @@
 """A network from a GraphML, GML, node-link JSON or CSV file."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal
 
 import networkx as nx
@@ -14,6 +15,7 @@ from desim.api.topology import (
     Graph,
     Table,
     default,
+    read_table,
     suggestion,
     table_of_records,
 )
@@ -33,6 +35,7 @@ class GraphFile(desim.Topology):
     """A GraphML, GML, node-link JSON or CSV file of your own network."""
 
     path: File
+    node_file: File | None = None
     columns: ColumnNames = default({})
     coordinates: Annotated[Literal["metres", "degrees"], AnyCase] | None = None
 
@@ -40,15 +43,19 @@ class GraphFile(desim.Topology):
         graph: Graph = nx.MultiGraph(notes=[])
         columns = self.columns
         if self.path.suffix.casefold() in _TABLES:
-            tables = [read_links(self.path, columns)]
-            tables[0].require_rows("links")
-            add_links(graph, tables[0], columns)
+            tables = [self._add_listed_nodes(graph, self.node_file)] if self.node_file else []
+            tables.append(links := read_links(self.path, columns))
+            links.require_rows("links")
+            add_links(graph, links, columns)
+        elif self.node_file:
+            raise desim.InputError(f"{self.path.name} lists its own nodes. Remove node_file.")
         else:
             network = self._read()
             graph = nx.MultiDiGraph() if network.directed else nx.MultiGraph()
             graph.graph["notes"] = [f"{self.path.name}: read as {network.read_as}"]
             self._drop_boxes(network, graph.graph["notes"])
-            nodes, names = self._add_nodes(graph, network)
+            nodes, ids = self._table("node", network.nodes), [name for name, _ in network.nodes]
+            names = self._add_nodes(graph, nodes, ids, network.drawn_at)
             tables = [nodes, self._add_links(graph, network, names)]
             if self.path.suffix.casefold() == ".json":  # whose reader has used these two
                 columns = columns.model_copy(update={"source": None, "target": None})
@@ -84,15 +91,23 @@ class GraphFile(desim.Topology):
         if boxes:
             notes.append(f"Boxes around nodes, such as {boxes[0]!r}, ignored: {len(boxes):,}")
 
-    def _add_nodes(self, graph: Graph, network: Network) -> tuple[Table, dict[str, str]]:
-        """Returns their table, and each node's name by its id in the file."""
-        ids, table = [name for name, _ in network.nodes], self._table("node", network.nodes)
+    def _add_listed_nodes(self, graph: Graph, path: Path) -> Table:
+        headings = self.columns.either("id", "id", "name", "node")
+        table = read_table(path, headings)
+        table.require_rows("nodes")
+        self._add_nodes(graph, table, table.texts(table.require(*headings)).tolist(), {})
+        return table
+
+    def _add_nodes(
+        self, graph: Graph, table: Table, ids: list[str], drawn_at: dict[str, complex]
+    ) -> dict[str, str]:
+        """Returns each node's name by its id in the file."""
         names = ids
         if self.columns.id:
             names = table.texts(table.require(self.columns.id)).tolist()
         for name, count in (*Counter(ids).most_common(1), *Counter(names).most_common(1)):
             if count > 1:
-                raise desim.InputError(f"{self.path} has two nodes named {name!r}. Rename one.")
+                raise desim.InputError(f"{table.path} has two nodes named {name!r}. Rename one.")
         renamed = dict(zip(names, names, strict=True)) | dict(zip(ids, names, strict=True))
         kinds = _with_junctions(table, self.columns.kinds(table), graph.graph["notes"])
         for name, kind, own in zip(
@@ -101,9 +116,9 @@ class GraphFile(desim.Topology):
             if "home" in own:
                 own["home"] = renamed.get(own["home"], own["home"])
             graph.add_node(name, **own, kind=kind)
-        drawn_at = {renamed[n]: point for n, point in network.drawn_at.items() if n in renamed}
+        drawn_at = {renamed[n]: point for n, point in drawn_at.items() if n in renamed}
         place_nodes(graph, table, self.columns, drawn_at, self.coordinates)
-        return table, renamed
+        return renamed
 
     def _add_links(self, graph: Graph, network: Network, names: dict[str, str]) -> Table:
         table = self._table("link", [(f"{a} to {b}", own) for a, b, own in network.links])

@@ -23,13 +23,13 @@ def end_columns(table: Table, names: ColumnNames) -> tuple[str, str]:
 
 def add_links(graph: Graph, table: Table, names: ColumnNames) -> None:
     """If `graph` has nodes, the table may name only those."""
-    closed, known = bool(graph), {str(node).casefold(): node for node in graph}
+    closed, known = bool(graph), {str(node).casefold(): node for node in reversed(list(graph))}
     columns, ends = end_columns(table, names), []
     for column in columns:
         texts = table.texts(column).tolist()
         unknown = np.array([closed and text.casefold() not in known for text in texts])
-        table.refuse(unknown, column, "No server has this id.")
-        ends.append([known.setdefault(text.casefold(), text) for text in texts])
+        table.refuse(unknown, column, "No node has this id.")
+        ends.append([t if t in graph else known.setdefault(t.casefold(), t) for t in texts])
     if table.has_header and names.source and any(name.casefold() in known for name in columns):
         raise InputError(
             f"{table.path} has no header: its first line is a link. Add a header, or map "

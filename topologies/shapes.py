@@ -9,6 +9,10 @@ import numpy as np
 import desim
 from desim.api.topology import Count, Graph, Length, ServerCount, Whole, default, require_few_nodes
 
+from .grid import Grid
+
+__all__ = ["Grid", "Ring", "Star", "Tree"]
+
 
 class Star(desim.Topology):
     """Servers that link to the cloud alone, and not to each other."""
@@ -49,32 +53,6 @@ class Tree(desim.Topology):
             inner = list(graph)[: -(self.branching**self.depth)]
             nx.set_node_attributes(graph, dict.fromkeys(inner, "switch"), "kind")
         return _named(graph)
-
-
-class Grid(desim.Topology):
-    """Servers in rows over a rectangular hall. Devices stand anywhere, and use the nearest."""
-
-    servers: ServerCount
-    columns: Count | None = None
-    width: Length = default("100 m")
-    length: Length = default("100 m")
-
-    def build(self, rng: np.random.Generator) -> Graph:
-        rows = max(1, round(math.sqrt(self.servers * self.length / self.width)))
-        columns = min(self.columns or math.ceil(self.servers / rows), self.servers)
-        rows = math.ceil(self.servers / columns)
-        graph: Graph = nx.grid_2d_graph(rows, columns)
-        graph.remove_nodes_from(list(graph)[self.servers :])
-        for row, column in graph:
-            across = min(columns, self.servers - row * columns)  # the last row may have fewer
-            pos = (column + 0.5) * self.width / across, (row + 0.5) * self.length / rows
-            graph.nodes[row, column]["pos"] = pos
-        graph = _named(graph)
-        if isinstance(self.devices, int):
-            points = rng.random((self.devices, 2)) * (self.width, self.length)
-            for index, point in enumerate(points.tolist()):
-                graph.add_node(f"d{index}", kind="device", pos=point)
-        return graph
 
 
 def _named(graph: Graph) -> Graph:

@@ -31,7 +31,7 @@ _IDS = {
 
 
 class Sites(desim.Topology):
-    """CSV files of positions, in metres or degrees. Devices attach to the nearest server."""
+    """CSV files of positions, in metres or degrees. Devices attach to the nearest cell."""
 
     server_file: File
     device_file: File | None = None
@@ -47,16 +47,16 @@ class Sites(desim.Topology):
         origin = graph.graph["origin"] = Origin.amid(points) if in_degrees else None
         points = origin.project(points) if origin else points
         self._add(graph, servers, points, "server")
-        if self.link_file:
-            tables.append(links := read_links(self.link_file, self.columns))
-            add_links(graph, links, self._names(links))
-        else:
-            self._link_by_distance(graph, points, origin)
+        if not self.link_file:
+            self._link_by_distance(graph, origin)
         if self.device_file:
             tables.append(devices := self._read(self.device_file))
             self._add(
                 graph, devices, self._names(devices).positions_near(devices, origin), "device"
             )
+        if self.link_file:
+            tables.append(links := read_links(self.link_file, self.columns))
+            add_links(graph, links, self._names(links))
         self.columns.require_used(tables)
         graph.graph["notes"] += [note for table in tables for note in table.notes()]
         return graph
@@ -93,9 +93,26 @@ class Sites(desim.Topology):
         for name, own_kind, point, own in rows:
             graph.add_node(name, **own, kind=own_kind, pos=(point.real, point.imag))
 
-    def _link_by_distance(self, graph: Graph, points: Points, origin: Origin | None) -> None:
-        """The shortest cabling that joins all servers, and each to its nearest `neighbours`."""
-        names = list(graph)
+    def _link_by_distance(self, graph: Graph, origin: Origin | None) -> None:
+        """Access points hang off a backbone, and so do servers if there are switches to form it."""
+        kinds = {n: own["kind"] for n, own in graph.nodes(data=True) if own["kind"] != "device"}
+        present = set(kinds.values())
+        if "access_point" not in present:
+            self._join(graph, list(kinds), "server", origin)
+            return
+        hub = next(kind for kind in ("switch", "server", "access_point") if kind in present)
+        hubs = [name for name, kind in kinds.items() if kind == hub]
+        self._join(graph, hubs, hub.replace("_", " "), origin)
+        if others := [name for name, kind in kinds.items() if kind != hub]:
+            _, nearest = Nearest(_points(graph, hubs), origin)(_points(graph, others))
+            graph.add_edges_from(zip(others, (hubs[n] for n in nearest[:, 0]), strict=True))
+            graph.graph["notes"].append(f"Nodes cabled to their nearest {hub}: {len(others):,}")
+
+    def _join(self, graph: Graph, names: list[str], noun: str, origin: Origin | None) -> None:
+        """The shortest cabling that joins them all, and each to its nearest `neighbours`."""
+        if not names:
+            return
+        points = _points(graph, names)
         blocks = np.array_split(points[:, None], len(points) // 256 + 1)
         lengths_m = np.concatenate([distances_m(block, points, origin) for block in blocks])
         # To SciPy a length of 0 means no link, so servers in one place need a little more.
@@ -107,5 +124,9 @@ class Sites(desim.Topology):
         graph.add_edges_from(
             (names[a], names[b]) for a, b in sorted({tuple(sorted(p)) for p in pairs})
         )
-        rule = f"the shortest tree, and each server's {self.neighbours} nearest neighbours"
+        rule = f"the shortest tree, and each {noun}'s {self.neighbours} nearest neighbours"
         graph.graph["notes"].append(f"Links made by distance: {rule}")
+
+
+def _points(graph: Graph, names: list[str]) -> Points:
+    return np.array([complex(*graph.nodes[name]["pos"]) for name in names])

@@ -11,7 +11,7 @@ RUN_RECORD = "run.json"
 EXPERIMENT_RECORD = "experiment.json"
 EXPERIMENT_STORE = "runs.sqlite"
 POLICY_RECORD = "policy.json"
-POLICY_FORMAT_VERSION = 1
+POLICY_FORMAT_VERSION = 2
 
 
 def to_json(value: object, indent: int | None = 2) -> str:

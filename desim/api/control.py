@@ -13,7 +13,7 @@ from simpy.events import ProcessGenerator
 
 from .._plumbing.errors import InputError, suggestion
 from ..engine.core import refit
-from ..engine.core.network import Fault
+from ..engine.core.routers import Fault
 from ..scenario import units
 from ..trace import codes
 from .submissions import Submissions, TaskEnd, TaskRecord
@@ -36,7 +36,7 @@ class Control:
         self,
         simulation: Simulation,
         submissions: Submissions,
-        taken_down: set[Fault],
+        taken_down: dict[Fault, int],
         number: int,
     ) -> None:
         self.env: simpy.Environment = simulation.clock
@@ -54,6 +54,7 @@ class Control:
         size_bits: float | str | None = None,
         cycles: float | None = None,
         deadline_s: float | str | None = None,
+        result_bits: float | str | None = None,
         splittable: bool | None = None,
     ) -> TaskEnd:
         """Make a task on `device` now. What is left out is drawn as for its class.
@@ -67,6 +68,7 @@ class Control:
                 ("size", "size_bits", size_bits, units.SIZE),
                 ("cycles", "cycles", cycles, units.CYCLES),
                 ("deadline", "deadline_s", deadline_s, units.TIME),
+                ("result_size", "result_bits", result_bits, units.SIZE),
             )
             if value is not None
         }
@@ -81,29 +83,37 @@ class Control:
             raise InputError(f"finished() takes a task's number, not {task!r}.")
         return self._submissions.end_of(int(number))
 
-    def take_down(self, name: Name | Sequence[Name], other_end: Name | None = None) -> None:
-        """Take down a server, a switch or the cloud, or the link between a pair of them.
+    def take_down(
+        self, name: Name | Sequence[Name], other_end: Name | None = None, *, drain: bool = False
+    ) -> None:
+        """Take down any node, or the link between a pair of them. With `drain`, its work goes on.
 
         It stays down until a process brings it up, and counts as a scripted outage does.
         """
-        if (fault := self._fault(name, other_end)) not in self._taken_down:
-            self._taken_down.add(fault)
-            self._simulation.outages.begin(fault, codes.SCRIPTED)
+        fault, cause = self._fault(name, other_end), codes.MAINTENANCE if drain else codes.SCRIPTED
+        earlier = self._taken_down.get(fault)
+        if earlier != cause and earlier != codes.SCRIPTED:
+            self._taken_down[fault] = cause
+            self._simulation.outages.begin(fault, cause)
+            if earlier is not None:
+                self._simulation.outages.end(fault, earlier)
 
     def bring_up(self, name: Name | Sequence[Name], other_end: Name | None = None) -> bool:
         """Undo `take_down`. Returns whether it is up now, since other outages run their course."""
         if (fault := self._fault(name, other_end)) in self._taken_down:
-            self._taken_down.remove(fault)
-            self._simulation.outages.end(fault)
+            self._simulation.outages.end(fault, self._taken_down.pop(fault))
         return not self._simulation.outages.is_down(fault)
 
     def set_cpu(self, name: Name, hz: float | str) -> None:
         """Change the CPU of a server, a device or the cloud. Its `cpu_per_task` stays."""
         network = self._simulation.network
         if (processor := network.nodes[self._node(name)].processor) is None:
-            raise InputError(f"{name!r} is a switch, which has no CPU to set.")
+            raise InputError(f"{name!r} is a switch or an access point, which has no CPU to set.")
+        could_compute = processor.computes
         refit.set_cpu(network, processor, _quantity("set_cpu's hz", hz, units.FREQUENCY))
         network.note_refit()
+        if not could_compute:
+            self._simulation.census.note_repair()
 
     def set_rate(self, a: Name, b: Name, bps: float | str) -> None:
         """Change the rate of the link between two nodes, in both directions."""
@@ -112,12 +122,17 @@ class Control:
         self._simulation.network.note_refit()
 
     def move(self, device: Name, x: float | str, y: float | str) -> None:
-        """Put a device at a point, where it stays. Its later tasks use the nearest server."""
+        """Put a device at a point, where it stays. Its later tasks use the nearest cell."""
         self._plant.positions("move()")
         x_m, y_m = (_number("move's position", value, units.LENGTH) for value in (x, y))
         simulation, index, point = self._simulation, self._device(device), complex(x_m, y_m)
+        if self._plant.is_cabled[index]:
+            raise InputError(
+                f"{self._plant.device_names[index]!r} is on a cable, so it can't move."
+            )
         simulation.roaming.moved[index] = point
-        simulation.device_home[index] = simulation.radio.nearest_server(point)
+        cell = simulation.radio.nearest_cell(point)
+        simulation.device_home[index] = simulation.network.home_of(cell)
 
     def _node(self, name: object) -> int:
         return self._look_up(name, "node", 0, len(self._plant.node_names), self._plant.servers)
@@ -141,13 +156,7 @@ class Control:
         names = list(name) if isinstance(name, list | tuple) else [name]
         names += [] if other_end is None else [other_end]
         nodes = tuple(sorted(map(self._node, names)))
-        if nodes and nodes[-1] >= self._plant.first_device:
-            device = self._plant.node_names[nodes[-1]]
-            raise InputError(
-                f"{device!r} is a device. Only servers, switches, the cloud and the links between "
-                "them go down or have a rate."
-            )
-        is_link = len(nodes) == 2 and self._simulation.network.wiring.row(*nodes) >= 0
+        is_link = len(nodes) == 2 and self._simulation.network.links_between(*nodes)
         if len(nodes) != 1 and not is_link:
             raise InputError(f"There is no link {names}. Name the two nodes at its ends.")
         return nodes

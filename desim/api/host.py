@@ -1,11 +1,12 @@
-"""One CPU as a plugin sees it."""
+"""One CPU, and one cell, as a plugin sees them."""
 
+import math
 from typing import Final, final
 
 from mypy_extensions import i64
 
 from ..engine.core.network import Network
-from ..engine.core.node import Processor
+from ..engine.core.node import UP, Link, Processor
 
 
 @final
@@ -18,8 +19,7 @@ class HostView:
 
     @property
     def up(self) -> bool:
-        node, up = self._processor.node, self._network.router.up
-        return node >= len(up) or up[node]
+        return self._network.nodes[self._processor.node].state == UP
 
     @property
     def cpu_hz(self) -> float:
@@ -28,6 +28,10 @@ class HostView:
     @property
     def cpu_per_task_hz(self) -> float:
         return self._processor.resource.cap
+
+    def speedup(self, task_class: i64) -> float:
+        """A task of that class needs its cycles divided by this."""
+        return self._processor.speedup(task_class)
 
     @property
     def active_tasks(self) -> i64:
@@ -49,3 +53,31 @@ class HostView:
         """The transfers that are on the air in its cell, if it has one."""
         cell = self._network.nodes[self._processor.node].cell
         return 0 if cell is None or cell.resource is None else cell.resource.running
+
+    @property
+    def battery_j(self) -> float:
+        """What is left in its battery. Infinite if it has none."""
+        battery = self._network.nodes[self._processor.node].battery
+        return math.inf if battery is None else battery.level_j(self._network.agenda.now)
+
+
+@final
+class CellView:
+    """The uplink of a server or an access point. A fixed rate is a cell without limit."""
+
+    def __init__(self, cell: Link) -> None:
+        assert cell.resource is not None
+        self._spectrum: Final = cell.resource
+        self.access_delay_s: Final = cell.latency_s
+
+    @property
+    def bandwidth_hz(self) -> float:
+        return self._spectrum.capacity
+
+    @property
+    def channel_hz(self) -> float:
+        return self._spectrum.cap
+
+    @property
+    def active_uplinks(self) -> i64:
+        return self._spectrum.running

@@ -10,12 +10,13 @@ from mypy_extensions import i32, i64
 from .._plumbing.arrays import Array, Bools
 from ..engine.core.columns import flags, integers
 from ..engine.core.router import FAR, Router
+from ..engine.core.task import Task
 from ..trace.codes import NONE
 from .route_table import RouteTable
 
 
 class Route(NamedTuple):
-    """Its `nodes` include both ends. An index past the servers is a switch or the cloud."""
+    """Its `nodes` include both ends. An index past the servers is another of `node_names`."""
 
     nodes: tuple[int, ...]
     rates_bps: tuple[float, ...]
@@ -24,10 +25,11 @@ class Route(NamedTuple):
 
 @final
 class Neighbourhood:
-    """The servers that one home reaches, nearest first, as far as anyone has asked."""
+    """The servers that one node reaches, nearest first, as far as anyone has asked."""
 
-    def __init__(self, distances: vec[i32], servers: i64) -> None:
+    def __init__(self, distances: vec[i32], servers: i64, dearest_hop: i32) -> None:
         self._distances: Final = distances
+        self._dearest_hop: Final = float(dearest_hop)
         self._servers: Final = servers
         self._nearest = vec[i64]()
         self._next: i32 = 0  # the least distance that isn't listed yet
@@ -39,8 +41,9 @@ class Neighbourhood:
             self._widen()
         return self._nearest[rank]
 
-    def hops(self, server: i64) -> float:
-        return float(self._distances[server])
+    def fewest_hops(self, server: i64) -> float:
+        """No route to it, or to a server of a later rank, has fewer."""
+        return float(self._distances[server]) / self._dearest_hop
 
     def _widen(self) -> None:
         distances, reach = self._distances, self._next
@@ -64,6 +67,7 @@ class Routes:
         self._servers: Final = servers
         self._neighbourhoods: Final[dict[int, Neighbourhood]] = {}
         self._groups: tuple[tuple[int, ...], ...] | None = None
+        self._usable: Final[dict[int, tuple[int, ...]]] = {}
         self._up: Bools | None = None
         self._tables: Final[dict[str, RouteTable]] = {}
 
@@ -83,15 +87,33 @@ class Routes:
             self._groups = tuple([groups[self.router.island(s)] for s in range(self._servers)])
         return self._groups
 
+    def servers_for(self, task: Task) -> tuple[int, ...]:
+        """Those that it reaches and may run on."""
+        if not task.can_send():
+            return ()
+        router = self.router
+        island = router.island(task.gateway)
+        key = task.rules.task_class * router.wiring.size + island
+        servers = self._usable.get(key)
+        if servers is None:
+            reached = self.groups()[island] if island < self._servers else ()
+            servers = self._usable[key] = tuple([s for s in reached if task.may_run_on(s)])
+        return servers
+
     def hops(self, home: i64, server: i64) -> float:
-        distance = self.router.distances(home)[server]
-        return math.inf if distance == FAR else float(distance)
+        wiring = self.router.wiring
+        if wiring.hops_cost_alike:
+            distance = self.router.distances(home)[server]
+            return math.inf if distance == FAR else float(distance) / float(wiring.dearest_hop)
+        route = self.router.route(home, server)
+        return math.inf if route is None else float(len(route.links))
 
     def neighbourhood(self, home: i64) -> Neighbourhood:
         found = self._neighbourhoods.get(home)
         if found is None:
             # A copy, since the router hands its own on to one that will change them.
-            found = Neighbourhood(self.router.distances(home)[: self._servers], self._servers)
+            distances = self.router.distances(home)[: self._servers]
+            found = Neighbourhood(distances, self._servers, self.router.wiring.dearest_hop)
             self._neighbourhoods[home] = found
         return found
 
@@ -102,7 +124,7 @@ class Routes:
         nodes: list[int] = [home]
         nodes += [link.end for link in route.links]
         rates_bps = [link.rate_bps for link in route.links]
-        return Route(tuple(nodes), tuple(rates_bps), route.latency_s())
+        return Route(tuple(nodes), tuple(rates_bps), route.latency_s)
 
     def table(self, name: str) -> RouteTable:
         if name not in self._tables:
@@ -128,8 +150,12 @@ class _Rows:
         return row
 
     def hops(self, home: i64) -> Array:
-        distances = np.asarray(self._router.distances(home))[: self._servers]
-        return np.where(distances < FAR, distances, np.inf)
+        router = self._router
+        if not router.wiring.hops_cost_alike:
+            routes = [router.route(home, server) for server in range(self._servers)]
+            return np.array([math.inf if r is None else float(len(r.links)) for r in routes])
+        distances = np.asarray(router.distances(home))[: self._servers]
+        return np.where(distances < FAR, distances / int(router.wiring.dearest_hop), np.inf)
 
     def seconds_per_bit(self, home: i64) -> Array:
         return self._sums(home, False)
@@ -154,5 +180,5 @@ class _Rows:
         for server in range(self._servers):
             route = self._router.route(home, server)
             if route is not None:
-                sums[server] = route.latency_s() if of_latency else route.seconds_per_bit()
+                sums[server] = route.latency_s if of_latency else route.seconds_per_bit()
         return np.asarray(sums)

@@ -11,9 +11,9 @@ import simpy
 from .._plumbing import limits
 from .._plumbing.arrays import Columns
 from .._plumbing.errors import InputError, suggestion
+from ..engine.channels import Channels
+from ..engine.core.endpoint import Endpoint
 from ..engine.core.task import OVER, Task
-from ..engine.roaming import set_channels
-from ..scenario.demand import TaskClass
 from ..world.radio import Radio
 
 if TYPE_CHECKING:
@@ -66,8 +66,11 @@ class TaskEnd(simpy.Event):
 class Submissions:
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self._scenario = simulation, simulation.scenario
-        self._class_names = simulation.workload.class_names
-        self._channels: dict[int, tuple[int, Columns]] = {}  # each device's last, and its slot
+        self._classes, self._class_names = (
+            simulation.workload.classes,
+            simulation.workload.class_names,
+        )
+        self._channels: dict[int, tuple[int, Columns, Channels]] = {}  # each device's last
         self._instant_s, self._in_this_instant = 0.0, 0
 
     def submit(
@@ -78,7 +81,7 @@ class Submissions:
         splittable: bool | None,
         rng: np.random.Generator,
     ) -> TaskEnd:
-        """`given` has the task's size, cycles and deadline, as far as they aren't to be drawn."""
+        """`given` has the task's needs, as far as they aren't to be drawn."""
         simulation, now = self._simulation, float(self._simulation.clock.now)
         self._require_room(now)
         name = self._class_of(device, task_class)
@@ -88,7 +91,7 @@ class Submissions:
             if key in given:
                 return given[key]
             if (distribution := getattr(settings, key)) is None:
-                table = f"classes.{name}" if self._scenario.classes else "tasks"
+                table = self._scenario.table_of(name)
                 raise InputError(f"submit() needs {keyword}, since there is no {table}.{key}.")
             drawn: float = distribution.draw(rng, 1).item()
             return drawn
@@ -96,10 +99,13 @@ class Submissions:
         size_bits = need("size", "size_bits")
         per_bit = "cycles" not in given and settings.cycles_per_bit
         cycles = size_bits * need("cycles_per_bit", "") if per_bit else need("cycles", "cycles")
-        slot = simulation.system.slot
+        has_result = "result_size" in given or settings.result_size
+        if has_result and not settings.returns:
+            raise InputError(f"submit() got result_bits, but the class {name} has returns = false.")
+        slot, number = simulation.system.slot, self._class_names.index(name)
         task = simulation.arrivals.add(
             slot,
-            self._class_names.index(name),
+            number,
             device,
             now,
             size_bits,
@@ -107,7 +113,12 @@ class Submissions:
             need("deadline", "deadline_s"),
             bool(settings.splittable if splittable is None else splittable),
         )
-        set_channels([task], self._channel(device, slot, now))
+        if has_result:
+            task.result_bits = need("result_size", "result_bits")
+        for end in (task, task.other_sink):
+            if end is not None and end.device >= 0:
+                self._attach(end, slot, now)
+        task.find_home()
         return TaskEnd(task, simulation)
 
     def end_of(self, number: int) -> TaskEnd:
@@ -138,11 +149,6 @@ class Submissions:
             "A process that loops must let time pass, also when its task is rejected.",
         )
 
-    @cached_property
-    def _classes(self) -> dict[str, TaskClass]:
-        declared = self._scenario.task_classes()  # a log may name classes of its own
-        return {name: declared.get(name) or declared["task"] for name in self._class_names}
-
     def _class_of(self, device: int, name: str | None) -> str:
         if name is None:
             fitting = self._class_names
@@ -165,15 +171,16 @@ class Submissions:
     def _radio(self) -> Radio:
         """The workload's radio has drawn ahead, and its stream must not be disturbed."""
         simulation = self._simulation
-        return Radio(self._scenario, simulation.plant, simulation.streams, "process.channel")
+        world = self._scenario, simulation.plant, simulation.cells, simulation.streams
+        return Radio(*world, has_downlinks=True, stream="process.channel")
 
-    def _channel(self, device: int, slot: int, now: float) -> Columns:
-        radio = self._radio
-        last_slot, last = self._channels.get(device, (-1, {}))
+    def _attach(self, end: Endpoint, slot: int, now: float) -> None:
+        radio, device = self._radio, end.device
+        last_slot, last, channels = self._channels.get(device, (-1, {}, None))
         same_fade = bool(last) and (last_slot == slot or not radio.fades)
-        if not same_fade or radio.follows_movement:
+        if channels is None or not same_fade or radio.moves[device]:
             task = {"device": np.array([device]), "slot": np.array([slot])}
             task |= {"arrival_s": np.array([now])} | ({"fade": last["fade"]} if same_fade else {})
-            radio.attach(last := task)
-            self._channels[device] = slot, last
-        return last
+            radio.attach(task)
+            self._channels[device] = slot, task, (channels := Channels(task))
+        channels.give(0, end)

@@ -10,12 +10,14 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from .._plumbing.arrays import Array, Bools, Floats, Ints, read_only
-from ..engine.core.columns import floats, integers
+from ..engine.core.columns import flags, floats, integers
 from ..engine.core.network import Network
+from ..engine.core.node import Link
+from ..engine.core.router import Route as CoreRoute
 from ..trace.codes import NONE
-from .host import HostView
+from .host import CellView, HostView
 from .placement import CLOUD, ON_DEVICE
-from .plan import Estimate, Limits, Plan
+from .plan import Allowed, Estimate, Limits, Plan
 from .route_table import RouteTable
 from .routes import Route, Routes
 from .tasks import Tasks
@@ -23,6 +25,7 @@ from .tasks import Tasks
 if TYPE_CHECKING:
     from ..scenario import Scenario
     from ..scenario.topology import Graph
+    from ..world.cells import Cells
     from ..world.plant import Plant
 
 _Value = TypeVar("_Value")
@@ -40,12 +43,16 @@ class SystemView:
         self,
         scenario: Scenario,
         plant: Plant,
+        cells: Cells,
+        class_names: tuple[str, ...],
         network: Network,
         homes: Ints,
         sharing_exponents: Callable[[], tuple[float, float]],
     ) -> None:
         self._scenario: Final = scenario
         self._plant: Final = plant
+        self._cells: Final = cells
+        self._class_names: Final = class_names
         self._network: Final = network
         self._homes: Final[Ints] = read_only(homes)
         self._sharing_exponents: Final = sharing_exponents
@@ -78,6 +85,15 @@ class SystemView:
         return self._plant.graph
 
     @property
+    def node_names(self) -> tuple[str, ...]:
+        """The servers, any cloud, the switches and the access points. A gateway is one of these."""
+        return self._plant.relay_names
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self._class_names
+
+    @property
     def sharing_exponents(self) -> tuple[float, float]:
         """The power of its work that a part's share grows with: in cells and the cloud, on servers.
 
@@ -89,6 +105,10 @@ class SystemView:
 
     def server(self, index: i64) -> HostView:
         return self._servers[self._checked(index)]
+
+    def cell(self, gateway: i64) -> CellView | None:
+        cell = self._network.nodes[self._checked_node(gateway)].cell
+        return None if cell is None else CellView(cell)
 
     @property
     def server_names(self) -> tuple[str, ...]:
@@ -159,14 +179,14 @@ class SystemView:
         return self._live().table("latency_s")
 
     def hops_between(self, home: i64, server: i64) -> float:
-        """`hops[home, server]`."""
-        return self._live().hops(self._checked(home), self._checked(server))
+        """`hops[home, server]`. Here and in `nearest` and `path`, any gateway may be the home."""
+        return self._live().hops(self._checked_node(home), self._checked(server))
 
     def nearest(self, home: i64, rank: i64) -> int | None:
-        """Counts the servers that `home` reaches from 0, itself, outward. None past the last."""
+        """Counts the servers that `home` reaches from 0 outward, by route. None past the last."""
         if rank < 0:
             raise IndexError(f"The rank is {rank}, and ranks count from 0.")
-        server = self._live().neighbourhood(self._checked(home)).server(rank)
+        server = self._live().neighbourhood(self._checked_node(home)).server(rank)
         return None if server == NONE else server
 
     def path(self, home: Any, place: Any) -> Route | None:
@@ -176,7 +196,7 @@ class SystemView:
             self._checked(node)
         elif node == CLOUD:
             node = self._cloud
-        return None if node < 0 else self._live().path(self._checked(int(home)), node)
+        return None if node < 0 else self._live().path(self._checked_node(int(home)), node)
 
     def remember(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
         """`build()`, which is called again only when other things are up, or hardware changes."""
@@ -213,6 +233,15 @@ class SystemView:
         return self._fitted()["power_w"]
 
     @property
+    def is_cabled(self) -> Bools:
+        return read_only(self._plant.is_cabled)
+
+    @property
+    def battery_j(self) -> Floats:
+        """What is left in each device's battery. Infinite where there is none."""
+        return floats(vec[float]([host.battery_j for host in self._devices])).copy()
+
+    @property
     def device_backlog_cycles(self) -> Floats:
         return floats(vec[float]([host.backlog_cycles for host in self._devices])).copy()
 
@@ -240,7 +269,7 @@ class SystemView:
     def reaches_cloud(self, home: i64) -> bool:
         """Whether there is a cloud, and a live route to it."""
         router = self._network.router
-        return self._cloud != NONE and router.route(self._checked(home), self._cloud) is not None
+        return self._cloud != NONE and router.connects(self._checked_node(home), self._cloud)
 
     @property
     def cloud_cpu_hz(self) -> float:
@@ -264,16 +293,40 @@ class SystemView:
 
     @property
     def cloud_bps(self) -> Floats:
-        """The rate of each server's link to the cloud."""
-        rates, wiring = vec[float]([0.0] * self._count), self._network.wiring
-        if self._cloud != NONE:
-            for row in range(wiring.first[self._cloud], wiring.first[self._cloud + 1]):
-                rates[wiring.ends[row]] = wiring.links[row].rate_bps
-        return floats(rates).copy()
+        """The rate of each server's link to the cloud, or else that of its route as built."""
+        routes = self._routes_to_cloud()
+        return np.array([0.0 if route is None else route.rate_bps() for route in routes])
 
     @property
     def cloud_latency_s(self) -> Floats:
         return self._fitted()["cloud_latency_s"]
+
+    # Where tasks can go
+
+    def allows(self, tasks: Tasks, index: i64, place: i64) -> bool:
+        """Whether a task can and may go to a server, ON_DEVICE or CLOUD now."""
+        task = tasks._tasks[index]
+        if place == ON_DEVICE:
+            return task.may_stay()
+        host = self._cloud if place == CLOUD else self._checked(place)
+        return host != NONE and task.may_run_on(host) and task.reaches(host)
+
+    def servers_for(self, tasks: Tasks, index: i64) -> tuple[int, ...]:
+        """The servers that `allows` a task."""
+        return self._live().servers_for(tasks._tasks[index])
+
+    def allowed(self, tasks: Tasks) -> Allowed:
+        """`allows` for each task and place. Each task that is on offer has at least one."""
+        count, routes = len(tasks), self._live()
+        server = vec[bool]([False] * (count * self._count))
+        for index in range(count):
+            for host in routes.servers_for(tasks._tasks[index]):
+                server[index * self._count + host] = True
+        return Allowed(
+            flags(server).reshape(count, self._count).copy(),
+            flags(vec[bool]([self.allows(tasks, i, ON_DEVICE) for i in range(count)])).copy(),
+            flags(vec[bool]([self.allows(tasks, i, CLOUD) for i in range(count)])).copy(),
+        )
 
     # Estimates
 
@@ -281,7 +334,7 @@ class SystemView:
         """An empty plan for the batch at hand."""
         if self._limits is None or self._refits != self._network.refits:
             self._fitted()
-            self._limits = Limits(self._network, self._count)
+            self._limits = Limits(self._network, len(self._class_names))
         return Plan(tasks, self._network, self._live(), self._limits, self._count, self._cloud)
 
     def estimate(self, tasks: Tasks) -> Estimate:
@@ -306,6 +359,20 @@ class SystemView:
             raise IndexError(f"{server} is out of bounds for {self._count} servers.")
         return server
 
+    def _checked_node(self, node: i64) -> i64:
+        if not 0 <= node < self._network.wiring.size:
+            raise IndexError(f"{node} is out of bounds for {self._network.wiring.size} nodes.")
+        return node
+
+    def _routes_to_cloud(self) -> list[CoreRoute | None]:
+        """For each server, its own link or else its route as built."""
+        routes: list[CoreRoute | None] = [None] * self._count
+        for server in range(0 if self._cloud == NONE else self._count):
+            links = self._network.links_between(server, self._cloud)
+            own = CoreRoute(vec[Link](links[:1])) if links else None
+            routes[server] = own or self._network.route_as_built(server, self._cloud)
+        return routes
+
     def _live(self) -> Routes:
         """What depends only on which things are up is kept with the router of that state."""
         router = self._network.router
@@ -319,16 +386,16 @@ class SystemView:
         """The hardware's figures, which are read again after a process has changed any."""
         if self._refits != self._network.refits:
             self._refits, self._limits, plant = self._network.refits, None, self._plant
-            cells = [self._network.cell(server).resource for server in range(self._count)]
+            cells, to_cloud = self._cells, self._routes_to_cloud()
             arrays: dict[str, Array] = {
                 "cpu_hz": np.array([host.cpu_hz for host in self._servers]),
                 "cpu_per_task_hz": np.array([host.cpu_per_task_hz for host in self._servers]),
                 "device_cpu_hz": floats(vec[float]([host.cpu_hz for host in self._devices])),
-                "channel_hz": np.array([cell.cap for cell in cells if cell is not None]),
-                "bandwidth_hz": plant.bandwidth_hz,
+                "channel_hz": cells.channel_hz[: plant.servers],
+                "bandwidth_hz": cells.bandwidth_hz[: plant.servers],
                 "kappa": plant.kappa,
                 "power_w": plant.power_w,
-                "cloud_latency_s": plant.cloud_latency_s,
+                "cloud_latency_s": np.array([0.0 if r is None else r.latency_s for r in to_cloud]),
             }
             self._hardware = {name: read_only(array) for name, array in arrays.items()}
         return self._hardware

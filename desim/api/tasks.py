@@ -25,6 +25,8 @@ class TaskRow(NamedTuple):
     priority: float
     queue: int
     task_class: int
+    gateway: int
+    result_bits: float
 
 
 # Each column's name in the tasks table, where that differs.
@@ -71,6 +73,14 @@ class Tasks:
         return self._column("home")
 
     @property
+    def gateway(self) -> Ints:
+        return self._column("gateway")
+
+    @property
+    def result_bits(self) -> Floats:
+        return self._column("result_bits")
+
+    @property
     def task_class(self) -> Ints:
         return self._column("task_class")
 
@@ -111,6 +121,15 @@ class Tasks:
 
     def home_at(self, index: i64) -> i64:
         return self._tasks[index].home
+
+    def gateway_at(self, index: i64) -> i64:
+        return self._tasks[index].gateway
+
+    def task_class_at(self, index: i64) -> i64:
+        return self._tasks[index].rules.task_class
+
+    def result_bits_at(self, index: i64) -> float:
+        return self._tasks[index].result_bits
 
     def arrival_s_at(self, index: i64) -> float:
         return self._tasks[index].arrival_s

@@ -5,29 +5,58 @@ from typing import TYPE_CHECKING
 
 from .._plumbing import limits
 from .._plumbing.errors import suggestion
-from ..scenario.fields import AnyCase, Count, File, Fraction, Length, Name, Whole, default
+from ..scenario.fields import (
+    AnyCase,
+    Count,
+    File,
+    Fraction,
+    Length,
+    Name,
+    Whole,
+    default,
+    key_error,
+)
 from ..scenario.topology import DeviceCount, Graph, ServerCount
 from ..scenario.units import BIT_RATE
+from ..world.entries import (
+    AccessPointEntry,
+    DeviceEntry,
+    LinkEntry,
+    ServerEntry,
+    SwitchEntry,
+    attributes_of,
+    link_of,
+    name_of,
+)
 from ..world.positions import Nearest, Origin, distances_m
 
 __all__ = [
+    "AccessPointEntry",
     "AnyCase",
     "ColumnNames",
     "Count",
     "DeviceCount",
+    "DeviceEntry",
     "File",
     "Fraction",
     "Graph",
     "Length",
+    "LinkEntry",
     "Name",
     "Nearest",
     "Origin",
     "ServerCount",
+    "ServerEntry",
+    "SwitchEntry",
     "Table",
     "Whole",
+    "attributes_of",
     "bit_rate",
     "default",
     "distances_m",
+    "key_error",
+    "link_of",
+    "name_of",
     "read_table",
     "read_text",
     "require_few_nodes",

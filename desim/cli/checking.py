@@ -6,8 +6,8 @@ from .options import ScenarioName, Settings, load_scenario
 
 def check(scenario: ScenarioName, settings: Settings = None) -> None:
     """Validate a scenario, print it with its defaults, and say how loaded it will be."""
+    from ..engine.offered_load import OfferedLoad
     from ..engine.scheduler_specs import class_of
-    from ..world.offered_load import offered_load
     from . import display
 
     loaded = load_scenario(scenario, settings)
@@ -15,12 +15,14 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
         class_of(loaded.scheduler)
     except InputError as error:
         raise loaded.error("scheduler", str(error)) from None
-    ahead = offered_load(loaded)
+    ahead = OfferedLoad(loaded)
     plant = ahead.plant
-    switches = plant.first_device - plant.servers - bool(loaded.cloud)
+    access_points = f"Access points: {len(plant.access_points):,}. " * bool(plant.access_points)
+    cabled = f", of which cabled: {plant.is_cabled.sum():,}" * bool(plant.is_cabled.any())
     lines = [
-        f"Servers: {plant.servers:,}. Switches: {switches:,}. Links: {len(plant.cables):,}. "
-        f"Devices: {len(plant.home):,}. Slots: {ahead.slots:,}. Tasks: about {ahead.tasks:,.0f}.",
+        f"Servers: {plant.servers:,}. Switches: {len(plant.switches):,}. {access_points}"
+        f"Links: {len(plant.cables.between_relays):,}. Devices: {plant.devices:,}{cabled}. "
+        f"Slots: {ahead.slots:,}. Tasks: about {ahead.tasks:,.0f}.",
         *ahead.notes,
         "",
         "Work offered over capacity:",

@@ -39,12 +39,12 @@ def train(
     from .. import plots
     from .._plumbing.atomic import write_atomically
     from .._plumbing.wording import slug
+    from ..engine.offered_load import OfferedLoad
     from ..engine.scheduler_specs import name_of
     from ..experiments.api import conduct, define
     from ..plots.style import Chart
     from ..rl import training
     from ..scenario.overrides import parse_settings
-    from ..world.offered_load import offered_load
     from . import display
 
     loaded, name = load_scenario(scenario, settings), name_of(algorithm)
@@ -65,7 +65,7 @@ def train(
         )
         chart = Chart("curve", "", lambda ax: plots.learning_curves({name: out}, ax=ax))
         write_atomically(out / "curve.png", chart.render("png"))
-        ahead = offered_load(loaded)
+        ahead = OfferedLoad(loaded)
         slots = (
             round(ahead.slots * _EVALUATION_TASKS / max(ahead.tasks, 1)) + loaded.time.warmup_slots
         )

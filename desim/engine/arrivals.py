@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, final
 
-import numpy as np
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from .._plumbing.arrays import Columns
+from ..trace.codes import NONE
+from .channels import Channels, float_column, integer_column
 from .core.agenda import NEVER
 from .core.census import Census
+from .core.endpoint import Endpoint
 from .core.network import Network
+from .core.node import UP
+from .core.rules import Rules
 from .core.task import Task
 from .priorities import InitialPriorities
 from .window import TaskWindow
@@ -26,20 +29,17 @@ class Block:
 
     def __init__(self, columns: Columns) -> None:
         self.size: Final[i64] = len(columns["slot"])
-        self.slot: Final = _integers(columns, "slot")
-        self.task_class: Final = _integers(columns, "task_class")
-        self.device: Final = _integers(columns, "device")
-        self.home: Final = _integers(columns, "home")
-        self.splittable: Final = _integers(columns, "splittable")
-        self.arrival_s: Final = _floats(columns, "arrival_s")
-        self.size_bits: Final = _floats(columns, "size_bits")
-        self.cycles: Final = _floats(columns, "cycles")
-        self.deadline_s: Final = _floats(columns, "deadline_s")
-        self.efficiency: Final = _floats(columns, "efficiency")
-        self.uplink_bps: Final = _floats(columns, "uplink_bps")
-        self.fade: Final = _floats(columns, "fade")
-        self.x_m: Final = _floats(columns, "x_m")
-        self.y_m: Final = _floats(columns, "y_m")
+        self.slot: Final = integer_column(columns, "slot")
+        self.task_class: Final = integer_column(columns, "task_class")
+        self.device: Final = integer_column(columns, "device")
+        self.splittable: Final = integer_column(columns, "splittable")
+        self.arrival_s: Final = float_column(columns, "arrival_s")
+        self.size_bits: Final = float_column(columns, "size_bits")
+        self.cycles: Final = float_column(columns, "cycles")
+        self.deadline_s: Final = float_column(columns, "deadline_s")
+        self.result_bits: Final = float_column(columns, "result_bits")
+        self.channels: Final = Channels(columns)
+        self.sink_channels: Final = Channels(columns, "sink_")
 
 
 @final
@@ -51,17 +51,22 @@ class Arrivals:
         blocks: Iterator[Columns],
         network: Network,
         census: Census,
+        rules: list[Rules],
         window: TaskWindow,
         priorities: InitialPriorities,
+        measured_from: i64,
     ) -> None:
         self._blocks = blocks
         self._network: Final = network
         self._census: Final = census
+        self._rules: Final = rules
         self._window: Final = window
         self._priorities: Final = priorities
         self._block: Block | None = None
         self._row: i64 = 0
         self.count: i64 = 0
+        self.unmade: i64 = 0  # by devices that were down, from the slot `measured_from` on
+        self._measured_from: Final = measured_from
         self.fresh: list[Task] = []  # those of this instant
         # When the workload's next task comes
         self.next_slot: i64 = NO_SLOT
@@ -79,20 +84,7 @@ class Arrivals:
         while self.next_slot <= slot and self.next_s <= until_s:
             block, row = self._block, self._row
             assert block is not None
-            task = self.add(
-                slot,
-                block.task_class[row],
-                block.device[row],
-                now,
-                block.size_bits[row],
-                block.cycles[row],
-                block.deadline_s[row],
-                block.splittable[row] != 0,
-            )
-            task.home, task.fade = block.home[row], block.fade[row]
-            task.efficiency, task.uplink_bps = block.efficiency[row], block.uplink_bps[row]
-            if len(block.x_m):
-                task.x_m, task.y_m = block.x_m[row], block.y_m[row]
+            self._make(block, row, slot, now)
             self._row = row = row + 1
             if row == block.size:
                 self._load()
@@ -113,13 +105,14 @@ class Arrivals:
         deadline_s: float,
         splittable: bool,
     ) -> Task:
-        """A task that arrives now. Its channel is still to be set."""
+        """A task that arrives now. Its channel, and any `other_sink`'s, are still to be set."""
+        network, rules = self._network, self._rules[task_class]
         task = Task(
-            self._network,
+            network,
             self._census,
             self.count,
             slot,
-            task_class,
+            rules,
             device,
             now,
             size_bits,
@@ -127,10 +120,34 @@ class Arrivals:
             deadline_s,
             splittable,
         )
+        if rules.sink != NONE and rules.sink != task.node.index:
+            among_devices = max(rules.sink - network.wiring.size, NONE)
+            task.other_sink = Endpoint(network.nodes[rules.sink], among_devices)
         self.count += 1
         self.fresh.append(task)
         self._window.add(task)
         return task
+
+    def _make(self, block: Block, row: i64, slot: i64, now: float) -> None:
+        network, device = self._network, block.device[row]
+        if not network.is_as_built and network.nodes[network.wiring.size + device].state != UP:
+            self.unmade += 1 if slot >= self._measured_from else 0
+            return
+        task = self.add(
+            slot,
+            block.task_class[row],
+            device,
+            now,
+            block.size_bits[row],
+            block.cycles[row],
+            block.deadline_s[row],
+            block.splittable[row] != 0,
+        )
+        block.channels.give(row, task)
+        if len(block.result_bits):
+            task.result_bits = block.result_bits[row]
+        if task.other_sink is not None and task.other_sink.device != NONE:
+            block.sink_channels.give(row, task.other_sink)
 
     def _load(self) -> None:
         columns = next(self._blocks, None)
@@ -139,11 +156,3 @@ class Arrivals:
         else:
             self._block = block = Block(columns)
             self._row, self.next_slot, self.next_s = 0, block.slot[0], block.arrival_s[0]
-
-
-def _integers(columns: Columns, name: str) -> vec[i64]:
-    return vec[i64](np.ascontiguousarray(columns[name], np.int64))
-
-
-def _floats(columns: Columns, name: str) -> vec[float]:
-    return vec[float](np.ascontiguousarray(columns.get(name, ()), np.float64))

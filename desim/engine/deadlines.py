@@ -8,7 +8,7 @@ from typing import Final, final
 from .. import model
 from ..scenario.timing import decimal_sum
 from .core.agenda import DEADLINES, Timer
-from .core.task import Task, number_of
+from .core.task import RETURNING, Task, number_of
 
 
 def due_s(task: Task) -> float:
@@ -55,37 +55,49 @@ class _Deadline(Timer):
 
 
 def _ends_by(task: Task, time_s: float) -> bool:
-    return all(stage.processor.resource.end_of(stage) <= time_s for stage in task.stages())
+    return all(
+        stage.state == RETURNING or stage.processor.resource.end_of(stage) <= time_s
+        for stage in task.stages()
+    )
 
 
 @final
 class Deferred:
-    """The tasks that a scheduler has put off. Each is dropped at its deadline."""
+    """The tasks that were put off, or have no live place. Each is dropped at its deadline."""
 
     def __init__(self) -> None:
         self.tasks: Final[dict[int, Task]] = {}  # all of them
         self._ready: Final[dict[int, Task]] = {}  # for the next decision, whatever brings it about
         self._until_freed: Final[dict[int, Task]] = {}
+        self.until_repair: Final[dict[int, Task]] = {}
         self.has_woken = False  # whether the time has come that one was put off until
 
     def add(self, task: Task, until_s: float, now: float) -> None:
         """Put a task off, for the first time or again. An infinite time means until work ends."""
-        if task.id not in self.tasks:
-            self.tasks[task.id] = task
-            task.alarm = _Deferral(self, task)
-        alarm = task.alarm
-        assert isinstance(alarm, _Deferral)
         if until_s <= now:
             self._ready[task.id] = task
         elif until_s == math.inf:
             self._until_freed[task.id] = task
-        alarm.ring_at(until_s if until_s > now else math.inf)
+        self._alarm_of(task).ring_at(until_s if until_s > now else math.inf)
 
-    def take(self, work_has_ended: bool) -> list[Task]:
-        """Those that are to be offered now, oldest first. They count as deferred until removed."""
-        self.has_woken = False
-        tasks = list(self._ready.values())
-        self._ready.clear()
+    def hold(self, task: Task) -> None:
+        """Keep a task until something that is down comes back."""
+        self.until_repair[task.id] = task
+        self._alarm_of(task).ring_at(math.inf)
+
+    def take(self, work_has_ended: bool, has_repaired: bool, others: list[Task]) -> list[Task]:
+        """Those that are to be offered now, and `others`, oldest first.
+
+        They count as deferred until they are removed.
+        """
+        self.has_woken, ready = False, self._ready
+        if self.until_repair:
+            if has_repaired:
+                ready.update(self.until_repair)
+            for number in ready:
+                self.until_repair.pop(number, None)
+        tasks = [*ready.values(), *others]
+        ready.clear()
         if work_has_ended:
             tasks.extend(self._until_freed.values())
             self._until_freed.clear()
@@ -99,11 +111,20 @@ class Deferred:
         if self.tasks.pop(task.id, None) is not None:
             self._ready.pop(task.id, None)
             self._until_freed.pop(task.id, None)
+            self.until_repair.pop(task.id, None)
             clear(task)
 
     def wake(self, task: Task) -> None:
         self._ready[task.id], self.has_woken = task, True
         task.network.agenda.pause()
+
+    def _alarm_of(self, task: Task) -> _Deferral:
+        if task.id not in self.tasks:
+            self.tasks[task.id] = task
+            clear(task)
+            task.alarm = _Deferral(self, task)
+        assert isinstance(task.alarm, _Deferral)
+        return task.alarm
 
 
 @final

@@ -17,7 +17,9 @@ from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from . import deadlines
 from .core.census import Census
 from .core.network import Network
-from .core.task import Stage, Task
+from .core.node import DOWN
+from .core.rules import DROP
+from .core.task import OVER, UNPLACED, Stage, Task
 from .deadlines import Deferred
 from .orders import Orders
 from .priorities import FeedbackQueues
@@ -64,27 +66,38 @@ class Dispatcher:
         return self.decides_on_finish and len(self.deferred.tasks) > 0
 
     def wants_a_decision(self) -> bool:
-        """Whether deferred tasks are due one now, though nothing arrives."""
-        return self.deferred.has_woken or (self._census.has_freed and self.waits_for_work_to_end())
+        """Whether earlier tasks are due one now, though nothing arrives."""
+        census = self._census
+        return (
+            self.deferred.has_woken
+            or len(census.rescheduled) > 0
+            or (census.has_freed and self.waits_for_work_to_end())
+            or (census.has_repaired and len(self.deferred.until_repair) > 0)
+        )
 
     def offer(self, fresh: list[Task], at_slot_start: bool, now: float) -> None:
         """Take in the tasks that have just arrived, and make a batch if a decision is due."""
         new, waiting = fresh, self.waiting
         if self._per_slot:
+            for task in fresh:
+                task.find_home()
             waiting.extend(fresh)
-            new = waiting if at_slot_start else []
+            new = [task for task in waiting if task.state != OVER] if at_slot_start else []
             self.waiting = [] if at_slot_start else waiting
         is_due = len(new) > 0 or at_slot_start or self.wants_a_decision()
-        again = self._deferred_again(now) if is_due and self.deferred.tasks else None
+        has_earlier = len(self.deferred.tasks) > 0 or len(self._census.rescheduled) > 0
+        again = self._earlier_again(now) if is_due and has_earlier else None
         self._roaming.relocate(fresh)
-        self._roaming.reattach(new)
+        self._roaming.prepare(new)
         self._log_arrivals(fresh, now)
         if new and self._queues is not None:
             self._queues.admit(new, now)
         if self._per_slot and self._drops_late:
             new = _still_in_time(new, now)
-        self._census.has_freed = self.deferred.has_woken = False
         self._offered = new if again is None else again + new
+        if not self._network.is_as_built:
+            self._offered = self._with_a_place(self._offered, now)
+        self._census.has_freed = self._census.has_repaired = self.deferred.has_woken = False
         if self._offered:
             self.batch = Tasks(self._offered)
 
@@ -97,36 +110,78 @@ class Dispatcher:
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
                 continue
-            if task.alarm is not None:
-                self.deferred.remove(task)
-            if target == REJECT:
-                task.drop(now)
-                continue
             if len(orders.fractions):
                 fractions, first = orders.fractions, 3 * index
-                task.on_device, task.in_cloud = fractions[first], fractions[first + 2]
-                self._fork(task, target, fractions[first + 1], stages, now)
+                on_device, on_server = fractions[first], fractions[first + 1]
+                in_cloud = fractions[first + 2]
             else:
-                task.on_device = 1.0 if target == ON_DEVICE else 0.0
-                task.in_cloud = 1.0 if target == CLOUD else 0.0
-                self._fork(task, target, 1.0 if target >= 0 else 0.0, stages, now)
-            if self._drops_late:
-                deadlines.drop_when_late(task)
+                on_device = 1.0 if target == ON_DEVICE else 0.0
+                on_server = 1.0 if target >= 0 else 0.0
+                in_cloud = 1.0 if target == CLOUD else 0.0
+            server = target if on_server else NONE
+            if target == REJECT:
+                self._drop(task, now)
+            elif self._can_go(task, server, self._cloud if in_cloud else NONE, now):
+                if task.alarm is not None:
+                    self.deferred.remove(task)
+                task.server, task.on_device, task.in_cloud = server, on_device, in_cloud
+                self._fork(task, on_server, stages, now)
+                if self._drops_late:
+                    deadlines.drop_when_late(task)
         if self._network.reserved:
             for stage in stages:
                 stage.reserve_uplink(now)
         for stage in stages:
             stage.set_off(now)
 
-    def _fork(
-        self, task: Task, server: i64, on_server: float, stages: list[Stage], now: float
-    ) -> None:
+    def drop_undecided(self, tasks: list[Task], devices: list[int], now: float) -> None:
+        """These devices have gone down."""
+        for task in [t for t in tasks if t.state == UNPLACED and t.node.index in devices]:
+            self._drop(task, now)
+
+    def _with_a_place(self, tasks: list[Task], now: float) -> list[Task]:
+        """Keep back those that can't run anywhere now."""
+        able = []
+        for task in tasks:
+            if task.state == OVER:
+                continue
+            if task.node.state == DOWN:
+                self._drop(task, now)
+            elif task.has_a_place():
+                able.append(task)
+            else:
+                if task.id not in self.deferred.tasks:
+                    task.log(now, codes.NO_PLACE, math.nan)
+                self.deferred.hold(task)
+        return able
+
+    def _can_go(self, task: Task, server: i64, cloud: i64, now: float) -> bool:
+        """Deals with a task that can neither reach the hosts chosen for it, nor fall back."""
+        host = server if server != NONE and not task.reaches(server) else NONE
+        if cloud != NONE and not task.reaches(cloud):
+            host = cloud
+        if host == NONE or task.falls_back():
+            return True
+        if self._network.log is not None:
+            self._network.log.add(now, codes.NO_ROUTE, task.id, NONE, host, NONE, math.nan)
+        if task.rules.on_failure == DROP:
+            self._drop(task, now)
+        else:
+            task.note_reschedule()
+            self._defer(task, 0.0, now)
+            self.deferred.hold(task)
+        return False
+
+    def _drop(self, task: Task, now: float) -> None:
+        self.deferred.remove(task)
+        task.drop(now)
+
+    def _fork(self, task: Task, on_server: float, stages: list[Stage], now: float) -> None:
         """Make a stage for each of the task's shares, and add them to `stages`."""
         if task.on_device:
-            stages.append(task.place(DEVICE_PART, task.on_device, task.origin.index, now))
+            stages.append(task.place(DEVICE_PART, task.on_device, task.node.index, now))
         if on_server:
-            task.server = server
-            stages.append(task.place(SERVER_PART, on_server, server, now))
+            stages.append(task.place(SERVER_PART, on_server, task.server, now))
         if task.in_cloud:
             stage = task.place(CLOUD_PART, task.in_cloud, self._cloud, now)
             if on_server:
@@ -142,28 +197,30 @@ class Dispatcher:
             task.log(now, codes.DEFERRAL, math.nan)
         self.deferred.add(task, until_s, now)
 
-    def _deferred_again(self, now: float) -> list[Task]:
-        again = self.deferred.take(self.decides_on_finish and self._census.has_freed)
-        self._roaming.reattach(again)
+    def _earlier_again(self, now: float) -> list[Task]:
+        census, has_ended = self._census, self.decides_on_finish and self._census.has_freed
+        rescheduled = [task for task in census.rescheduled if task.state != OVER]
+        census.rescheduled.clear()
+        again = self.deferred.take(has_ended, census.has_repaired, rescheduled)
+        self._roaming.prepare(again)
         if not self._slots_stretch:
             return again
         # A slot that started late ends at an odd time, which rounding may part from a deadline.
         latest_s: float = model.latest_finish_s(now, 0.0)
         in_time = []
         for task in again:
-            if deadlines.due_s(task) > latest_s:
+            if deadlines.due_s(task) > latest_s or task.id not in self.deferred.tasks:
                 in_time.append(task)
             else:
-                self.deferred.remove(task)
-                task.drop(now)
+                self._drop(task, now)
         return in_time
 
     def _log_arrivals(self, tasks: list[Task], now: float) -> None:
         log = self._network.log
         if log is not None:
             for task in tasks:
-                origin = task.origin.index
-                log.add(now, codes.ARRIVAL, task.id, NONE, origin, task.home, task.size_bits)
+                device = task.node.index
+                log.add(now, codes.ARRIVAL, task.id, NONE, device, task.gateway, task.size_bits)
 
 
 def _still_in_time(tasks: list[Task], now: float) -> list[Task]:

@@ -6,7 +6,8 @@ from itertools import count, groupby
 import numpy as np
 from simpy.events import ProcessGenerator
 
-from ..scenario.hardware import Cloud
+from ..scenario.nodes import Cloud
+from ..world.cables import Cable
 from ..world.failures import Change
 from .clock import OUTAGES, Clock
 from .core import refit
@@ -23,17 +24,17 @@ def follow_outages(clock: Clock, changes: Iterator[Change], outages: Outages) ->
         yield clock.at(time_s, OUTAGES)
         for change in sorted(together, key=turn):
             if change.ends:
-                outages.end(change.nodes)
+                outages.end(change.nodes, change.cause)
             else:
                 outages.begin(change.nodes, change.cause)
 
 
 def vary_cloud_rate(
-    clock: Clock, cloud: Cloud, node: int, network: Network, rng: np.random.Generator
+    clock: Clock, cloud: Cloud, cables: list[Cable], network: Network, rng: np.random.Generator
 ) -> ProcessGenerator:
-    """Draw each server's rate to the cloud again and again."""
+    """Draw the rate of each link to the cloud again and again."""
     assert cloud.rate_changes_every
     for change in count(1):
         yield clock.at(change * cloud.rate_changes_every, OUTAGES)
-        rates_bps = cloud.rate.draw(rng, node).tolist()  # the cloud comes after the servers
-        refit.set_rates(network, {(server, node): rate for server, rate in enumerate(rates_bps)})
+        rates = zip(cables, cloud.rate.draw(rng, len(cables)).tolist(), strict=True)
+        refit.set_rates(network, {(cable.a, cable.b): rate_bps for cable, rate_bps in rates})

@@ -1,92 +1,139 @@
 """Builds a plant's network, with each resource divided as the scenario says."""
 
 import math
+from functools import cache
 
 from .._plumbing import plugins
-from .._plumbing.arrays import Floats
 from .._plumbing.errors import DesimError, PluginError
 from ..api.allocator import Allocator
 from ..scenario import Scenario
 from ..trace.codes import NONE
+from ..world import cables
+from ..world.cells import Cells
+from ..world.places import require_known_speedups
 from ..world.plant import Plant
-from .core.agenda import COMPUTATIONS, HOPS, UPLINKS, Agenda
+from ..world.workload import Workload
+from .core.agenda import COMPUTATIONS, HOPS, RADIO, Agenda
 from .core.allocated import AllocatedResource
+from .core.endpoint import Handover
 from .core.load import LoadGauge, Overload
 from .core.log import EventLog
 from .core.network import Network
-from .core.node import Link, Node, Processor
+from .core.node import Cable, Link, Node, Processor
+from .core.power import Battery, MainsMeter, Meter
 from .core.resource import Resource
 from .core.router import Wiring
+from .core.transmitter import Transmitter
 from .sharing import AllocatorRule
 
 
 class Hardware:
+    """Gauges queue their `overloads`, and batteries their nodes in `emptied`."""
+
     def __init__(
         self,
         scenario: Scenario,
         plant: Plant,
-        channel_hz: Floats,
+        cells: Cells,
+        workload: Workload,
         agenda: Agenda,
         log: EventLog | None,
+        handover: Handover,
     ) -> None:
-        self._scenario, self._plant, self._agenda = scenario, plant, agenda
+        require_known_speedups(scenario, workload.class_names)
+        self._scenario, self._plant, self._cells, self._agenda = scenario, plant, cells, agenda
+        self._class_names = workload.class_names
         self._reserved = scenario.sharing.mode == "reserved"
-        self._shared_rule, self._server_rule = _rules(scenario)
+        self._rule = cache(_rule)
+        self._shared_rule = _rule(scenario.sharing.allocator, None)
+        self._idle_w: list[float] = plant.power.idle_w.tolist()
         self.overloads: list[Overload] = []
-        wired = [*self._servers(channel_hz), *self._cloud(), *self._switches()]
-        links = self._links()
-        wiring = Wiring(wired, links, costs=[1] * len(links))
-        self.network = Network(agenda, log, [*wired, *self._devices()], wiring, self._reserved)
+        self.emptied: list[int] = []
 
-    def _servers(self, channel_hz: Floats) -> list[Node]:
-        plant, nodes = self._plant, []
-        columns = plant.cpu_hz, plant.core_hz, plant.bandwidth_hz, channel_hz
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        for index, (cpu_hz, core_hz, bandwidth_hz, width_hz) in enumerate(rows):
-            spectrum = self._resource(UPLINKS, bandwidth_hz, width_hz, self._shared_rule)
-            processor = self._processor(index, cpu_hz, core_hz, self._server_rule)
-            nodes.append(Node(index, processor, Link(NONE, index, 1.0, 0.0, spectrum), relays=True))
-        return nodes
+        has_cell = set(plant.cells)
+        relays = [self._relay(index, index in has_cell) for index in range(plant.first_device)]
+        lines = (*plant.cables.between_relays, *plant.cables.to_cloud)
+        links = [link for cable in lines for link in self._both_ways(cable)]
+        by_speed = scenario.links.routing == "fastest"
+        wiring = Wiring(relays, links, workload.mean_size_bits if by_speed else None)
+        nodes = [*relays, *self._devices()]
+        self.network = Network(agenda, log, nodes, plant.servers, wiring, self._reserved, handover)
 
-    def _cloud(self) -> list[Node]:
-        plant = self._plant
-        if plant.cloud is None:
-            return []
-        cpu = plant.cloud_cpu_hz, plant.cloud_core_hz
-        return [Node(plant.cloud, self._processor(plant.cloud, *cpu, self._shared_rule))]
+    def _relay(self, index: int, has_cell: bool) -> Node:
+        plant, processor = self._plant, None
+        if index == plant.cloud:
+            cpu = plant.cloud_cpu_hz, plant.cloud_core_hz
+            return Node(index, self._host(index, *cpu, self._shared_rule, None, 1.0))
+        curve = plant.power.curves[index] if index < plant.servers else (self._idle_w[index],)
+        meter = MainsMeter(list(curve)) if any(curve) else None
+        if index < plant.servers:
+            rule = self._rule(plant.server_allocators[index], _max_active(self._scenario))
+            cpu = plant.cpu_hz.item(index), plant.core_hz.item(index)
+            processor = self._host(index, *cpu, rule, meter, plant.speedups[index])
+        uplink, downlink = self._cell(index) if has_cell else (None, None)
+        return Node(index, processor, relays=True, cell=uplink, downlink=downlink, meter=meter)
 
-    def _switches(self) -> list[Node]:
-        plant = self._plant
-        first = plant.servers + (plant.cloud is not None)
-        return [Node(index, relays=True) for index in range(first, plant.first_device)]
+    def _cell(self, index: int) -> tuple[Link, Link]:
+        cells, rule = self._cells, self._shared_rule
+        up = cells.bandwidth_hz.item(index), cells.channel_hz.item(index)
+        down = cells.downlink_hz.item(index), cells.downlink_channel_hz.item(index)
+        delay_s = cells.access_delay_s.item(index)
+        return (
+            Link(NONE, index, 1.0, delay_s, self._resource(RADIO, *up, rule)),
+            Link(index, NONE, 1.0, delay_s, self._resource(RADIO, *down, rule)),
+        )
 
-    def _devices(self) -> list[Node]:
-        plant, nodes = self._plant, []
-        columns = plant.device_cpu_hz, plant.kappa, plant.power_w
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        for index, (cpu_hz, kappa, power_w) in enumerate(rows, plant.first_device):
-            cpu = self._resource(COMPUTATIONS, cpu_hz, math.inf)
-            nodes.append(Node(index, Processor(index, cpu, math.inf, kappa, None), power_w=power_w))
-        return nodes
-
-    def _links(self) -> list[Link]:
-        plant, contended = self._plant, self._scenario.links.contention
-        cables: list[tuple[int, int, float, float]] = [*plant.cables]
-        if plant.cloud is not None:
-            lines = zip(plant.cloud_bps.tolist(), plant.cloud_latency_s.tolist(), strict=True)
-            cables += [(server, plant.cloud, *line) for server, line in enumerate(lines)]
-        return [
-            Link(*ends, rate, latency_s, self._resource(HOPS, rate, rate) if contended else None)
-            for a, b, rate, latency_s in cables
-            for ends in ((a, b), (b, a))
-        ]
-
-    def _processor(
-        self, node: int, cpu_hz: float, core_hz: float, rule: AllocatorRule | None
+    def _host(
+        self,
+        node: int,
+        cpu_hz: float,
+        core_hz: float,
+        rule: AllocatorRule | None,
+        meter: Meter | None,
+        speedup: dict[str, float] | float,
     ) -> Processor:
         gauge = LoadGauge(node, self._scenario.interruptions.load == "backlog", self.overloads)
-        cpu = self._resource(COMPUTATIONS, cpu_hz, core_hz, rule, gauge)
-        return Processor(node, cpu, core_hz, 0.0, gauge)
+        cpu = self._resource(COMPUTATIONS, cpu_hz, core_hz, rule, gauge, meter)
+        by_class = (
+            speedup if isinstance(speedup, dict) else dict.fromkeys(self._class_names, speedup)
+        )
+        speedups = None if speedup == 1 else [by_class.get(name, 1.0) for name in self._class_names]
+        return Processor(node, cpu, core_hz, 0.0, gauge, speedups)
+
+    def _devices(self) -> list[Node]:
+        plant, power, agenda, nodes = self._plant, self._plant.power, self._agenda, []
+        cabled = {
+            cable.b: Cable(*self._both_ways(cable)[::-1]) for cable in plant.cables.to_devices
+        }
+        has_one_radio = plant.radio.transfers_per_device == 1
+        rules = {spec: self._rule(spec, None) for spec in set(plant.device_allocators)}
+        columns = plant.device_cpu_hz, plant.kappa, plant.power_w, power.battery_j, power.charge_w
+        rows = zip(*(column.tolist() for column in columns), plant.device_allocators, strict=True)
+        for index, row in enumerate(rows, plant.first_device):
+            cpu_hz, kappa, power_w, battery_j, charge_w, allocator = row
+            idle_w, battery = self._idle_w[index], None
+            if battery_j < math.inf:
+                battery = Battery(agenda, index, self.emptied, battery_j, charge_w, idle_w, kappa)
+            cpu = self._resource(COMPUTATIONS, cpu_hz, math.inf, rules[allocator], None, battery)
+            node = Node(
+                index,
+                Processor(index, cpu, math.inf, kappa, None, None),
+                cable=cabled.get(index),
+                transmitter=Transmitter(agenda) if has_one_radio else None,
+                power_w=power_w,
+                meter=MainsMeter([idle_w]) if idle_w else None,
+                battery=battery,
+            )
+            nodes.append(node)
+        return nodes
+
+    def _both_ways(self, cable: cables.Cable) -> list[Link]:
+        a, b, rate, latency_s = cable
+        contended = self._scenario.links.contention
+        return [
+            Link(*ends, rate, latency_s, self._resource(HOPS, rate, rate) if contended else None)
+            for ends in ((a, b), (b, a))
+        ]
 
     def _resource(
         self,
@@ -95,30 +142,30 @@ class Hardware:
         cap: float,
         rule: AllocatorRule | None = None,
         gauge: LoadGauge | None = None,
+        meter: Meter | None = None,
     ) -> Resource:
+        agenda, reserved = self._agenda, self._reserved
         if rule is None or capacity == math.inf:
-            return Resource(self._agenda, phase, capacity, cap, self._reserved, gauge)
-        return AllocatedResource(self._agenda, phase, capacity, cap, self._reserved, gauge, rule)
+            return Resource(agenda, phase, capacity, cap, reserved, gauge, meter)
+        return AllocatedResource(agenda, phase, capacity, cap, reserved, gauge, meter, rule)
 
 
 def sharing_exponents(scenario: Scenario) -> tuple[float, float]:
     """`SystemView.sharing_exponents`. The allocators are asked in copies that no run uses."""
 
-    def exponent(rule: AllocatorRule | None) -> float:
+    def exponent(spec: str, max_active: int | None) -> float:
         try:
-            return 0.0 if rule is None else rule.exponent(1e9)
+            return 0.0 if (rule := _rule(spec, max_active)) is None else rule.exponent(1e9)
         except DesimError:  # it may know only real tasks
             return 0.0
 
-    shared, on_servers = _rules(scenario)
-    return exponent(shared), exponent(on_servers)
+    shared = scenario.sharing.allocator
+    on_servers = scenario.servers.allocator or shared
+    return exponent(shared, None), exponent(on_servers, _max_active(scenario))
 
 
-def _rules(scenario: Scenario) -> tuple[AllocatorRule | None, AllocatorRule | None]:
-    """The rule for cells and the cloud, and the one for servers."""
-    max_active = scenario.priorities.max_active if scenario.priorities else None
-    on_servers = scenario.servers.allocator or scenario.sharing.allocator
-    return _rule(scenario.sharing.allocator, None), _rule(on_servers, max_active)
+def _max_active(scenario: Scenario) -> int | None:
+    return scenario.priorities.max_active if scenario.priorities else None
 
 
 def _rule(spec: str, max_active: int | None) -> AllocatorRule | None:

@@ -39,7 +39,7 @@ class Interruptions:
         """Bring back the servers whose interruption ends as `slot` starts."""
         if slot in self.recoveries:
             for server in self.recoveries.pop(slot):
-                self._outages.end((server,))
+                self._outages.end((server,), codes.LOAD)
 
     def draw(self, slot: i64) -> None:
         """Give each server this slot's U, which the load that it carries over may already pass."""

@@ -12,6 +12,7 @@ from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT, Placement
 from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..trace.codes import LOW_QUEUE
+from .core.task import Task
 
 _ROUNDING: Final = 1e-6  # enough for the 32-bit floats that networks put out
 _ARRAY: Final[Any] = np.ndarray
@@ -54,7 +55,38 @@ class PlacementChecker:
             times_s = self._numbers("until_s", placement.until_s, tasks)
             self._refuse(np.isnan(times_s), tasks, "given until_s = nan. Give a time on the clock")
             until_s = vec[float](times_s)
+        self._require_allowed(targets, fractions, tasks)
         return Orders(targets, fractions, until_s)
+
+    def _require_allowed(self, targets: vec[i64], fractions: vec[float], tasks: Tasks) -> None:
+        for index in range(len(targets)):
+            task, target = tasks._tasks[index], targets[index]
+            if target < CLOUD:  # deferred or rejected
+                continue
+            if not len(fractions):
+                self._require_place(task, target)
+                continue
+            for part, place in enumerate((ON_DEVICE, target, CLOUD)):
+                if fractions[3 * index + part]:
+                    self._require_place(task, place)
+
+    def _require_place(self, task: Task, place: i64) -> None:
+        host = self._servers if place == CLOUD else place
+        if task.may_stay() if place == ON_DEVICE else task.may_run_on(host):
+            return
+        if place == ON_DEVICE:
+            name, may = (
+                f"its device, {self._system.device_names[task.device]}",
+                task.rules.on_device,
+            )
+        else:
+            name, may = self._system.node_names[host], task.rules.hosts[host]
+        task_class = self._system.class_names[task.rules.task_class]
+        why = "whose CPU has 0 Hz" if may else f"which run_on forbids for the class {task_class}"
+        raise InputError(
+            f"{self._who}: task {task.id} was placed on {name}, {why}. "
+            "Choose among the places in system.allowed(tasks)."
+        )
 
     def _usual_targets(self, given: Any, count: i64) -> vec[i64]:
         """The quick way, for whole numbers that are all right. Otherwise the result is empty."""
@@ -123,11 +155,9 @@ class PlacementChecker:
                 "split, but it isn't splittable. Keep it whole, or set tasks.splittable = true",
             )
         if self._moves_low_queue:
-            system = self._system
-            for index in range(len(tasks)):
-                home = tasks.home_at(index)
-                is_cut_off = system.server(home).up and not system.reaches_cloud(home)
-                if tasks.queue_at(index) == LOW_QUEUE and not is_cut_off:
+            for index, task in enumerate(tasks._tasks):
+                is_cut_off = task.can_send() and not task.reaches(self._servers)
+                if task.queue == LOW_QUEUE and task.may_run_on(self._servers) and not is_cut_off:
                     fractions[index] = (0, 0, 1)
         return fractions
 

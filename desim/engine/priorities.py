@@ -13,6 +13,7 @@ from .. import model
 from .._plumbing.arrays import Floats, Ints
 from ..trace import codes
 from ..trace.codes import HIGH_QUEUE, LOW_QUEUE
+from .core.allocated import AllocatedResource
 from .core.columns import column, floats, integers
 from .core.network import Network
 from .core.task import RUNNING, Task
@@ -70,7 +71,7 @@ class FeedbackQueues:
 
     def __init__(self, settings: Settings, network: Network, system: SystemView) -> None:
         self._settings: Final = settings
-        self._network: Final = network
+        self._allocated: Final = _allocated(network)
         self._system: Final = system
         self._slot_s: Final[float] = system.scenario.time.slot
         self._is_dynamic: Final[bool] = settings.mode == "dynamic"
@@ -104,11 +105,12 @@ class FeedbackQueues:
                     task.queue = queues[index]
                     kind = codes.PROMOTION if task.queue == HIGH_QUEUE else codes.DEMOTION
                     task.log(now, kind, task.priority)
-            self._reconsider(now)
+            for resource in self._allocated:
+                resource.reconsider(now)
 
     def _load(self) -> Floats:
-        system = self._system
-        load: Floats = np.minimum(system.backlog_cycles / (self._slot_s * system.cpu_hz), 1.0)
+        slot_cycles = np.maximum(self._slot_s * self._system.cpu_hz, 1e-300)  # a CPU may have 0 Hz
+        load: Floats = np.minimum(self._system.backlog_cycles / slot_cycles, 1.0)
         return load
 
     def _age(self, tasks: list[Task], waited_s: Floats, load: Floats, now: float) -> None:
@@ -135,19 +137,18 @@ class FeedbackQueues:
         threshold = model.queue_threshold(mean, load[server], self._settings.mu, self._settings.nu)
         return vec[i64](np.where(priority > threshold, HIGH_QUEUE, LOW_QUEUE).astype(np.int64))
 
-    def _reconsider(self, now: float) -> None:
-        nodes = self._network.nodes[: self._network.wiring.size]
-        for node in nodes:
-            if node.cell is not None and node.cell.resource is not None:
-                node.cell.resource.reconsider(now)
-        for node in nodes:
-            if node.processor is not None:
-                node.processor.resource.reconsider(now)
+
+def _allocated(network: Network) -> list[AllocatedResource]:
+    """The resources on which priorities can matter."""
+    links = [node.cell for node in network.nodes] + [node.downlink for node in network.nodes]
+    resources = [link.resource for link in links if link is not None]
+    resources += [node.processor.resource for node in network.nodes if node.processor is not None]
+    return [resource for resource in resources if isinstance(resource, AllocatedResource)]
 
 
 def _waited_s(task: Task, now: float) -> float:
     """Its time without a share of a CPU. A split task takes that of its longest-waiting stage."""
     until_s = now if task.stage is None else task.arrival_s
     for stage in task.stages():
-        until_s = max(until_s, stage.since_s if stage.state == RUNNING else now)
+        until_s = max(until_s, stage.since_s if stage.state >= RUNNING else now)
     return until_s - task.arrival_s

@@ -11,7 +11,7 @@ from simpy.events import ProcessGenerator
 from .._plumbing.errors import DesimError, InputError, PluginError
 from ..api.control import Control, Process
 from ..api.submissions import Submissions
-from .core.network import Fault
+from .core.routers import Fault
 
 if TYPE_CHECKING:
     from .simulation import Simulation
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def start(simulation: Simulation, processes: Sequence[Process]) -> list[ProcessGenerator]:
     started: list[ProcessGenerator] = []
-    submissions, taken_down = Submissions(simulation), set[Fault]()
+    submissions, taken_down = Submissions(simulation), dict[Fault, int]()
     for number, process in enumerate(processes):
         name = getattr(process, "__name__", type(process).__name__)
         try:

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Final, final
 import numpy as np
 
 from .._plumbing.arrays import Columns
-from .core.columns import column
+from .channels import Channels, channels_of
+from .core.endpoint import Endpoint, Handover
 from .core.task import Task
 
 if TYPE_CHECKING:
     from ..world.radio import Radio
 
-_CHANNEL: Final = ("device", "home", "efficiency", "uplink_bps", "fade", "x_m", "y_m")
-
 
 @final
-class Roaming:
-    """`down` is the live set of servers that are down."""
+class Roaming(Handover):
+    """`down` is the live set of nodes that are down."""
 
     def __init__(self, radio: Radio, down: set[int], reattaches: bool) -> None:
         self._radio: Final = radio
@@ -27,32 +26,39 @@ class Roaming:
         self.moved: Final[dict[int, complex]] = {}  # where processes have put devices
 
     def relocate(self, tasks: list[Task]) -> None:
-        """New tasks of a device that has been moved come from where it is."""
+        """New tasks find a device that has been moved where it is."""
         if self.moved:
-            tasks = [task for task in tasks if task.device in self.moved]
-            if tasks:
-                columns = _channels_of(tasks)
-                self._radio.relocate(columns, np.array([self.moved[t.device] for t in tasks]))
-                set_channels(tasks, columns)
+            ends = [end for end in _ends_of(tasks) if end.device in self.moved]
+            if ends:
+                columns = channels_of(ends)
+                self._radio.relocate(columns, np.array([self.moved[end.device] for end in ends]))
+                _give(columns, ends)
 
-    def reattach(self, tasks: list[Task]) -> None:
-        """Tasks whose home is down go to the nearest live server in range."""
+    def prepare(self, tasks: list[Task]) -> None:
+        """Before a decision, devices whose cell is down go to the nearest live one in range."""
         if self._reattaches and self._down:
-            tasks = [task for task in tasks if task.home in self._down]
-            if tasks:
-                columns = _channels_of(tasks)
-                self._radio.reattach(columns, self._down)
-                set_channels(tasks, columns)
+            self._reattach_all(_ends_of(tasks))
+        for task in tasks:
+            task.find_home()
+
+    def reattach(self, end: Endpoint) -> None:
+        if self._reattaches and self._down:
+            self._reattach_all([end])
+
+    def _reattach_all(self, ends: list[Endpoint]) -> None:
+        ends = [e for e in ends if e.gateway in self._down and e.device >= 0 and not e.node.cable]
+        if ends:
+            columns = channels_of(ends)
+            self._radio.reattach(columns, self._down)
+            _give(columns, ends)
 
 
-def _channels_of(tasks: list[Task]) -> Columns:
-    return {name: column(tasks, name).copy() for name in _CHANNEL}
+def _ends_of(tasks: list[Task]) -> list[Endpoint]:
+    ends: list[Endpoint] = list(tasks)
+    return ends + [task.other_sink for task in tasks if task.other_sink is not None]
 
 
-def set_channels(tasks: list[Task], columns: Columns) -> None:
-    for row, task in enumerate(tasks):
-        task.home, task.fade = columns["home"].item(row), columns["fade"].item(row)
-        task.efficiency = columns["efficiency"].item(row)
-        task.uplink_bps = columns["uplink_bps"].item(row)
-        if "x_m" in columns:
-            task.x_m, task.y_m = columns["x_m"].item(row), columns["y_m"].item(row)
+def _give(columns: Columns, ends: list[Endpoint]) -> None:
+    channels = Channels(columns)
+    for row, end in enumerate(ends):
+        channels.give(row, end)

@@ -16,7 +16,7 @@ import simpy
 
 from .. import __version__
 from .._plumbing import limits
-from .._plumbing.errors import InputError, OverloadWarning
+from .._plumbing.errors import DesimWarning, InputError, OverloadWarning
 from .._plumbing.garbage import fewer_collections
 from .._plumbing.user_code import one_run
 from ..api.control import Process
@@ -78,10 +78,11 @@ def simulate(
         run = finished_run(simulation, sink, name)
         if out is not None:
             folder.commit(run.record, layout_of(run.graph))
-            plant = simulation.plant
-            run = Run(run.record, folder.path.absolute(), lambda: plant.graph)
+            run = Run(run.record, folder.path.absolute(), simulation.recorder.summary.energy.graph)
     if run.summary["overloaded"]:
         warnings.warn(_OVERLOADED, OverloadWarning, stacklevel=2)
+    if unmade := run.summary["unmade"]:
+        warnings.warn(_UNMADE.format(unmade), DesimWarning, stacklevel=2)
     warn_if_too_short(run)
     compiled.warn_if_slow(run.summary["tasks"])
     return run
@@ -90,6 +91,10 @@ def simulate(
 _OVERLOADED = (
     "Queues grew throughout this run: work arrives faster than it is done, so delays depend on "
     "time.slots. Add capacity, lower the load, or set tasks.drop_late = true."
+)
+_UNMADE = (
+    "{:,} tasks were never made, since their devices were down or had empty batteries. "
+    "The other figures leave them out."
 )
 
 
@@ -117,5 +122,4 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
         "versions": {"desim": __version__, "python": platform.python_version()}
         | {library.__name__: library.__version__ for library in libraries},
     }
-    plant = simulation.plant
-    return Run(record, sink.batches, lambda: plant.graph)
+    return Run(record, sink.batches, simulation.recorder.summary.energy.graph)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
+import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
@@ -20,6 +21,7 @@ from ..trace.recorder import Recorder, Sink
 from ..trace.summary import Uptime
 from ..trace.task_columns import formulas
 from ..world import failures
+from ..world.cells import Cells
 from ..world.plant import Plant
 from ..world.radio import Radio
 from ..world.streams import Streams
@@ -35,12 +37,15 @@ from .core.outages import Outages
 from .core.task import Task
 from .decider import Decider
 from .dispatcher import Dispatcher
+from .feasibility import Feasibility
 from .hardware import Hardware, sharing_exponents
 from .interruptions import Interruptions
+from .meters import MeterBook
 from .orders import Orders
 from .priorities import FeedbackQueues, InitialPriorities
 from .roaming import Roaming
 from .slots import SlotBook
+from .task_rules import rules_of
 from .timeline import Timeline
 from .window import TaskWindow
 
@@ -65,30 +70,41 @@ class Simulation:
         self._processes = scenario.process_functions()
         self.streams = streams = Streams(seed)
         self.plant = plant = Plant(scenario, seed, graph)
-        self.workload = create_workload(scenario, plant, streams)
+        self.workload = workload = create_workload(scenario, plant, streams)
         if not self._processes:
-            self.workload.require_arrivals()
-        self.radio = Radio(scenario, plant, streams)
-        self.recorder = Recorder(scenario, plant, self.workload, sink)
+            workload.require_arrivals()
+        self.cells = cells = Cells(plant)
+        self.radio = Radio(scenario, plant, cells, streams, workload.has_sized_results)
+        self.rules = rules = rules_of(scenario, plant, cells, workload)
+        self.recorder = Recorder(scenario, plant, workload, sink)
         self._formulas = formulas(scenario, plant)
 
         self._agenda = agenda = Agenda()
         self.clock = Clock(agenda)
         log = EventLog(self.recorder.take_events) if sink.trace == "events" else None
-        hardware = Hardware(scenario, plant, self.radio.channel_hz, agenda, log)
+        down: set[int] = set()
+        self.roaming = Roaming(self.radio, down, bool(plant.radio.reattach_range))
+        hardware = Hardware(scenario, plant, cells, workload, agenda, log, self.roaming)
         self.network = network = hardware.network
+        self.feasibility = Feasibility(scenario, plant, network, self.radio.moves)
+        self.feasibility.require(workload, rules)
+        gateways, among = np.unique(plant.gateway, return_inverse=True)
+        # These follow the devices that processes move.
+        self.device_home = np.array([network.home_of(node) for node in gateways.tolist()])[among]
         exponents = cache(partial(sharing_exponents, scenario))
-        self.device_home = plant.home.copy()  # as processes have moved the devices
-        self.system = SystemView(scenario, plant, network, self.device_home, exponents)
+        self.system = SystemView(
+            scenario, plant, cells, workload.class_names, network, self.device_home, exponents
+        )
         self.census = census = Census(agenda, observed)
-        self.outages = outages = Outages(network, census, plant.servers)
+        self.outages = outages = Outages(network, census, down, hardware.emptied)
 
         self.window = TaskWindow(
             census, self._record, limits.TASKS_TO_LOOK_UP if self._processes else 0
         )
         initial = InitialPriorities((scenario.priorities or Priorities()).weights)
-        self.arrivals = Arrivals(self._blocks(), network, census, self.window, initial)
-        self.roaming = Roaming(self.radio, outages.down, bool(scenario.radio.reattach_range))
+        self.arrivals = Arrivals(
+            self.blocks(), network, census, rules, self.window, initial, scenario.time.warmup_slots
+        )
         queues = None
         if scenario.priorities:
             queues = FeedbackQueues(scenario.priorities, network, self.system)
@@ -100,7 +116,11 @@ class Simulation:
         if settings.sensitivity:
             tolerances = failures.Tolerances(settings.sensitivity, plant.servers, streams)
         rows = self.recorder.server_rows
-        self._book = SlotBook(time, slots, plant.servers, network, outages, rows)
+        has_priced_bits = scenario.cloud and scenario.cloud.price_per_gb
+        self._meters = MeterBook(
+            plant, network, bool(scenario.links.energy_per_bit or has_priced_bits)
+        )
+        self._book = SlotBook(time, slots, plant.servers, network, outages, rows, self._meters)
         self._timeline = Timeline(
             time,
             slots,
@@ -153,6 +173,16 @@ class Simulation:
     def as_finished(self, tasks: list[Task]) -> Finished:
         return Finished(self._formulas, partial(column, tasks))
 
+    def blocks(self) -> Iterator[Columns]:
+        """The workload's tasks, with their channels."""
+        sinks = np.array([rules.sink for rules in self.rules]) - self.plant.first_device
+        for block in self.workload.blocks():
+            if sinks.max() >= 0:
+                sink = sinks[block["task_class"]]
+                block["sink"] = np.where(sink >= 0, sink, block["device"])
+            self.radio.attach(block)
+            yield block
+
     def close(self) -> None:
         """Free the tasks now. The rest refers to itself, and waits for the collector."""
         self.window.clear()
@@ -163,8 +193,8 @@ class Simulation:
         self.arrivals.start()
         own = [disturbances.follow_outages(clock, self._changes, self.outages)]
         if cloud and cloud.rate_changes_every:
-            rng, node = self.streams.rng("cloud.changes"), self.plant.servers
-            own.append(disturbances.vary_cloud_rate(clock, cloud, node, self.network, rng))
+            rng, cables = self.streams.rng("cloud.changes"), self.plant.cables.to_cloud
+            own.append(disturbances.vary_cloud_rate(clock, cloud, cables, self.network, rng))
         self._own_processes = [*map(clock.process, (*own, self._follow_timeline(decider)))]
         self._started = processes.start(self, self._processes)
 
@@ -184,11 +214,6 @@ class Simulation:
             raise error
         name = processes.name_of(event)
         raise processes.blame(name, error, self._agenda.now) from error
-
-    def _blocks(self) -> Iterator[Columns]:
-        for block in self.workload.blocks():
-            self.radio.attach(block)
-            yield block
 
     def _record(self, ended: list[Task]) -> None:
         limits.require_at_most(
@@ -211,9 +236,13 @@ class Simulation:
             Uptime(
                 book.measured_s,
                 book.servers_down_s,
+                book.network_down_s,
                 book.links_down_s,
                 book.down_slots,
                 book.interruptions,
-            )
+                self.outages.empty_batteries,
+                self.arrivals.unmade,
+            ),
+            self._meters.usage,
         )
         processes.stop(self._started, self._agenda.now)

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from .core.census import Census
 from .core.network import Network
 from .core.outages import Outages
 
 if TYPE_CHECKING:
     from ..scenario.timing import Time
     from ..trace.server_rows import ServerRows
+    from .meters import MeterBook
 
 
 @final
@@ -27,6 +29,7 @@ class SlotBook:
         network: Network,
         outages: Outages,
         rows: ServerRows | None,
+        meters: MeterBook,
     ) -> None:
         self._time: Final = time
         self._warmup_slots: Final[i64] = time.warmup_slots
@@ -34,6 +37,7 @@ class SlotBook:
         self._network: Final = network
         self._outages: Final = outages
         self._rows: Final = rows
+        self._meters: Final = meters
         self._slot: i64 = 0
         self._start_s = 0.0
         self._was_up = vec[bool]([True] * servers)
@@ -43,6 +47,7 @@ class SlotBook:
         self.down_slots: i64 = 0
         self.measured_s = 0.0
         self.servers_down_s = 0.0
+        self.network_down_s = 0.0
         self.links_down_s = 0.0
 
     def open(self, slot: i64, now: float) -> None:
@@ -73,21 +78,31 @@ class SlotBook:
         measured = min(end, self._slots) - max(first, self._warmup_slots)
         self.down_slots += self._outages.of_servers.count * max(measured, 0)
         if self._rows is not None and self._outages.down:
-            down = sorted(self._outages.down)
+            down = sorted(node for node in self._outages.down if node < self._network.servers)
             for slot in range(first, end):
                 start_s = self._time.start_of(slot) + drift_s
                 for server in down:
                     self._rows.add(slot, start_s, server, False, False, 0.0, 0.0, 0)
+
+    def read_meters_once_drained(self, census: Census) -> None:
+        """The last slot has ended."""
+        if census.tasks:
+            census.when_empty = self._meters.close
+        else:
+            self._meters.close()
 
     def close_run(self) -> None:
         """Count an outage that began at the run's last instant."""
         self.interruptions += len(self._outages.recent)
 
     def _read_downtime(self, at_s: float, sign: float) -> None:
-        """The meters are read where the measured slots begin, and where they end."""
+        """This is read where the measured slots begin, and where they end."""
         self.measured_s += sign * at_s
         self.servers_down_s += sign * self._outages.of_servers.total_s(at_s)
+        self.network_down_s += sign * self._outages.of_network.total_s(at_s)
         self.links_down_s += sign * self._outages.of_links.total_s(at_s)
+        if sign < 0:
+            self._meters.open(at_s)
 
     def _add_rows(self, rows: ServerRows, interrupted: set[int], now: float) -> None:
         for server in range(len(self._busy_s)):

@@ -77,6 +77,8 @@ class Timeline:
         while not self.is_over:
             if self._interruptions.overloads:
                 self._interrupt()
+            if self._outages.emptied or self._outages.lost_devices:
+                self._lose_devices()
             if not agenda.run(min(self._next_turn_s(), agenda.outside_s), _TIMERS_AT_A_TIME):
                 heed_signals()
             elif agenda.outside_s <= agenda.now:
@@ -130,6 +132,12 @@ class Timeline:
         else:
             self._interruptions.carry_out(self._slot)
 
+    def _lose_devices(self) -> None:
+        outages = self._outages
+        outages.follow_batteries()
+        self._dispatcher.drop_undecided(self._window.tasks, outages.lost_devices, self._agenda.now)
+        outages.lost_devices.clear()
+
     # Slots
 
     def _open_slot(self, now: float) -> None:
@@ -153,6 +161,7 @@ class Timeline:
         self._slot += 1
         if self._slot == self._slots:
             self._clock.stop_processes(now)
+            self._book.read_meters_once_drained(self._census)
         if now > self._boundary_s:
             self._drift_s = now - self._time.start_of(self._slot)
         self._is_open, self._boundary_s = False, now
@@ -173,6 +182,7 @@ class Timeline:
         return not (
             census.offloaded
             or self._arrivals.fresh
+            or census.rescheduled
             or dispatcher.waiting
             or dispatcher.deferred.tasks
             or self._outages.recent
@@ -195,7 +205,8 @@ class Timeline:
             raise InputError(
                 f"{self._census.tasks:,} tasks would not end within the limit of "
                 f"{limits.DRAIN_SLOTS:,} slots after the last one. Check the units of their "
-                "size and cycles, raise time.slot, or set tasks.drop_late = true."
+                "size and cycles, raise time.slot, or set tasks.drop_late = true. A device that "
+                'can\'t compute has cpu = "0 Hz".'
             )
 
     def _start_of(self, slot: i64) -> float:

@@ -17,6 +17,7 @@ from .._plumbing import wording
 from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
 from .._plumbing.records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
+from ..scenario.migration import migrated
 from . import tables
 from .latex import to_latex
 from .metrics import default_metric
@@ -25,7 +26,7 @@ from .statistics import linear_fit, summarise
 if TYPE_CHECKING:
     from ..plots.style import Chart
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _POINTS_WITH_CURVES = 12
 _FIGURES = (
     *("mean_delay_s", "on_time_ratio", "availability", "link_availability", "mean_energy_j"),
@@ -154,7 +155,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
             f"{path} holds no finished experiment. Its command resumes an unfinished one."
         )
     required = "name", "scenario", "keys", "sampled", "metric", "policies"
-    record = read_record(path / EXPERIMENT_RECORD, FORMAT_VERSION, *required)
+    record = migrated(read_record(path / EXPERIMENT_RECORD, FORMAT_VERSION, *required))
     try:
         runs = pd.read_parquet(path / "results.parquet")
     except (OSError, pa.ArrowException) as error:

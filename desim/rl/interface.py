@@ -57,9 +57,9 @@ class Interface:
         if rows is not None and rows < 1:
             raise InputError(f"max_tasks is {rows}. It must be 1 or more.")
         plant = Plant(scenario, scenario.seed)
-        count = len(plant.home) if agents == "device" else plant.servers
-        rows = rows or _usual_rows(scenario, len(plant.home) / count)
-        servers = plant.servers if plant.cables else 0
+        count = plant.devices if agents == "device" else plant.servers
+        rows = rows or _usual_rows(scenario, plant.devices / count)
+        servers = plant.servers if plant.cables.on_site else 0
         return cls(
             agents, observation, count, rows, servers, bool(scenario.cloud), scenario.splittable
         )

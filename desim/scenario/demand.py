@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from .columns import Column, Mapped
 from .fields import (
@@ -20,11 +20,13 @@ from .fields import (
     Fraction,
     Instant,
     Name,
+    Names,
     Section,
     Weight,
     default,
     key_error,
 )
+from .timing import TimeOfDay, parse_time_of_day
 
 _REQUIRED = {
     "slotted": ["per_device"],
@@ -32,7 +34,19 @@ _REQUIRED = {
     "periodic": ["period"],
     "bursts": ["rate", "on", "off"],
 }
-_OPTIONAL = {"periodic": ["jitter", "phase"]}
+_OPTIONAL = {"slotted": ["probability"], "periodic": ["jitter", "phase"]}
+_TIERS = ("device", "edge", "cloud")
+
+
+def _require_distinct_times(profile: object) -> object:
+    if isinstance(profile, dict) and len(set(map(parse_time_of_day, profile))) < len(profile):
+        raise ValueError("It names one time of day twice. Keep one.")
+    return profile
+
+
+Profile = Annotated[
+    dict[TimeOfDay, Weight], Field(min_length=1), BeforeValidator(_require_distinct_times)
+]
 
 
 class Arrivals(Section):
@@ -44,10 +58,21 @@ class Arrivals(Section):
     phase: DrawnDelay | None = None
     on: Duration | None = None
     off: Duration | None = None
+    probability: Fraction | None = None
+    profile: Profile | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_one_task_with_a_probability(cls, table: object) -> object:
+        if isinstance(table, dict):
+            keys = {str(key).casefold() for key, value in table.items() if value is not None}
+            if "probability" in keys and keys <= {"kind", "probability", "profile"}:
+                return table | {"per_device": 1}
+        return table
 
     @model_validator(mode="after")
     def _require_keys_of_kind(self) -> Self:
-        keys = _REQUIRED[self.kind] + _OPTIONAL.get(self.kind, [])
+        keys = _REQUIRED[self.kind] + _OPTIONAL.get(self.kind, []) + ["profile"]
         for key in sorted(self.model_fields_set - {"kind", *keys}):
             raise key_error(key, f"{self.kind} arrivals take only {', '.join(keys)}.")
         for key in _REQUIRED[self.kind]:
@@ -56,17 +81,24 @@ class Arrivals(Section):
         counts = self.per_device
         if counts and counts.kind == "constant" and not counts.mean.is_integer():
             raise key_error("per_device", "Give a whole number, or a distribution to round.")
+        if self.profile and (self.probability or 0) * max(self.profile.values()) > 1:
+            raise key_error("profile", "It takes the probability above 1. Lower one of the two.")
         return self
 
 
 class Needs(Section):
-    """When tasks come and what they need."""
+    """When tasks come, what they need, and what becomes of them."""
 
     arrivals: Arrivals | None = None
     size: DrawnSize | None = None
     cycles: DrawnCycles | None = None
     cycles_per_bit: DrawnNumber | None = None
     deadline: DrawnDuration | None = None
+    run_on: Names | None = None
+    returns: bool | None = None
+    result_size: DrawnSize | None = None
+    result_to: Name | None = None
+    on_failure: Annotated[Literal["device", "reschedule", "drop"], AnyCase] | None = None
 
     @model_validator(mode="after")
     def _require_one_measure_of_work(self) -> Self:
@@ -82,11 +114,21 @@ class TaskClass(Needs):
     group: Name | None = None
     splittable: bool | None = None
 
+    def may_run_in(self, tier: str) -> bool:
+        """Whether `run_on` allows all of "device", "edge" or "cloud"."""
+        return self.run_on is None or tier in (place.casefold() for place in self.run_on)
+
+    @property
+    def named_hosts(self) -> list[str]:
+        """The servers and the types of server in `run_on`."""
+        return [place for place in self.run_on or () if place.casefold() not in _TIERS]
+
     def completed_from(self, tasks: "Tasks", group: str | None) -> "TaskClass":
-        has_work = self.cycles or self.cycles_per_bit
-        keys = ["arrivals", "size", "deadline", "splittable"] + ["cycles", "cycles_per_bit"] * (
-            not has_work
-        )
+        keys = ["arrivals", "size", "deadline", "splittable", "run_on", "returns", "on_failure"]
+        if not (self.cycles or self.cycles_per_bit):
+            keys += ["cycles", "cycles_per_bit"]
+        if self.returns is not False:
+            keys += ["result_size", "result_to"]
         missing = {key: getattr(tasks, key) for key in keys if getattr(self, key) is None}
         return self.model_copy(update=missing | {"group": self.group or group})
 
@@ -101,9 +143,11 @@ class LogColumns(Section):
     cycles: Mapped = None
     cycles_per_bit: Mapped = None
     deadline: Mapped = None
+    result_size: Mapped = None
 
 
 class Tasks(Needs):
+    returns: bool = True
     splittable: bool = False
     drop_late: bool = False
     file: File | None = None

@@ -89,6 +89,10 @@ def _plugin_beside_scenario(spec: str, info: ValidationInfo) -> str:
     return f"{_beside_scenario(file, info)}:{spec.rpartition(':')[2]}"
 
 
+def _allow_one_name(written: object) -> object:
+    return [written] if isinstance(written, str) else written
+
+
 def _refuse_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("Expected a number.")
@@ -97,10 +101,12 @@ def _refuse_boolean(value: object) -> object:
 
 AnyCase = BeforeValidator(lambda word: word.strip().casefold() if isinstance(word, str) else word)
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_allow_one_name), Field(min_length=1)]
 File = Annotated[Path, AfterValidator(_beside_scenario)]
 PluginName = Annotated[str, AfterValidator(_plugin_beside_scenario)]
 Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1)]
+Factor = Annotated[float, BeforeValidator(_refuse_boolean), Field(gt=0)]
 Weight = Annotated[float, BeforeValidator(_refuse_boolean), Field(ge=0)]
 Fraction = Annotated[float, BeforeValidator(_refuse_boolean), Field(ge=0, le=1)]
 
@@ -112,13 +118,20 @@ Decibels = Annotated[float, fixed(units.DECIBELS, positive=False)]
 Ratio = Annotated[float, fixed(units.NUMBER, positive=False)]
 Frequency = Annotated[float, fixed(units.FREQUENCY)]
 Energy = Annotated[float, fixed(units.ENERGY)]
+EnergyPerBit = Annotated[float, fixed(units.ENERGY_PER_BIT, positive=False)]
+BitRate = Annotated[float, fixed(units.BIT_RATE)]
+Height = Annotated[float, fixed(units.LENGTH, positive=False)]
+Consumption = Annotated[float, fixed(units.POWER, positive=False)]
 
 DrawnDuration = Annotated[Distribution, drawn(units.TIME)]
 DrawnDelay = Annotated[Distribution, drawn(units.TIME, positive=False)]
 DrawnFrequency = Annotated[Distribution, drawn(units.FREQUENCY)]
+DrawnCpu = Annotated[Distribution, drawn(units.FREQUENCY, positive=False)]
 DrawnBitRate = Annotated[Distribution, drawn(units.BIT_RATE)]
 DrawnEventRate = Annotated[Distribution, drawn(units.EVENT_RATE, positive=False)]
 DrawnPower = Annotated[Distribution, drawn(units.POWER)]
+DrawnConsumption = Annotated[Distribution, drawn(units.POWER, positive=False)]
+DrawnEnergy = Annotated[Distribution, drawn(units.ENERGY)]
 DrawnSpeed = Annotated[Distribution, drawn(units.SPEED)]
 DrawnSize = Annotated[Distribution, drawn(units.SIZE, positive=False)]
 DrawnCycles = Annotated[Distribution, drawn(units.CYCLES, positive=False)]

@@ -16,8 +16,9 @@ from ..api.allocator import Allocator
 from . import documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .fields import PluginName, Section, Whole, default, key_error
-from .hardware import Cloud, Devices, Group, Links, Radio, Servers, Sharing
 from .locations import locate, located, shown
+from .network import Links, Radio, Sharing
+from .nodes import Cloud, Devices, Equipment, Group, Money, Servers, ServerType
 from .overrides import apply, format_value
 from .timing import Failures, Interruptions, Outage, Time
 from .topology import Topology
@@ -40,10 +41,13 @@ class Scenario(Section):
     processes: tuple[PluginName, ...] = ()
     time: Time = default({})
     topology: TopologyChoice = default({})
-    devices: Devices
-    servers: Servers
+    devices: Devices = default({})
+    servers: Servers = default({})
+    server_types: dict[str, ServerType] = default({})
+    switches: Equipment = default({})
+    access_points: Equipment = default({})
     cloud: Cloud | None = None
-    radio: Radio
+    radio: Radio | None = None
     links: Links = default({})
     sharing: Sharing = default({})
     tasks: Tasks = default({})
@@ -51,6 +55,7 @@ class Scenario(Section):
     classes: dict[str, TaskClass] = default({})
     priorities: Priorities | None = None
     objective: Objective = default({})
+    money: Money | None = None
     interruptions: Interruptions = default({})
     failures: Failures | None = None
     outages: tuple[Outage, ...] = ()
@@ -79,8 +84,8 @@ class Scenario(Section):
         resolved: dict[str, Section] = {"topology": scenario.topology.model_copy(update=options)}
         if "objective" not in scenario.model_fields_set and not scenario.splittable:
             resolved["objective"] = Objective.model_validate(DELAY_ALONE)
-        for key in ("sharing", "servers"):
-            if spec := getattr(scenario, key).allocator:
+        for key, section in scenario._sections_with_an_allocator().items():
+            if spec := section.allocator:
                 scenario._find(f"{key}.allocator", "allocator", spec, Allocator)
         for number, spec in enumerate(scenario.processes):
             try:
@@ -199,6 +204,12 @@ class Scenario(Section):
             for name, settings in classes.items()
         }
 
+    def table_of(self, task_class: str, key: str | None = None) -> str:
+        """For a message: the table that describes a class of tasks, or that gives it `key`."""
+        own = self.classes.get(task_class)
+        is_own = own and (key is None or getattr(own, key) is not None)
+        return f"classes.{task_class}" if is_own else "tasks"
+
     def data_files(self) -> list[Path]:
         """The files that it reads, apart from plugins."""
         sections = [self.tasks, self.devices, self.topology_plugin(), *self.groups.values()]
@@ -239,6 +250,15 @@ class Scenario(Section):
         ]
         return html_table(f"Scenario {self.name}", rows)
 
+    def _sections_with_an_allocator(self) -> dict[str, Sharing | Servers | Devices | Group]:
+        return {
+            "sharing": self.sharing,
+            "servers": self.servers,
+            "devices": self.devices,
+            **{f"server_types.{name}": own for name, own in self.server_types.items()},
+            **{f"groups.{name}": own for name, own in self.groups.items()},
+        }
+
     def _require_registered(self, name: str) -> None:
         if name not in (known := plugins.registered("scheduler")):
             message = f"There is no scheduler {name!r}. {suggestion(name, known)}"
@@ -253,7 +273,10 @@ class Scenario(Section):
     @model_validator(mode="after")
     def _require_complete_tasks(self) -> Self:
         for name, settings in self.task_classes().items():
-            where = f"classes.{name}" if self.classes else "tasks"
+            where = self.table_of(name)
+            if not settings.returns and (settings.result_size or settings.result_to):
+                message = "With false there is no result_size or result_to. Set it to true."
+                raise key_error(f"{self.table_of(name, 'returns')}.returns", message)
             if settings.group is not None and settings.group not in self.groups:
                 remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."
                 raise key_error(f"{where}.group", f"There is no such group. {remedy}")

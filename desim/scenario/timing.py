@@ -1,6 +1,7 @@
 """The sections that describe time, and what goes down when."""
 
 import fractions
+import re
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -18,14 +19,35 @@ from .fields import (
     Section,
     Weight,
     Whole,
+    converted,
     default,
     key_error,
 )
+
+DAY_S = 86_400
 
 
 def decimal_sum(start_s: float, length_s: float) -> float:
     """The sum as people would work it out: 0.1 + 0.2 is the instant 0.3, and not just after it."""
     return float(f"{start_s + length_s:.15g}")
+
+
+def parse_time_of_day(written: object) -> float:
+    """The seconds since midnight. Raises ValueError with the remedy."""
+    match = re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?", str(written).strip())
+    if match:
+        hours, minutes, seconds = map(int, match.groups("0"))
+        if (time_s := 3600 * hours + 60 * minutes + seconds) <= DAY_S:
+            return time_s % DAY_S
+    raise ValueError(f'{written} is no time of day. Write it like "06:00" or "22:30".')
+
+
+def render_time_of_day(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
+
+
+TimeOfDay = Annotated[float, converted(parse_time_of_day, render_time_of_day)]
 
 
 class Time(Section):
@@ -34,6 +56,7 @@ class Time(Section):
     warmup_slots: Whole = 0
     carry_over: bool = True
     decide: Annotated[Literal["on_arrival", "per_slot"], AnyCase] = "on_arrival"
+    start: TimeOfDay | None = None
 
     @cached_property
     def _ratio(self) -> tuple[float, float]:
@@ -63,14 +86,17 @@ class Interruptions(Section):
 
 class Outage(Section):
     server: Name | None = None
+    node: Name | None = None
     link: tuple[Name, Name] | None = None
     start: Instant
     duration: Duration
+    drain: bool = False
 
     @model_validator(mode="after")
     def _require_one_subject(self) -> Self:
-        if (self.server is None) == (self.link is None):
-            raise key_error("server", 'Give exactly one of server = "a" and link = ["a", "b"].')
+        if [self.server, self.node, self.link].count(None) != 2:
+            message = 'Give exactly one of server = "a", node = "a" and link = ["a", "b"].'
+            raise key_error("server", message)
         return self
 
 
@@ -83,4 +109,11 @@ class Reliability(Section):
 
 class Failures(Section):
     servers: Reliability | None = None
+    switches: Reliability | None = None
+    access_points: Reliability | None = None
     links: Reliability | None = None
+    detection: Instant | None = None
+
+    def at_random(self) -> dict[str, Reliability]:
+        """The kinds of things that fail at random."""
+        return {kind: times for kind, times in self if isinstance(times, Reliability)}

@@ -160,9 +160,13 @@ EVENT_RATE = Dimension(
 )
 POWER = Dimension("a power", {"W": 1}, '"0.5 W" or "30 dBm"')
 POWER_DENSITY = Dimension("a power density", {"W/Hz": 1}, '"-174 dBm/Hz"')
-ENERGY = Dimension("an energy", {"J": 1}, '"1500 J"', _SMALL + _LARGE)
+ENERGY = Dimension("an energy", {"J": 1, "Wh": 3600}, '"1500 J" or "40 Wh"', _SMALL + _LARGE)
+ENERGY_PER_BIT = Dimension("an energy for each bit", {"J/bit": 1, "J/B": 1 / 8}, '"5 nJ/bit"')
 DECIBELS = Dimension("a level", {"dB": 1}, '"6 dB"')
 CYCLES = Dimension("a number of cycles", {"": 1, "cycle": 1, "cycles": 1}, "1e9", _LARGE)
 NUMBER = Dimension("a number", {"": 1}, "2.5")
 
-PHYSICAL = (TIME, LENGTH, SPEED, FREQUENCY, SIZE, BIT_RATE, EVENT_RATE, POWER, ENERGY, DECIBELS)
+PHYSICAL = (
+    *(TIME, LENGTH, SPEED, FREQUENCY, SIZE, BIT_RATE, EVENT_RATE),
+    *(POWER, ENERGY, ENERGY_PER_BIT, DECIBELS),
+)

@@ -4,12 +4,13 @@ from typing import Final
 
 NONE: Final = -1
 
-OUTCOMES = ("completed", "rerouted", "fell_back", "unreachable", "dropped")
+OUTCOMES = ("completed", "rerouted", "fell_back", "unreachable", "dropped", "rescheduled")
 COMPLETED: Final = 0
 REROUTED: Final = 1
 FELL_BACK: Final = 2
 UNREACHABLE: Final = 3
 DROPPED: Final = 4
+RESCHEDULED: Final = 5
 
 TIERS = ("device", "server", "cloud")
 DEVICE_PART: Final = 0
@@ -20,9 +21,11 @@ QUEUES = ("high", "low")
 HIGH_QUEUE: Final = 0
 LOW_QUEUE: Final = 1
 
-CAUSES = ("load", "scripted", "random")
+CAUSES = ("load", "scripted", "random", "maintenance", "battery")
 LOAD: Final = 0
 SCRIPTED: Final = 1
+MAINTENANCE: Final = 3
+BATTERY: Final = 4
 
 KINDS = (
     "arrival",
@@ -46,6 +49,12 @@ KINDS = (
     "link_up",
     "new_cpu",
     "new_rate",
+    "result",
+    "downlink",
+    "delivery",
+    "reschedule",
+    "lost",
+    "no_place",
 )
 ARRIVAL: Final = 0
 DECISION: Final = 1
@@ -68,3 +77,9 @@ LINK_DOWN: Final = 17
 LINK_UP: Final = 18
 NEW_CPU: Final = 19
 NEW_RATE: Final = 20
+RESULT: Final = 21
+DOWNLINK: Final = 22
+DELIVERY: Final = 23
+RESCHEDULE: Final = 24
+LOST: Final = 25
+NO_PLACE: Final = 26

@@ -14,7 +14,9 @@ def _kinds(*chosen: int) -> Array:
     return np.isin(np.arange(len(codes.KINDS)), chosen)
 
 
-_HAS_BITS = _kinds(codes.ARRIVAL, codes.DECISION, codes.UPLINK, codes.HOP)
+_HAS_BITS = _kinds(
+    codes.ARRIVAL, codes.DECISION, codes.UPLINK, codes.HOP, codes.RESULT, codes.DOWNLINK
+)
 _HAS_LOAD = _kinds(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
 _HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
 _HAS_CAPACITY = _kinds(codes.NEW_CPU, codes.NEW_RATE)

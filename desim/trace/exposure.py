@@ -11,6 +11,7 @@ from .run import Run
 
 _FEWEST_FAILURES = 5  # with these to be expected, one experiment in 150 still meets none
 _LEAST_SETTLED = 0.8
+_KINDS = {"servers": "server", "switches": "switch", "access_points": "access_point"}
 
 
 class Exposure(NamedTuple):
@@ -27,10 +28,11 @@ def exposures(run: Run) -> list[Exposure]:
         return []
     time = run.scenario.time
     start_s, end_s = time.start_of(time.warmup_slots), time.start_of(run.record["slots"])
-    counts = {"servers": len(nodes_of(run.graph, "server")), "links": len(run.graph.edges)}
+    counts = {table: len(nodes_of(run.graph, kind)) for table, kind in _KINDS.items()}
+    counts["links"] = len(run.graph.edges)
     found = []
-    for kind, times in run.scenario.failures or ():
-        if times and counts[kind] and end_s > start_s:
+    for kind, times in run.scenario.failures.at_random().items() if run.scenario.failures else ():
+        if counts[kind] and end_s > start_s:
             # Being down has the probability down_share x (1 - exp(-rate x t)).
             down_share, rate = (
                 times.mttr / (times.mtbf + times.mttr),
@@ -53,9 +55,8 @@ def shortfall(found: Iterable[Exposure], runs: int = 1) -> str | None:
             why = f"they start up, and a run ends too soon to see more than {settled:.0%} of that"
         else:
             continue
-        reasons.append(
-            f"{kind.capitalize()} are down {100 * down_share:.2g}% of the time, but {why}."
-        )
+        things = kind.replace("_", " ").capitalize()
+        reasons.append(f"{things} are down {100 * down_share:.2g}% of the time, but {why}.")
     if not reasons:
         return None
     subject = "This run is" if runs == 1 else f"The runs of {runs:,} seeds are"

@@ -13,6 +13,7 @@ from ..world.plant import Plant
 from ..world.workload import Workload
 from . import codes
 from .arrow import Categories, numbers
+from .energy import Usage
 from .events import EventTable
 from .finished import Finished
 from .server_rows import ServerRows
@@ -54,6 +55,7 @@ class Recorder:
             "device": plant.device_names,
             "home": plant.server_names,
             "server": plant.server_names,
+            "gateway": plant.relay_names,
             "queue": codes.QUEUES,
             "final_queue": codes.QUEUES,
             "outcome": codes.OUTCOMES,
@@ -70,7 +72,7 @@ class Recorder:
         assert self._events
         self._sink.write("events", self._events.batch(log))
 
-    def close(self, uptime: Uptime) -> None:
-        self.summary.uptime = uptime
+    def close(self, uptime: Uptime, usage: Usage) -> None:
+        self.summary.uptime, self.summary.energy.usage = uptime, usage
         if self.server_rows:
             self.server_rows.flush()

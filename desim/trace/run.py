@@ -18,6 +18,7 @@ from .._plumbing.errors import InputError, suggestion
 from .._plumbing.records import EXPERIMENT_RECORD, RUN_RECORD, read_record
 from .._plumbing.wording import class_rows, html_table, summary_rows
 from ..scenario import Scenario
+from ..scenario.migration import migrated
 from ..scenario.topology import Graph, nodes_of
 from .recorder import TABLES, Trace
 
@@ -25,10 +26,13 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow.compute as pc
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
-_LAYOUT_KEYS = ("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group")
+_LAYOUT_KEYS = (
+    *("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group", "type"),
+    *("radio", "energy_j", "battery_j", "charge_j"),
+)
 
 
 class Run:
@@ -72,6 +76,11 @@ class Run:
 
     def has(self, table: str) -> bool:
         return table in TABLES[self.trace]
+
+    def columns(self, table: str) -> list[str]:
+        """A run that an earlier release saved lacks the newer ones."""
+        names: list[str] = self._scanner(table, None).projected_schema.names
+        return names
 
     def read(self, table: str, columns: Sequence[str] | None = None, **rows: Any) -> pd.DataFrame:
         """Part of a table, without loading the rest: some columns, a time window, or some rows.
@@ -209,7 +218,7 @@ def load(folder: str | os.PathLike[str]) -> Run:
             why = "holds an experiment, which desim.load_results opens"
         raise InputError(f"{folder} {why}: it has no {RUN_RECORD}.")
     required = "name", "scheduler", "seed", "trace", "slots", "summary", "scenario"
-    record = read_record(path / RUN_RECORD, FORMAT_VERSION, *required)
+    record = migrated(read_record(path / RUN_RECORD, FORMAT_VERSION, *required))
     record["summary"] = with_nan(record["summary"])
     return Run(record, path, lambda: _read_layout(path / LAYOUT))
 

@@ -10,6 +10,7 @@ from .._plumbing.arrays import Ints
 from ..scenario import Scenario
 from ..world.plant import Plant
 from . import codes
+from .energy import EnergyBook
 from .finished import Finished
 from .quantiles import Quantiles
 
@@ -21,9 +22,12 @@ class Uptime(NamedTuple):
 
     measured_s: float
     servers_down_s: float
+    network_down_s: float  # of switches and access points
     links_down_s: float
     down_slots: int  # pairs of a server and a slot that began with it down
     interruptions: int
+    empty_batteries: int
+    unmade: int  # tasks of devices that were down
 
 
 class Tally:
@@ -42,7 +46,7 @@ class Tally:
         sums["finished"] += len(delay_s)
         sums["delay_s"] += delay_s.sum().item()
         sums["unreachable"] += int(np.count_nonzero(outcome == codes.UNREACHABLE))
-        for name in ("on_time", "energy_j", "cost", "fallbacks", "reroutes"):
+        for name in ("on_time", "energy_j", "cost", "fallbacks", "reroutes", "reschedules"):
             sums[name] += tasks[name][chosen].sum().item()
 
     @property
@@ -51,7 +55,7 @@ class Tally:
 
     def figures(self) -> dict[str, Any]:
         sums = self._sums
-        p50, p95, p99 = self._delays.at((0.5, 0.95, 0.99))
+        p50, p95, p99, p999 = self._delays.at((0.5, 0.95, 0.99, 0.999))
         return {
             "tasks": sums["tasks"],
             "dropped": sums["tasks"] - sums["finished"],
@@ -59,11 +63,13 @@ class Tally:
             "p50_delay_s": p50,
             "p95_delay_s": p95,
             "p99_delay_s": p99,
+            "p999_delay_s": p999,
             "on_time_ratio": _ratio(sums["on_time"], sums["tasks"]),
             "mean_energy_j": _ratio(sums["energy_j"], sums["tasks"]),
             "mean_cost": _ratio(sums["cost"], sums["tasks"]),
             "fallbacks": sums["fallbacks"],
             "reroutes": sums["reroutes"],
+            "reschedules": sums["reschedules"],
             "unreachable": sums["unreachable"],
         }
 
@@ -75,7 +81,8 @@ class Summary:
         self._warmup_slots = scenario.time.warmup_slots
         self._server_slots = plant.servers * (slots - self._warmup_slots)
         self._plant, self._added, self._unhindered_s = plant, 0, 0.0
-        self.uptime = Uptime(0.0, 0.0, 0.0, 0, 0)
+        self.uptime = Uptime(0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0)
+        self.energy = EnergyBook(scenario, plant)
         self._all = Tally()
         self._by_class = {name: Tally() for name in class_names if len(class_names) > 1}
         self._by_queue = np.zeros((len(codes.QUEUES), 2)) if scenario.priorities else None
@@ -93,7 +100,9 @@ class Summary:
                     inside = (tasks.arrival_s < time_s) & (time_s < tasks.finish_s)
                     self._unfinished[index] += np.count_nonzero(inside)
         measured = tasks.slot >= self._warmup_slots
-        self._all.add(tasks, slice(len(tasks) - np.count_nonzero(measured), None))
+        after_warmup = slice(len(tasks) - np.count_nonzero(measured), None)
+        self._all.add(tasks, after_warmup)
+        self.energy.add(tasks.device[after_warmup], tasks.energy_j[after_warmup])
         for index, tally in enumerate(self._by_class.values()):
             tally.add(tasks, np.flatnonzero(measured & (tasks.task_class == index)))
         if self._by_queue is not None:
@@ -102,13 +111,17 @@ class Summary:
     def figures(self) -> dict[str, Any]:
         figures = self._all.figures()
         uptime, plant = self.uptime, self._plant
+        equipment, links = len(plant.switches) + len(plant.access_points), len(plant.cables.on_site)
         for name, down, whole in (
             ("availability", uptime.servers_down_s, plant.servers * uptime.measured_s),
             ("slot_availability", uptime.down_slots, self._server_slots),
-            ("link_availability", uptime.links_down_s, len(plant.cables) * uptime.measured_s),
+            ("network_availability", uptime.network_down_s, equipment * uptime.measured_s),
+            ("link_availability", uptime.links_down_s, links * uptime.measured_s),
         ):
             figures[name] = max(1 - _ratio(down, whole), 0.0)
-        figures["interruptions"] = uptime.interruptions
+        for name in ("interruptions", "empty_batteries", "unmade"):
+            figures[name] = getattr(uptime, name)
+        figures |= self.energy.figures()
         if self._by_queue is not None:
             for name, (late, on_time) in zip(codes.QUEUES, self._by_queue.tolist(), strict=True):
                 figures[f"{name}_on_time_ratio"] = _ratio(on_time, late + on_time)
@@ -124,7 +137,7 @@ class Summary:
             plant.cpu_per_task_hz, min(plant.cloud_core_hz, plant.cloud_cpu_hz) or np.inf
         )[server]
         away_s = tasks.size_bits / tasks.raw("uplink_bps") + tasks.cycles / remote_hz
-        at_home_s = tasks.cycles / plant.device_cpu_hz[tasks.device]
+        at_home_s = tasks.cycles / plant.stand_in_hz[tasks.device]
         # Not a dot product, for which BLAS would keep other cores spinning.
         return float((away_s + tasks.on_device * (at_home_s - away_s)).sum())
 

@@ -34,7 +34,7 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         delay_s, energy_j = tasks.delay_s, tasks.energy_j if prices[2] else 0
         if (dropped := tasks.outcome == DROPPED).any():
             # Its work is still owed, so that giving it up is never the cheap way out.
-            kappa, cpu_hz = plant.kappa[tasks.device], plant.device_cpu_hz[tasks.device]
+            kappa, cpu_hz = plant.kappa[tasks.device], plant.stand_in_hz[tasks.device]
             delay_s = np.where(dropped, tasks.deadline_s + tasks.cycles / cpu_hz, delay_s)
             energy_j = energy_j + dropped * model.compute_energy_j(kappa, cpu_hz, tasks.cycles)
         costs: Array = model.task_cost(late, priority, delay_s, energy_j, prices)
@@ -51,6 +51,8 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         **plain("energy_j"),
         "cost": cost,
         **plain("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
+        **plain("return_s", "result_bits"),
+        **counted("gateway", "reschedules"),
     }
 
 

@@ -8,6 +8,7 @@ from .._plumbing import limits
 from .._plumbing.arrays import Floats, Ints
 from ..scenario.demand import Arrivals
 from ..scenario.timing import Time
+from .profiles import profile_of
 
 # Rare tasks make for long windows. These bound the draws in one that lead to no task.
 _DRAWS_IN_A_WINDOW = 2_000_000
@@ -15,11 +16,12 @@ _SPELLS_OF_A_DEVICE_IN_A_WINDOW = 20_000
 
 
 class ArrivalProcess:
-    per_second: float
+    per_second: float  # before the profile
     longest_window: float = limits.SLOTS  # in slots
 
     def __init__(self, settings: Any, devices: Ints, time: Time, rng: np.random.Generator) -> None:
         self._settings, self._devices, self._time, self._rng = settings, devices, time, rng
+        self.profile = profile_of(settings.profile, time.start)
         self._prepare()
 
     def _prepare(self) -> None:
@@ -30,18 +32,25 @@ class ArrivalProcess:
 
 
 class Slotted(ArrivalProcess):
-    """`per_device` tasks at the start of each slot."""
+    """`per_device` tasks at the start of each slot, always or with a `probability`."""
 
     def _prepare(self) -> None:
         self.per_second = self._settings.per_device.mean * len(self._devices) / self._time.slot
+        if self._settings.probability is not None:
+            self.per_second *= self._settings.probability
         self.longest_window = _DRAWS_IN_A_WINDOW / max(len(self._devices), 1)
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
         starts = self._time.start_of(np.arange(first_slot, end_slot))
         draws = self._settings.per_device.draw(self._rng, len(starts) * len(self._devices))
         counts = np.rint(draws).astype(np.int64)
-        times = starts.repeat(len(self._devices)).repeat(counts)
-        return times, np.tile(self._devices, len(starts)).repeat(counts)
+        times = starts.repeat(len(self._devices))
+        if (probability := self._settings.probability) is not None:
+            counts *= self._rng.random(len(counts)) < probability * self.profile.factor(times)
+        elif self._settings.profile:
+            scaled = counts * self.profile.factor(times)
+            counts = np.floor(scaled + self._rng.random(len(counts))).astype(np.int64)
+        return times.repeat(counts), np.tile(self._devices, len(starts)).repeat(counts)
 
 
 class Poisson(ArrivalProcess):
@@ -56,9 +65,11 @@ class Poisson(ArrivalProcess):
         return self._scatter(np.arange(len(self._devices)), start_s, end_s)
 
     def _scatter(self, senders: Ints, start_s: Floats, end_s: Floats) -> tuple[Floats, Ints]:
+        start_s, end_s = self.profile.own_time(start_s), self.profile.own_time(end_s)
         counts = self._rng.poisson(self._rates[senders] * (end_s - start_s))
         start_s, end_s = (np.broadcast_to(s, counts.shape).repeat(counts) for s in (start_s, end_s))
-        return self._rng.uniform(start_s, end_s), self._devices[senders].repeat(counts)
+        times = self.profile.run_time(self._rng.uniform(start_s, end_s))
+        return times, self._devices[senders].repeat(counts)
 
 
 class Bursts(Poisson):
@@ -102,11 +113,13 @@ class Periodic(ArrivalProcess):
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
         end_s = self._time.start_of(end_slot)
-        due = np.maximum((end_s - self._phase_s) // self._period_s + 2, 0).astype(np.int64)
+        own_s = self.profile.own_time(end_s)
+        due = np.maximum((own_s - self._phase_s) // self._period_s + 2, 0).astype(np.int64)
         counts = due - self._sent
         sender = np.arange(len(counts)).repeat(counts)
         number = np.arange(len(sender)) + (due - counts.cumsum())[sender]
-        times = self._time.snapped(self._phase_s[sender] + number * self._period_s[sender])
+        times = self.profile.run_time(self._phase_s[sender] + number * self._period_s[sender])
+        times = self._time.snapped(times)
         times = times + self._rng.uniform(0, self._settings.jitter or 0, len(times))
         times, devices = (
             np.append(self._held[0], times),

@@ -1,4 +1,4 @@
-"""What takes servers down: each slot's draws of U, and the outages that go by the clock."""
+"""What takes things down: each slot's draws of U, and the outages that go by the clock."""
 
 import heapq
 import warnings
@@ -22,6 +22,7 @@ class Cause(IntEnum):
     LOAD = 0
     SCRIPTED = 1
     RANDOM = 2
+    MAINTENANCE = 3  # which drains
 
 
 class Change(NamedTuple):
@@ -29,7 +30,7 @@ class Change(NamedTuple):
 
     time_s: float
     ends: bool
-    nodes: tuple[int, ...]  # a server, or the two ends of a link
+    nodes: tuple[int, ...]  # a node, or the two ends of a link
     cause: Cause
 
 
@@ -44,34 +45,46 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
                 "It counts only if work goes on until then. Start it earlier, or raise time.slots."
             )
             warnings.warn(message, DesimWarning, stacklevel=2)
-        scripted.append(Change(outage.start, False, nodes, Cause.SCRIPTED))
+        cause = Cause.MAINTENANCE if outage.drain else Cause.SCRIPTED
+        scripted.append(Change(outage.start, False, nodes, cause))
         end_s = decimal_sum(outage.start, outage.duration)
-        scripted.append(Change(end_s, True, nodes, Cause.SCRIPTED))
+        scripted.append(Change(end_s, True, nodes, cause))
     sources: list[Iterable[Change]] = [sorted(scripted)]
-    subjects: dict[str, list[tuple[int, ...]]] = {
-        "servers": [(server,) for server in range(plant.servers)],
-        "links": [cable[:2] for cable in plant.cables],
-    }
-    for kind, reliability in scenario.failures or ():
-        if reliability:
-            count = len(subjects[kind]) * run_s / (reliability.mtbf + reliability.mttr)
-            remedy = f"Raise failures.{kind}.mtbf."
-            limits.require_at_most(limits.FAILURES, count, "failures", remedy)
-            for nodes in subjects[kind]:
-                sources.append(_at_random(nodes, reliability, streams.rng("failures", *nodes)))
+    for kind, reliability in scenario.failures.at_random().items() if scenario.failures else ():
+        subjects = _subjects(plant, kind)
+        if not subjects and kind != "links":
+            message = "The topology has none. Add some, or remove this."
+            raise scenario.error(f"failures.{kind}", message)
+        count = len(subjects) * run_s / (reliability.mtbf + reliability.mttr)
+        limits.require_at_most(limits.FAILURES, count, "failures", f"Raise failures.{kind}.mtbf.")
+        for number, nodes in enumerate(subjects):
+            # These go by their own order, so that adding a server leaves their failures alone.
+            is_equipment = kind in ("switches", "access_points")
+            rng = streams.rng(kind, number) if is_equipment else streams.rng("failures", *nodes)
+            sources.append(_at_random(nodes, reliability, rng))
     return iter(heapq.merge(*sources))
+
+
+def _subjects(plant: Plant, kind: str) -> list[tuple[int, ...]]:
+    if kind == "links":
+        return [cable[:2] for cable in plant.cables.on_site]
+    return [(n,) for n in (range(plant.servers) if kind == "servers" else getattr(plant, kind))]
 
 
 def _subject(scenario: Scenario, plant: Plant, outage: Outage, key: str) -> tuple[int, ...]:
     if outage.link:
         nodes = tuple(sorted(plant.index.get(name, -1) for name in outage.link))
-        if not any(nodes == cable[:2] for cable in plant.cables):
+        cables = (*plant.cables.on_site, *plant.cables.to_cloud)
+        if not any({*nodes} == {cable.a, cable.b} for cable in cables):
             raise scenario.error(f"{key}.link", f"There is no link {list(outage.link)}.")
         return nodes
-    if outage.server not in plant.server_names:
-        remedy = suggestion(str(outage.server), plant.server_names)
-        raise scenario.error(f"{key}.server", f"There is no server {outage.server!r}. {remedy}")
-    return (plant.index[outage.server],)
+    word, known = (
+        ("node", plant.node_names) if outage.server is None else ("server", plant.server_names)
+    )
+    if (name := getattr(outage, word)) not in known:
+        remedy = f'Write node = "{name}".' if name in plant.index else suggestion(name, known)
+        raise scenario.error(f"{key}.{word}", f"There is no {word} {name!r}. {remedy}")
+    return (plant.index[name],)
 
 
 def _at_random(

@@ -1,21 +1,55 @@
-"""Gives the devices of a layout their names from a log, and their groups from the scenario."""
+"""Makes the devices that a layout lacks, and gives all devices their names and their groups."""
 
+from collections.abc import Mapping
+
+from .._plumbing import limits
 from .._plumbing.errors import suggestion
 from ..scenario import Scenario
+from .attributes import Attributes, in_si_units
+from .entries import attributes_of
 from .layout import Layout
+
+
+def add_devices(
+    layout: Layout, scenario: Scenario, devices: Mapping[str, str | Attributes] | list[str] | int
+) -> None:
+    """`devices` are for a graph that has none: their homes or tables, names, or number."""
+    if not layout.devices:
+        if not devices:
+            message = "The topology has no device. Set topology.devices to their number."
+            raise scenario.error("topology", message)
+        if isinstance(devices, int):
+            devices = [f"d{index}" for index in range(devices)]
+        if isinstance(devices, list):
+            layout.devices = {name: {} for name in devices}
+        else:
+            layout.devices = {name: _device(name, entry) for name, entry in devices.items()}
+        layout.deals_devices = True
+    limits.require_at_most(limits.DEVICES, len(layout.devices), "devices", "Use fewer.")
+    for name in layout.devices.keys() & layout.relays.keys():
+        message = f"A device and another node are both named {name!r}. Rename one."
+        raise scenario.error("topology", message)
+
+
+def _device(name: str, entry: str | Attributes) -> Attributes:
+    if isinstance(entry, str):
+        return {"home": entry}
+    return in_si_units(attributes_of(entry), "device", name)
 
 
 def name_devices(layout: Layout, scenario: Scenario, logged: list[str]) -> None:
     """Devices that were only counted take the names in a log, or else those of their groups."""
-    if not isinstance((scenario.topology.model_extra or {}).get("devices"), int):
+    counted = isinstance((scenario.topology.model_extra or {}).get("devices"), int)
+    if not (counted and (logged or scenario.groups)):
         return
     generated = [f"d{index}" for index in range(len(layout.devices))]
     if list(layout.devices) != generated:
         return
+    layout.counts_devices = True
     names = [
         f"{name}-{n}" for name, group in scenario.groups.items() for n in range(group.count or 0)
     ]
-    if not {name.casefold() for name in logged} <= {
+    if logged and not {name.casefold() for name in logged} <= {
         n.casefold() for n in names + generated[len(names) :]
     }:
         names = logged
@@ -43,6 +77,8 @@ def assign_groups(layout: Layout, scenario: Scenario) -> None:
     ungrouped = [device for device in layout.devices.values() if "group" not in device]
     for name, group in scenario.groups.items():
         count = group.count or 0
+        if count and len(ungrouped) < len(layout.devices):
+            count = max(count - _counted_before(layout, name), 0)
         if count > len(ungrouped):
             message = f"Only {len(ungrouped):,} devices are left for it. Raise topology.devices."
             raise scenario.error(f"groups.{name}.count", message)
@@ -56,3 +92,8 @@ def assign_groups(layout: Layout, scenario: Scenario) -> None:
                 message = f"It is missing, and device {name!r} is in it. Add it, even if empty."
                 raise scenario.error(f"groups.{group_name}", message)
             device["group"] = spellings[group_name.casefold()]
+
+
+def _counted_before(layout: Layout, group: str) -> int:
+    """A run's graph, known by its distances, already has the devices that the group counted."""
+    return sum(own.get("group") == group and "distance_m" in own for own in layout.devices.values())

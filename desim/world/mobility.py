@@ -7,7 +7,7 @@ import numpy as np
 from .._plumbing.arrays import Array, Floats, Ints
 from ..scenario import Scenario
 from ..scenario.columns import Column
-from ..scenario.hardware import Movement
+from ..scenario.nodes import Movement
 from .horizon import require_few_changes
 from .plant import Plant
 from .streams import Streams
@@ -69,20 +69,22 @@ class Mobility:
         self._plant, self._streams = plant, streams
         self._tracks: dict[int, Track] = {}
         moving = {name: group for name, group in scenario.groups.items() if group.moves}
-        others = np.arange(len(plant.home))
+        others = np.flatnonzero(~plant.is_cabled)
         for name, group in moving.items():
             members = plant.members(name)
             self._add(scenario, f"groups.{name}", group, members)
             others = np.setdiff1d(others, members)
         if scenario.devices.moves:
             self._add(scenario, "devices", scenario.devices, others)
+        self.moves = np.zeros(plant.devices, dtype=bool)
+        self.moves[list(self._tracks)] = True
 
     def __bool__(self) -> bool:
         return bool(self._tracks)
 
     def locate(self, device: Ints, time_s: Floats) -> tuple[Ints, Array]:
         """Among tasks in order of time, those of moving devices, and where each comes from."""
-        rows = np.flatnonzero(np.isin(device, list(self._tracks)))
+        rows = np.flatnonzero(self.moves[device])
         rows = rows[np.argsort(device[rows], kind="stable")]
         own_rows = np.split(rows, np.flatnonzero(np.diff(device[rows])) + 1) if len(rows) else []
         found = [self._tracks[device[own[0]]](time_s[own]) for own in own_rows]
@@ -90,7 +92,8 @@ class Mobility:
 
     def _add(self, scenario: Scenario, key: str, movement: Movement, devices: Ints) -> None:
         plant = self._plant
-        everything = np.concatenate(plant.positions(key))
+        cells, starts = plant.positions(key)
+        everything = np.concatenate([cells, starts[~np.isnan(starts)]])
         points, times = np.array([complex(*point) for point in movement.waypoints or ()]), None
         if movement.path:
             points, times = self._read_path(movement)
@@ -114,7 +117,7 @@ class Mobility:
             if len(points):
                 self._tracks[device] = _patrol(points, speed, pause_s, turn / len(devices))
             else:
-                start, rng = everything[plant.servers + device], self._streams.rng("moves", device)
+                start, rng = starts[device], self._streams.rng("moves", device)
                 self._tracks[device] = RandomWaypoints(start, floor, speed, pause_s, rng)
 
     def _read_path(self, movement: Movement) -> tuple[Array, Floats | None]:

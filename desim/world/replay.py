@@ -20,6 +20,7 @@ _QUANTITIES = {
     "cycles": ("cycles", units.CYCLES),
     "cycles_per_bit": ("cycles_per_bit", units.NUMBER),
     "deadline": ("deadline_s", units.TIME),
+    "result_size": ("result_bits", units.SIZE),
 }
 _USUAL_NAMES = [name for name, _ in _QUANTITIES.values()]
 
@@ -81,7 +82,7 @@ def _locate(table: Table, key: str, usual: str, mapping: Mapped, taken: set[str]
     known = set(map(plain, (*taken, *_USUAL_NAMES)))
     for name in table.header:
         if plain(name).startswith(plain(key)) and plain(name) not in known:
-            unit = ", with its unit" if key in ("size", "deadline") else ""
+            unit = ", with its unit" if key in ("size", "deadline", "result_size") else ""
             raise InputError(
                 f"{table.path} has a column {name!r} but no {usual!r}. To use it, map it as "
                 f"tasks.columns.{key}{unit}. To ignore it, set that to false."

@@ -14,8 +14,10 @@ from .._plumbing.arrays import Array, Columns, Floats, Ints
 from .._plumbing.errors import DesimWarning, suggestion
 from ..scenario import Scenario
 from ..scenario.demand import TaskClass
+from ..scenario.timing import DAY_S
 from .arrivals import arrival_process
 from .horizon import require_few_changes
+from .places import sink_of
 from .plant import Plant
 from .streams import Streams
 
@@ -23,27 +25,35 @@ if TYPE_CHECKING:
     from .replay import Labels, Log
 
 TASKS_IN_A_BLOCK = 4096
+_USUAL_SIZE_BITS = 8e6
 
 
 class Workload:
-    class_names: tuple[str, ...]
+    classes: dict[str, TaskClass]
     slots: int
     expected_tasks: float
+    mean_size_bits: float
+    has_sized_results: bool
 
     def __init__(self, scenario: Scenario, streams: Streams) -> None:
         self._scenario, self._time, self._streams = scenario, scenario.time, streams
         self._rngs: dict[tuple[str, str], np.random.Generator] = {}
         self.notes: list[str] = []
 
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return tuple(self.classes)
+
     def blocks(self) -> Iterator[Columns]:
         """Tasks in order of arrival."""
         raise NotImplementedError
 
+    def senders(self, name: str) -> Ints:
+        """The devices that a class of tasks comes from."""
+        raise NotImplementedError
+
     def require_arrivals(self) -> None:
         """Without processes, a class that has no arrivals would never have a task."""
-
-    def _table_of(self, name: str) -> str:
-        return f"classes.{name}" if name in self._scenario.classes else "tasks"
 
     def _fields(self, name: str, settings: TaskClass, count: int, given: Columns) -> Columns:
         """The needs of `count` tasks of one class: as `given`, or else from its distributions."""
@@ -53,20 +63,24 @@ class Workload:
                 return given[key]
             if (distribution := getattr(settings, key)) is None:
                 message = f"It is missing, here and in tasks.file. Add it, or tasks.columns.{key}."
-                raise self._scenario.error(f"{self._table_of(name)}.{key}", message)
+                raise self._scenario.error(f"{self._scenario.table_of(name)}.{key}", message)
             if (name, key) not in self._rngs:
                 self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
             return distribution.draw(self._rngs[name, key], count)  # type: ignore[no-any-return]
 
         size_bits = field("size")
         per_bit = "cycles" not in given and ("cycles_per_bit" in given or settings.cycles_per_bit)
-        return {
+        fields = {
             "size_bits": size_bits,
             "cycles": size_bits * field("cycles_per_bit") if per_bit else field("cycles"),
             "deadline_s": field("deadline"),
             "splittable": np.full(count, bool(settings.splittable)),
             "task_class": np.full(count, self.class_names.index(name)),
         }
+        if self.has_sized_results:
+            has_one = settings.returns and ("result_size" in given or settings.result_size)
+            fields["result_bits"] = field("result_size") if has_one else np.zeros(count)
+        return fields
 
 
 class Generated(Workload):
@@ -74,37 +88,42 @@ class Generated(Workload):
 
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
         super().__init__(scenario, streams)
-        self._classes = scenario.task_classes()
-        self.class_names = tuple(self._classes)
+        self.classes = scenario.task_classes()
+        self.has_sized_results = any(own.result_size for own in self.classes.values())
         assert scenario.time.slots
         self.slots = scenario.time.slots
         self._processes = {}
-        senders = [plant.members(settings.group) for settings in self._classes.values()]
-        if silent := np.setdiff1d(plant.members(None), np.concatenate(senders)).tolist():
-            first = plant.device_names[silent[0]]
-            message = f"No class of tasks comes from {len(silent):,} devices, such as {first}."
-            warnings.warn(message, DesimWarning, stacklevel=2)
-        for (name, settings), devices in zip(self._classes.items(), senders, strict=True):
+        self._senders = {name: plant.members(own.group) for name, own in self.classes.items()}
+        self._warn_of_silent_devices(plant)
+        for (name, settings), devices in zip(
+            self.classes.items(), self._senders.values(), strict=True
+        ):
             if settings.arrivals is None:
                 continue
             if settings.arrivals.on and settings.arrivals.off:
                 spell_s = (settings.arrivals.on + settings.arrivals.off) / 2
-                remedy = f"Raise arrivals.on and arrivals.off in [{self._table_of(name)}]."
+                remedy = f"Raise arrivals.on and arrivals.off in [{self._scenario.table_of(name)}]."
                 require_few_changes(scenario, plant, spell_s, "spells of a device", remedy)
                 spells = len(devices) * self._time.slot / spell_s
                 limits.require_at_most(limits.SPELLS_IN_A_SLOT, spells, "spells in a slot", remedy)
             rng = streams.rng(f"{name}.arrivals")
             self._processes[name] = arrival_process(settings.arrivals, devices, self._time, rng)
-        self._per_slot = sum(p.per_second for p in self._processes.values()) * self._time.slot
-        self.expected_tasks = self._per_slot * self.slots
+        processes, length_s = self._processes.items(), self._time.start_of(self.slots)
+        self._per_slot = sum(p.per_second * p.profile.peak for _, p in processes) * self._time.slot
+        counts = {name: p.per_second * float(p.profile.own_time(length_s)) for name, p in processes}
+        self.expected_tasks = sum(counts.values())
+        self.mean_size_bits = self._mean_size_bits()
         remedy = "Lower tasks.arrivals or time.slot."
         limits.require_at_most(limits.UNFINISHED_TASKS, self._per_slot, "tasks in a slot", remedy)
         limits.require_at_most(limits.TASKS, self.expected_tasks, "tasks", "Lower time.slots.")
 
+    def senders(self, name: str) -> Ints:
+        return self._senders[name]
+
     def require_arrivals(self) -> None:
-        for name in self._classes.keys() - self._processes.keys():
+        for name in self.classes.keys() - self._processes.keys():
             message = "It is missing. Add it, or processes that submit these tasks."
-            raise self._scenario.error(f"{self._table_of(name)}.arrivals", message)
+            raise self._scenario.error(f"{self._scenario.table_of(name)}.arrivals", message)
 
     def blocks(self) -> Iterator[Columns]:
         if not self._per_slot:
@@ -114,13 +133,35 @@ class Generated(Workload):
         for first_slot in range(0, self.slots, span):
             parts = []
             for name, process in self._processes.items():
+                if not process.profile.peak:
+                    continue
                 arrival_s, device = process.between(first_slot, first_slot + span)
-                fields = self._fields(name, self._classes[name], len(device), {})
+                fields = self._fields(name, self.classes[name], len(device), {})
                 parts.append({"arrival_s": arrival_s, "device": device} | fields)
             block = _in_order(parts)
             block["slot"] = self._time.slot_at(block["arrival_s"])
             if count := np.searchsorted(block["slot"], self.slots):
                 yield {name: column[:count] for name, column in block.items()}
+
+    def _mean_size_bits(self) -> float:
+        """Over a whole day, so that routes don't depend on when the run starts or ends."""
+        sizes = {name: own.size.mean for name, own in self.classes.items() if own.size}
+        rates = {n: p.per_second * p.profile.own_time(DAY_S) for n, p in self._processes.items()}
+        if any(rates.values()):
+            return float(np.average([sizes[name] for name in rates], weights=[*rates.values()]))
+        return sum(sizes.values()) / len(sizes) if sizes else _USUAL_SIZE_BITS
+
+    def _warn_of_silent_devices(self, plant: Plant) -> None:
+        is_silent = np.ones(plant.devices, dtype=bool)
+        for name, devices in self._senders.items():
+            is_silent[devices] = False
+            sink = sink_of(self._scenario, plant, name, self.classes[name])
+            if sink is not None and sink >= plant.first_device:
+                is_silent[sink - plant.first_device] = False
+        if is_silent.any():
+            first = plant.device_names[is_silent.argmax()]
+            message = f"No class of tasks comes from {is_silent.sum():,} devices, such as {first}."
+            warnings.warn(message, DesimWarning, stacklevel=2)
 
 
 class Replayed(Workload):
@@ -139,9 +180,13 @@ class Replayed(Workload):
             if not scenario.classes:
                 classes = dict.fromkeys(log.classes.names, classes["task"])
             task_class = _indices(log, log.classes, list(classes), "class")
-        self.class_names = tuple(classes)
+        self.classes = classes
+        self.has_sized_results = any(
+            own.returns and (own.result_size or np.any(log.fields.get("result_size", 0)))
+            for own in classes.values()
+        )
         if log.devices is None:
-            device = streams.rng("devices").integers(len(plant.home), size=count)
+            device = streams.rng("devices").integers(plant.devices, size=count)
         else:
             device = _indices(log, log.devices, plant.device_names, "device")
 
@@ -157,6 +202,7 @@ class Replayed(Workload):
             origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
             parts.append(origin | self._fields(name, settings, len(ranks), given))
         self._tasks = _in_order(parts)
+        self.mean_size_bits = float(self._tasks["size_bits"].mean())
         self._tasks["arrival_s"] = (
             log.arrival_s[order] if self._time.carry_over else self._time.start_of(slot)
         )
@@ -179,6 +225,10 @@ class Replayed(Workload):
             yield {name: column[first:end] for name, column in self._tasks.items()}
             first = end
 
+    def senders(self, name: str) -> Ints:
+        is_of_class = self._tasks["task_class"] == self.class_names.index(name)
+        return np.unique(self._tasks["device"][is_of_class])
+
     def _slots_of(self, log: Log, order: Ints) -> Ints:
         slot: Ints = self._time.slot_at(log.arrival_s)
         if self._time.carry_over:
@@ -199,6 +249,9 @@ class Replayed(Workload):
         self.notes += log.table.notes()
         if log.devices is None:
             self.notes.append("tasks.file has no device: each task gets one at random")
+        if not self.has_sized_results and np.any(log.fields.get("result_size", 0)):
+            message = "The result sizes in tasks.file are unused, since tasks.returns is false."
+            warnings.warn(message, DesimWarning, stacklevel=2)
         for key in ("size", "cycles", "deadline"):
             if key not in log.fields and f"{key}_per_bit" not in log.fields:
                 self.notes.append(f"tasks.file has no {key}: it is drawn as the scenario says")

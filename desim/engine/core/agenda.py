@@ -11,10 +11,11 @@ NEVER: Final = math.inf
 
 # The phases of one instant, in order. So a CPU is freed before a task that reaches it counts.
 COMPUTATIONS: Final = 0 << 56
-UPLINKS: Final = 1 << 56
+RADIO: Final = 1 << 56
 HOPS: Final = 2 << 56
 DEADLINES: Final = 3 << 56
-REVIEWS: Final = 4 << 56
+BATTERIES: Final = 4 << 56
+REVIEWS: Final = 5 << 56
 
 
 class Timer(Entry):

@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from .agenda import Agenda
 from .claim import Claim
 from .heap import Heap
+from .power import Meter
 from .resource import Flow, Pool, Resource, Watcher
 
 _UNLIMITED: Final = 1 << 60
@@ -56,11 +57,12 @@ class AllocatedResource(Resource):
         cap: float,
         reserved: bool,
         watcher: Watcher | None,
+        meter: Meter | None,
         rule: SharingRule,
     ) -> None:
         # A whole place is handed on as soon as it is free, so there is nothing to reserve.
         reserves = reserved and (rule.weighs or not rule.whole_places)
-        super().__init__(agenda, phase, capacity, cap, reserves, watcher)
+        super().__init__(agenda, phase, capacity, cap, reserves, watcher, meter)
         self._rule: Final = rule
         self._places = _places(rule, capacity, min(cap, capacity))
         self._lines: Final = [Heap(), Heap()]  # the high queue and the low one
@@ -131,7 +133,7 @@ class AllocatedResource(Resource):
         return left
 
     def resize(self, capacity: float, cap: float, now: float) -> None:
-        self._retime(now)  # so that the meter counts the time so far against the old capacity
+        self._retime(now)  # so that the time so far counts against the old capacity
         self.capacity, self.cap = capacity, min(cap, capacity)
         self._places = _places(self._rule, capacity, self.cap)
         self._capped.set_speed(self.cap, now)
@@ -145,6 +147,7 @@ class AllocatedResource(Resource):
         self._review_soon()
 
     def reconsider(self, now: float) -> None:
+        """Priorities have changed."""
         if self._rule.ranks:
             waiting = [cast(Flow, flow) for line in self._lines for flow in line.entries()]
             for line in self._lines:
@@ -339,7 +342,7 @@ class AllocatedResource(Resource):
 
 def _places(rule: SharingRule, capacity: float, cap: float) -> i64:
     """How many flows may run at once."""
-    if not rule.whole_places:
+    if not (rule.whole_places and capacity):
         return rule.max_active
     return min(math.floor(min(capacity / cap * (1 + 1e-12), 1e18)), rule.max_active)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
@@ -20,14 +21,32 @@ class Census:
         self.ended: list[Task] = []  # until whoever observes the run takes them
         self.tasks: i64 = 0  # that have arrived and not ended
         self.stages: i64 = 0  # that are placed and unfinished
-        self.offloaded: i64 = 0  # those of them that are not on their device
+        self.offloaded: i64 = 0  # those of them that have yet to leave a server or the cloud
+        self.rescheduled: list[Task] = []  # until they are offered again
         self.has_freed = False  # whether anything has been freed since the last decision
+        self.has_repaired = False  # and whether anything has come back
         self.pauses_when_freed = False
+        self.when_empty: Callable[[], None] | None = None
 
     def note_end(self, task: Task) -> None:
         self.tasks -= 1
         if self._lists_ended:
             self.ended.append(task)
+        if not self.tasks and self.when_empty is not None:
+            self.when_empty()
+
+    def note_stage_end(self) -> None:
+        self.stages -= 1
+        if self.pauses_when_freed and not self.stages:
+            self._agenda.pause()
+
+    def note_rescheduled(self, task: Task) -> None:
+        self.rescheduled.append(task)
+        self._agenda.pause()
+
+    def note_repair(self) -> None:
+        self.has_repaired = True
+        self.note_freed()
 
     def note_freed(self) -> None:
         """Work has ended, or there is more capacity for some other reason."""

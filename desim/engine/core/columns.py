@@ -16,9 +16,10 @@ _Readers = dict[str, Callable[[list[Task]], object]]
 _INTEGERS: Final[_Readers] = {
     "task": lambda tasks: vec[i64]([task.id for task in tasks]),
     "slot": lambda tasks: vec[i64]([task.slot for task in tasks]),
-    "task_class": lambda tasks: vec[i64]([task.task_class for task in tasks]),
+    "task_class": lambda tasks: vec[i64]([task.rules.task_class for task in tasks]),
     "device": lambda tasks: vec[i64]([task.device for task in tasks]),
     "home": lambda tasks: vec[i64]([task.home for task in tasks]),
+    "gateway": lambda tasks: vec[i64]([task.gateway for task in tasks]),
     "queue": lambda tasks: vec[i64]([task.first_queue for task in tasks]),
     "final_queue": lambda tasks: vec[i64]([task.queue for task in tasks]),
     "server": lambda tasks: vec[i64]([task.server for task in tasks]),
@@ -26,17 +27,15 @@ _INTEGERS: Final[_Readers] = {
     "hops": lambda tasks: vec[i64]([task.hops for task in tasks]),
     "reroutes": lambda tasks: vec[i64]([task.reroutes for task in tasks]),
     "fallbacks": lambda tasks: vec[i64]([task.fallbacks for task in tasks]),
+    "reschedules": lambda tasks: vec[i64]([task.reschedules for task in tasks]),
 }
 _FLOATS: Final[_Readers] = {
     "arrival_s": lambda tasks: vec[float]([task.arrival_s for task in tasks]),
     "size_bits": lambda tasks: vec[float]([task.size_bits for task in tasks]),
     "cycles": lambda tasks: vec[float]([task.cycles for task in tasks]),
     "deadline_s": lambda tasks: vec[float]([task.deadline_s for task in tasks]),
-    "efficiency": lambda tasks: vec[float]([task.efficiency for task in tasks]),
+    "result_bits": lambda tasks: vec[float]([task.result_bits for task in tasks]),
     "uplink_bps": lambda tasks: vec[float]([task.uplink_bps for task in tasks]),
-    "fade": lambda tasks: vec[float]([task.fade for task in tasks]),
-    "x_m": lambda tasks: vec[float]([task.x_m for task in tasks]),
-    "y_m": lambda tasks: vec[float]([task.y_m for task in tasks]),
     "priority": lambda tasks: vec[float]([task.first_priority for task in tasks]),
     "final_priority": lambda tasks: vec[float]([task.priority for task in tasks]),
     "on_device": lambda tasks: vec[float]([task.on_device for task in tasks]),
@@ -47,6 +46,7 @@ _FLOATS: Final[_Readers] = {
     "uplink_s": lambda tasks: vec[float]([task.uplink_s for task in tasks]),
     "wired_s": lambda tasks: vec[float]([task.wired_s for task in tasks]),
     "compute_s": lambda tasks: vec[float]([task.compute_s for task in tasks]),
+    "return_s": lambda tasks: vec[float]([task.return_s for task in tasks]),
     "lost_s": lambda tasks: vec[float]([task.lost_s for task in tasks]),
 }
 _from_buffer: Final[Callable[..., Array]] = np.frombuffer

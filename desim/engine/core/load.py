@@ -28,7 +28,9 @@ class LoadGauge(Watcher):
 
     def load(self, cpu: Resource) -> float:
         """The backlog of I Eq. 6, or the fraction of the CPU that stages hold."""
-        return cpu.present_work / cpu.capacity if self._by_backlog else cpu.utilisation()
+        if self._by_backlog and cpu.present:
+            return cpu.present_work / cpu.capacity
+        return cpu.utilisation()
 
     def check(self, cpu: Resource, task: i64) -> None:
         """The load may have risen, because of `task` unless that is NONE."""

@@ -2,17 +2,25 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from ...trace.codes import NONE
 from .load import LoadGauge
+from .power import Battery, MainsMeter
 from .resource import Flow, Resource
 from .roster import Roster
+from .transmitter import Transmitter
+
+# The states of a node or a cable
+UP: Final = 0
+DRAINING: Final = 1  # it takes no new work, and goes on with what it has
+DOWN: Final = 2
 
 
 @final
 class Link:
-    """One way across a cable, or through the air into a cell.
+    """One way across a cable, or through the air. A cell's links have NONE for the device's end.
 
     Transfers contend for its `resource`. Without one, each has the whole rate.
     """
@@ -20,35 +28,58 @@ class Link:
     def __init__(
         self, start: i64, end: i64, rate_bps: float, latency_s: float, resource: Resource | None
     ) -> None:
-        self.start: Final = start  # NONE for a cell, which any device may send to
+        self.start: Final = start
         self.end: Final = end
+        self.is_radio: Final = start == NONE or end == NONE
         self.rate_bps = rate_bps
         self.seconds_per_bit = 1 / rate_bps
         self.latency_s: Final = latency_s
         self.resource: Final = resource
+        self.bits = 0.0  # all that have set out on it, if it is a cable
 
-    @property
-    def is_radio(self) -> bool:
-        return self.start == NONE
+
+@final
+class Cable:
+    """A device's link to its gateway, in both directions."""
+
+    def __init__(self, outward: Link, inward: Link) -> None:
+        self.outward: Final = outward
+        self.inward: Final = inward
+        self.state: i64 = UP
 
 
 @final
 class Processor:
     """A CPU, with the unfinished stages that are placed on it, whether their data has come or not.
 
-    `kappa` turns its cycles into a task's energy, and is 0 where that isn't counted.
+    `kappa` turns its cycles into a task's energy, and is 0 where that isn't counted. `speedups`
+    go by the class of a task, and are empty if all are 1.
     """
 
     def __init__(
-        self, node: i64, resource: Resource, core_hz: float, kappa: float, gauge: LoadGauge | None
+        self,
+        node: i64,
+        resource: Resource,
+        core_hz: float,
+        kappa: float,
+        gauge: LoadGauge | None,
+        speedups: list[float] | None,
     ) -> None:
         self.node: Final = node
         self.resource: Final = resource
         self.core_hz: Final = core_hz  # the most that one stage gets, however large the CPU is
         self.kappa: Final = kappa
         self.gauge: Final = gauge
+        self._speedups: Final = vec[float]() if speedups is None else vec[float](speedups)
         self.stages: Final = Roster()
         self.backlog_cycles = 0.0  # all of their cycles, done or not
+
+    @property
+    def computes(self) -> bool:
+        return self.resource.capacity > 0
+
+    def speedup(self, task_class: i64) -> float:
+        return self._speedups[task_class] if len(self._speedups) else 1.0
 
     def enter(self, stage: Flow, cycles: float) -> None:
         self.stages.add(stage)
@@ -78,19 +109,42 @@ class Processor:
 
 @final
 class Node:
-    """A server, a switch, the cloud or a device. They differ only in what they have."""
+    """A server, a switch, an access point, the cloud or a device. They differ in what they have."""
 
     def __init__(
         self,
         index: i64,
         processor: Processor | None = None,
-        cell: Link | None = None,
+        *,
         relays: bool = False,
+        cell: Link | None = None,
+        downlink: Link | None = None,
+        cable: Cable | None = None,
+        transmitter: Transmitter | None = None,
         power_w: float = 0.0,
+        meter: MainsMeter | None = None,
+        battery: Battery | None = None,
     ) -> None:
         self.index: Final = index
         self.processor: Final = processor
-        self.cell: Final = cell
         self.relays: Final = relays  # whether routes may pass through it
+        self.cell: Final = cell
+        self.downlink: Final = downlink
+        self.cable: Final = cable
+        self.transmitter: Final = transmitter  # if its radio sends one transfer at a time
         self.power_w: Final = power_w  # of its radio, while it sends
+        self.meter: Final = meter
+        self.battery: Final = battery
+        self.state: i64 = UP
         self.last_outage: i64 = 0  # the ticket of its latest outage
+
+    def set_state(self, state: i64, now: float) -> None:
+        self.state = state
+        if self.meter is not None:
+            self.meter.switch(state == UP, now)
+        if self.battery is not None:
+            self.battery.switch(state == UP, now)
+
+    def is_connected(self) -> bool:
+        """Whether a device can still finish what it is sending or receiving."""
+        return self.state != DOWN and (self.cable is None or self.cable.state != DOWN)

@@ -7,9 +7,9 @@ from mypy_extensions import i64
 
 from ...trace import codes
 from ...trace.codes import NONE
-from .network import Fault, Network
-from .node import Link
-from .task import Stage
+from .network import Network
+from .routers import Fault
+from .task import ENDED, Stage
 from .transfer import Transfer
 
 
@@ -17,30 +17,39 @@ def recover(network: Network, fault: Fault, now: float) -> None:
     """A node or a link has just gone down. Deal with each stage that it touches, oldest first."""
     a, b = fault[0], fault[-1]
     stranded: list[Stage] = []
-    turned_back: list[tuple[Transfer, int]] = []
+    diverted: list[tuple[Transfer, int]] = []
     for stage in _touched(network, a, b, now):
-        transfer = stage.input
-        if transfer is None or transfer.target == a == b:
+        transfer = stage.transfer
+        start = NONE if transfer is None else transfer.goes_on_from(a, b)
+        if transfer is None or start == NONE:
             stranded.append(stage)
+        else:
+            diverted.append((transfer, start))
+    # These tasks are given up whole, so their other stages need no new way.
+    given_up = {stage.task for stage in stranded if not stage.task.falls_back()}
+
+    turned_back: list[tuple[Transfer, int]] = []
+    for transfer, holder in diverted:
+        stage = cast(Stage, transfer.recipient)
+        if stage.task in given_up:
             continue
-        loses_hop = _is_broken(transfer.link, a, b)
-        start = transfer.last_holder() if loses_hop else transfer.link.end
-        if start == NONE or not network.router.connects(start, transfer.target):
-            stranded.append(stage)
-            continue
-        if loses_hop:
+        if transfer.is_on(a, b):
             transfer.lose_hop(now)  # I Eq. 19
-            turned_back.append((transfer, start))
+            turned_back.append((transfer, holder))
         else:
             transfer.cut_short()
         stage.task.reroutes += 1
         stage.task.note_setback(codes.REROUTED)
-        stage.log(now, codes.REROUTE, start, math.nan)
+        stage.log(now, codes.REROUTE, holder, math.nan)
 
     for stage in stranded:
-        stage.fall_back(now)
+        if stage.task not in given_up:
+            stage.fall_back(now)
+        elif stage.state != ENDED:
+            stage.task.give_up(stage, now)
     for stage in stranded:
-        stage.set_off(now)
+        if stage.state != ENDED:
+            stage.set_off(now)
     # Only now are all shares known, with the stranded stages gone from the links.
     for transfer, holder in turned_back:
         transfer.reroute(holder, now)
@@ -54,34 +63,14 @@ def _touched(network: Network, a: i64, b: i64, now: float) -> list[Stage]:
     processor = network.nodes[a].processor
     if a == b and processor is not None:
         placed = [cast(Stage, flow) for flow in processor.stages.flows]
-        touched = [stage for stage in placed if stage.input is None]
+        touched = [stage for stage in placed if stage.transfer is None]
     for flow in network.transfers.flows:
         transfer = cast(Transfer, flow)
         transfer.catch_up(now)
-        if _needs(transfer, a, b) or (
-            transfer.stop < len(transfer.links)
-            and not network.router.connects(transfer.link.end, transfer.target)
-        ):
+        if transfer.needs(a, b):
             touched.append(cast(Stage, transfer.recipient))
     touched.sort(key=_serial)
     return touched
-
-
-def _needs(transfer: Transfer, a: i64, b: i64) -> bool:
-    if _is_broken(transfer.link, a, b):
-        return True
-    links = transfer.links
-    for hop in range(transfer.hop + 1, transfer.stop):  # noqa: SIM110 (compiled, a loop is faster)
-        if _is_broken(links[hop], a, b):
-            return True
-    return False
-
-
-def _is_broken(link: Link, a: i64, b: i64) -> bool:
-    """Whether the loss of node `a`, or if `b` differs of the cable between them, takes `link`."""
-    if a == b:
-        return link.start == a or link.end == a
-    return (link.start == a and link.end == b) or (link.start == b and link.end == a)
 
 
 def _serial(stage: Stage) -> int:

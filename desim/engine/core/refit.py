@@ -5,8 +5,9 @@ from typing import cast
 
 from ...trace import codes
 from ...trace.codes import NONE
-from .network import Fault, Network
+from .network import Network
 from .node import Link, Processor
+from .routers import Fault
 from .task import Stage
 from .transfer import Transfer
 
@@ -22,13 +23,13 @@ def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
 
 def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
     """Change both directions of the cable between each pair of nodes."""
-    now, wiring = network.agenda.now, network.wiring
+    now = network.agenda.now
     transfers = [cast(Transfer, flow) for flow in network.transfers.flows]
     for transfer in transfers:
         transfer.catch_up(now)
     slowdowns: dict[Link, float] = {}
     for (a, b), rate_bps in rates_bps.items():
-        for link in (wiring.links[wiring.row(a, b)], wiring.links[wiring.row(b, a)]):
+        for link in network.links_between(min(a, b), max(a, b)):
             slowdowns[link] = link.rate_bps / rate_bps
             link.rate_bps, link.seconds_per_bit = rate_bps, 1 / rate_bps
             if link.resource is not None:
@@ -37,3 +38,4 @@ def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
             network.log.add(now, codes.NEW_RATE, NONE, NONE, a, b, rate_bps)
     for transfer in transfers:
         transfer.retime(slowdowns.get(transfer.link, 1.0), now)
+    network.note_new_rates()

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from .agenda import NEVER, REVIEWS, Agenda, Timer
 from .claim import Claim
 from .heap import OUTSIDE, Heap
+from .power import Meter
 
 
 class Flow(Timer):
@@ -21,6 +22,9 @@ class Flow(Timer):
 
     def queued(self, now: float) -> None:
         """It has to wait for a place."""
+
+    def take_turn(self, now: float) -> None:
+        """The `Transmitter` that it has waited for is its own now."""
 
     def started(self, now: float) -> None:
         """It has a share."""
@@ -111,7 +115,8 @@ class Resource(Timer):
         capacity: float,
         cap: float,
         reserved: bool,
-        watcher: Watcher | None = None,
+        watcher: Watcher | None,
+        meter: Meter | None,
     ) -> None:
         super().__init__()
         self.agenda: Final = agenda
@@ -124,13 +129,15 @@ class Resource(Timer):
         self.present_work = 0.0  # all of their work, done or not
         self._phase: Final = phase
         self._watcher: Final = watcher
+        self._meter: Final = meter
         self._review: Review | None = None
         self._shared: Final = Pool(self.cap)
         self._divided_among: i64 = 0
-        # The meter: the work that is done in a second, and its totals up to `_metered_s`.
+        # The work that is done in a second, and its totals up to `_metered_s`.
         self._rate = 0.0
         self._metered_s = 0.0
         self._busy_s = 0.0
+        self._work_done = 0.0
         self._work_left = 0.0
 
     # Using it
@@ -175,13 +182,10 @@ class Resource(Timer):
         return left
 
     def resize(self, capacity: float, cap: float, now: float) -> None:
-        self._divide(now)  # so that the meter counts the time so far against the old capacity
+        self._divide(now)  # so that the time so far counts against the old capacity
         self.capacity, self.cap = capacity, min(cap, capacity)
         self._divide(now)
         self._review_soon()
-
-    def reconsider(self, now: float) -> None:
-        """Priorities have changed."""
 
     def review(self, now: float) -> None:
         """Called once after all else that happens at an instant, if something asked for it."""
@@ -192,11 +196,14 @@ class Resource(Timer):
 
     def utilisation(self) -> float:
         """The fraction of the capacity that running flows hold."""
-        return self._rate / self.capacity
+        return self._rate / self.capacity if self._rate else 0.0
 
     def busy_s(self, now: float) -> float:
         """The utilisation, summed over all time so far."""
         return self._busy_s + self.utilisation() * (now - self._metered_s)
+
+    def work_done(self, now: float) -> float:
+        return self._work_done + self._rate * (now - self._metered_s)
 
     def work_left(self, at_s: float) -> float:
         """What the flows that are here will have left at `at_s`, if they keep their rate."""
@@ -226,8 +233,12 @@ class Resource(Timer):
     def _go_on(self, pool: Pool, rate: float, now: float) -> None:
         """Do `rate` of work a second from now on, until the first flow of `pool` ends."""
         done = self._rate * (now - self._metered_s)
-        self._busy_s += done / self.capacity
+        if done:
+            self._busy_s += done / self.capacity
+            self._work_done += done
         self._rate, self._metered_s = rate, now
+        if self._meter is not None:
+            self._meter.follow_cpu(rate, self.capacity, now)
         if self.present:
             self._work_left -= done
         else:  # exactly nothing, whatever rounding has left behind

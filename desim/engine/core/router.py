@@ -6,6 +6,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i32, i64
 
 from ..._plumbing.stopping import heed_signals
+from .costs import link_costs
 from .node import Link, Node
 
 FAR: Final = 1 << 30  # the distance to a node that is down or cut off
@@ -19,6 +20,14 @@ class Route:
 
     def __init__(self, links: vec[Link]) -> None:
         self.links: Final = links
+        latency_s = 0.0
+        for link in links:
+            latency_s += link.latency_s
+        self.latency_s: Final = latency_s
+
+    def rate_bps(self) -> float:
+        """That of one link which would take as long."""
+        return self.links[0].rate_bps if len(self.links) == 1 else 1 / self.seconds_per_bit()
 
     def seconds_per_bit(self) -> float:
         total = 0.0
@@ -26,32 +35,43 @@ class Route:
             total += link.seconds_per_bit
         return total
 
-    def latency_s(self) -> float:
-        total = 0.0
-        for link in self.links:
-            total += link.latency_s
-        return total
-
 
 @final
 class Wiring:
     """The wired network as it was built. The links that leave a node are the rows from its `first`.
 
-    Each link has a whole, positive cost, which is the same in both directions.
+    Each link has a whole, positive cost, which is the same in both directions: the time that
+    `typical_bits` take on it, or without those one hop. Devices and their cables aren't part of it.
     """
 
-    def __init__(self, nodes: list[Node], links: list[Link], costs: list[int]) -> None:
+    def __init__(self, nodes: list[Node], links: list[Link], typical_bits: float | None) -> None:
         order = sorted(range(len(links)), key=lambda row: (links[row].start, links[row].end))
         self.size: Final[i64] = len(nodes)
         self.relays: Final = vec[bool]([node.relays for node in nodes])
         self.links: Final = vec[Link]([links[row] for row in order])
         self.ends: Final = vec[i64]([link.end for link in self.links])
-        self.costs: Final = vec[i32]([costs[row] for row in order])
+        self.costs = vec[i32]([1] * len(links))
+        self.dearest_hop: i32 = 1  # between relaying nodes
+        self.hops_cost_alike = True
+        self._typical_bits: Final = typical_bits
         self.first: Final = vec[i64]([0] * (len(nodes) + 1))
         for link in links:
             self.first[link.start + 1] += 1
         for node in range(len(nodes)):
             self.first[node + 1] += self.first[node]
+        self.weigh()
+
+    def weigh(self) -> bool:
+        """Work out the costs from the present rates. Whether they have changed."""
+        links, relays, bits = list(self.links), self.relays, self._typical_bits
+        inner = [row for row, link in enumerate(links) if relays[link.start] and relays[link.end]]
+        if bits is None or not inner:  # there is nothing to choose between
+            return False
+        before, costs = list(self.costs), link_costs(links, bits, self.size)
+        self.costs = vec[i32](costs)
+        hops = {costs[row] for row in inner}
+        self.dearest_hop, self.hops_cost_alike = max(hops), len(hops) == 1
+        return list(self.costs) != before
 
     def row(self, start: i64, end: i64) -> i64:
         """The row of the link from `start` to `end`, or -1."""
@@ -89,6 +109,7 @@ class Router:
         self._islands = vec[i64]()
         self._distances: dict[int, Distances] = {}
         self._routes: dict[int, Route] = {}
+        self._nearest: Final[dict[int, int]] = {}
 
     def hand_on(self, successor: "Router") -> None:
         """Give the distances to the router that has one more fault, which shortens no route."""
@@ -102,8 +123,10 @@ class Router:
         return self._islands[node]
 
     def connects(self, start: i64, end: i64) -> bool:
-        """Whether there is a route from the relaying node `start`."""
-        island, wiring = self.island(start), self.wiring
+        wiring = self.wiring
+        if not wiring.relays[start]:
+            return self.up[start] if start == end else self.connects(end, start)
+        island = self.island(start)
         if wiring.relays[end] or island == _UNREACHED:
             return island != _UNREACHED and island == self._islands[end]
         for row in range(wiring.first[end], wiring.first[end + 1]):
@@ -120,6 +143,18 @@ class Router:
                 heed_signals()
             route = self._routes[key] = Route(self._walk(start, end))
         return route
+
+    def nearest(self, start: i64, among: i64) -> i64:
+        """The nearest of the nodes that come before `among`, or -1 if none can be reached."""
+        found = self._nearest.get(start)
+        if found is None:
+            distances, found = self.distances(start), -1
+            least: i32 = FAR
+            for node in range(among):
+                if distances[node] < least:
+                    found, least = node, distances[node]
+            self._nearest[start] = found
+        return found
 
     def distances(self, end: i64) -> vec[i32]:
         """The cost of each node's route to `end`, or FAR."""

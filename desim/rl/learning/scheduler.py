@@ -16,6 +16,8 @@ import desim
 from ..._plumbing.errors import PolicyWarning
 from ..._plumbing.records import policy_record
 from ...engine.scheduler_specs import name_of
+from ...scenario.migration import RULES_OF_VERSION_1, migrated
+from ...scenario.overrides import apply
 from .. import Interface
 from ..training import Trainable, Training
 from . import files
@@ -95,7 +97,7 @@ class Learned(Trainable):
 
     @classmethod
     def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
-        trained_on = desim.Scenario.recorded(record["scenario"], Path())
+        trained_on = desim.Scenario.recorded(migrated(record)["scenario"], Path())
         return _essence(trained_on, name_of(cls)) == _essence(scenario, name_of(cls))
 
     @classmethod
@@ -129,9 +131,10 @@ class Learned(Trainable):
 
 def _essence(scenario: desim.Scenario, algorithm: str) -> dict[str, Any]:
     """A scenario without what doesn't matter to a policy."""
+    # Version 1 names these rules even where they make no difference, as in the papers' scenarios.
     essence = {
         k: v
-        for k, v in scenario.to_dict().items()
+        for k, v in apply(scenario.to_dict(), RULES_OF_VERSION_1).items()
         if k not in ("scheduler", "seed", "scheduler_options")
     }
     for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():

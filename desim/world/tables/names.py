@@ -1,18 +1,20 @@
 """Reads the nodes and links in a table, under desim's names for columns or a file's own."""
 
-from collections.abc import Collection, Iterable
+import warnings
+from collections.abc import Collection
 from typing import Literal, Self
 
 import numpy as np
 
 from ..._plumbing.arrays import Array, Floats
-from ..._plumbing.errors import InputError
+from ..._plumbing.errors import DesimWarning, InputError
 from ...scenario import units
 from ...scenario.columns import Column, Heading, Mapped
 from ...scenario.fields import Section
-from ..attributes import HARDWARE, Attributes, Hardware
+from ..attributes import HARDWARE, KINDS, Attributes, Hardware, kind_named
 from ..positions import Origin
 from . import totals
+from .hardware import DOUBTFUL, amounts, answers
 from .table import Table
 from .text import plain
 
@@ -33,6 +35,7 @@ _HINTS = {
     "radio_rate": ("radiorate",),
     "rate": ("rate", "speed", "bandwidth", "capacity"),
     "latency": ("latency",),
+    **{key: (plain(key),) for key in DOUBTFUL},
 }
 
 
@@ -45,6 +48,8 @@ class ColumnNames(Section):
     kind: Heading | Literal[False] | None = None
     home: Heading | Literal[False] | None = None
     group: Heading | Literal[False] | None = None
+    type: Heading | Literal[False] | None = None
+    radio: Heading | Literal[False] | None = None
     x: Column | None = None
     y: Column | None = None
     latitude: Heading | None = None
@@ -53,12 +58,22 @@ class ColumnNames(Section):
     cpu_per_task: Mapped = None
     bandwidth: Mapped = None
     channel: Mapped = None
+    downlink_bandwidth: Mapped = None
+    downlink_power: Mapped = None
+    access_delay: Mapped = None
+    antenna_height: Mapped = None
     cloud_rate: Mapped = None
     cloud_latency: Mapped = None
+    price: Mapped = None
+    idle_power: Mapped = None
+    busy_power: Mapped = None
     kappa: Mapped = None
     power: Mapped = None
     radio_rate: Mapped = None
     gain: Mapped = None
+    wired: Mapped = None
+    battery: Mapped = None
+    charge_power: Mapped = None
     rate: Mapped = None
     latency: Mapped = None
 
@@ -91,7 +106,9 @@ class ColumnNames(Section):
         """Each node's kind, or "" where it has none."""
         if (column := table.find(*self.either("kind", "kind"))) is None:
             return [""] * len(table)
-        return [kind.casefold() for kind in table.texts(column, optional=True)]
+        texts = table.texts(column, optional=True)
+        spelt = {text: kind_named(text) for text in texts.unique()}
+        return [spelt[text] for text in texts]
 
     def attributes(self, table: Table, kinds: list[str]) -> list[Attributes]:
         """Each row's attributes for a graph. `kinds` says what each row is: a node's, or "link"."""
@@ -100,13 +117,18 @@ class ColumnNames(Section):
             if name := table.find(*self.either(key, *_WORDS[key])):
                 for row, text in zip(rows, table.texts(name, optional=True), strict=True):
                     row |= {key: text} if text else {}
-        present = [hardware for hardware in HARDWARE if not set(kinds).isdisjoint(hardware.owners)]
+        owners = set(kinds)
+        if not owners <= {"device", "link"}:
+            self._add_types_and_radios(table, rows)
+        present = [hardware for hardware in HARDWARE if not owners.isdisjoint(hardware.owners)]
         lacking = []
         for hardware in present:
             if not (columns := self._columns_of(hardware, table)):
                 lacking.append(hardware.key)
             for column in reversed(columns):
-                for row, value in zip(rows, _amounts(table, column, hardware), strict=True):
+                mapped = column is getattr(self, hardware.key)
+                values = amounts(table, column, hardware, mapped=mapped)
+                for row, value in zip(rows, values, strict=False):
                     row |= {} if np.isnan(value) else {hardware.attribute: value}
         self._require_mapped(table, lacking)
         return rows
@@ -145,6 +167,27 @@ class ColumnNames(Section):
         table.refuse(abs(degrees) > limit, name, f"It must be within ±{limit} degrees.")
         return degrees
 
+    def _add_types_and_radios(self, table: Table, rows: list[Attributes]) -> None:
+        if name := self._column_named("type", table):
+            if not (self.type or self.kind is False or table.find(*self.either("kind", "kind"))):
+                _warn_of_kinds_as_types(table, name)
+            for row, text in zip(rows, table.texts(name, optional=True), strict=True):
+                row |= {"type": text} if text else {}
+        if name := self._column_named("radio", table):
+            mapped = bool(self.radio and table.find(self.radio))
+            for row, answer in zip(rows, answers(table, name, mapped=mapped), strict=True):
+                row |= {} if answer is None else {"radio": answer}
+
+    def _column_named(self, key: str, table: Table) -> str | None:
+        """The one that `key` is mapped to, or that has its name and is mapped to nothing else."""
+        if (mapping := getattr(self, key)) and (name := table.find(mapping)):
+            return name
+        name = None if mapping is False else table.find(key)
+        return None if name in self._taken(table) else name
+
+    def _taken(self, table: Table) -> set[str | None]:
+        return {table.find(own) for _, own in self if own}
+
     def _columns_of(self, hardware: Hardware, table: Table) -> list[Column]:
         """Where a row's value may be, the first place first."""
         mapping = getattr(self, hardware.key)
@@ -152,14 +195,14 @@ class ColumnNames(Section):
             return []
         if mapping and table.find(mapping):
             return [mapping]
-        taken = {table.find(own) for _, own in self if own}
+        taken = self._taken(table)
         scales = dict.fromkeys(hardware.si_names, 1) | dict.fromkeys(hardware.names)
         found = ((table.find(name), scales[name]) for name in (*hardware.names, *hardware.si_names))
         return [
             Column(name=name, scale=scale) for name, scale in found if name and name not in taken
         ]
 
-    def _require_mapped(self, table: Table, lacking: Iterable[str]) -> None:
+    def _require_mapped(self, table: Table, lacking: Collection[str]) -> None:
         """Refuse to fall back on a default while the file seems to hold that quantity."""
         ignored = {plain(key) for key, own in self if own is False}
         for column in table.header:
@@ -169,18 +212,21 @@ class ColumnNames(Section):
             alike = [key for key, hints in _HINTS.items() if plain(column).startswith(hints)]
             key = next((key for key in alike if key in lacking or key == "cpu_per_task"), None)
             if key and key in lacking and getattr(self, key) is None:
-                raise InputError(
+                message = (
                     f"{table.path} has {column!r}, which desim doesn't know. To use it, map it as "
                     f"columns.{key}, with its unit. To ignore it, set that to false."
                 )
+                if key not in DOUBTFUL:
+                    raise InputError(message)
+                warnings.warn(message, DesimWarning, stacklevel=2)
 
 
-def _amounts(table: Table, column: Column, hardware: Hardware) -> list[float]:
-    key = f"columns.{hardware.key}"
-    try:
-        values = table.quantities(column, hardware.dimension, key, optional=True)
-        table.refuse(hardware.out_of_bounds(values), table.require(column), hardware.bound)
-    except InputError as error:
-        raise InputError(f"{error} To ignore it, set {key} = false.") from None
-    amounts: list[float] = values.tolist()
-    return amounts
+def _warn_of_kinds_as_types(table: Table, column: str) -> None:
+    """A file that calls its nodes' kinds `type` would be a plant of servers alone."""
+    words = {kind_named(text) for text in table.texts(column, optional=True).unique()}
+    if words <= {"", *KINDS} and words - {"", "server"}:
+        message = (
+            f"Every node in {table.path.name} is read as a server, but {column!r} seems to hold "
+            f'their kinds. Set columns.kind = "{column}", or else columns.type = false.'
+        )
+        warnings.warn(message, DesimWarning, stacklevel=2)

@@ -1,90 +1,38 @@
-"""The sections that describe machines, radio and links, and how they are shared."""
+"""The sections that describe the radio and the links, and how resources are shared."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, model_validator
 
-from .._plumbing import limits
 from . import units
 from .fields import (
     AnyCase,
-    Coordinate,
+    BitRate,
     Decibels,
     DrawnBitRate,
     DrawnDelay,
     DrawnFrequency,
     DrawnGain,
-    DrawnNumber,
     DrawnPower,
-    DrawnSpeed,
-    Duration,
-    File,
+    EnergyPerBit,
     Frequency,
-    Instant,
+    Height,
     Length,
-    Name,
     PluginName,
     Ratio,
     Section,
-    Whole,
     converted,
     default,
     key_error,
 )
 
 
-class Movement(Section):
-    """With a speed alone, devices head for random points of the floor."""
-
-    speed: DrawnSpeed | None = None
-    pause: Instant | None = None
-    waypoints: tuple[tuple[Coordinate, Coordinate], ...] | None = None
-    path: File | None = None
-
-    @property
-    def moves(self) -> bool:
-        return bool(self.speed or self.waypoints or self.path)
-
-    @model_validator(mode="after")
-    def _require_one_path(self) -> Self:
-        if self.waypoints and self.path:
-            raise key_error("path", "Give waypoints or a path, not both.")
-        return self
-
-
-class Devices(Movement):
-    cpu: DrawnFrequency
-    kappa: DrawnNumber = default(1e-28)
-
-
-class Group(Movement):
-    """Devices of one kind. What it leaves out comes from `[devices]` and `[radio]`."""
-
-    count: Annotated[Whole, Field(le=limits.DEVICES)] | None = None
-    members: tuple[Name, ...] = ()
-    cpu: DrawnFrequency | None = None
-    kappa: DrawnNumber | None = None
-    power: DrawnPower | None = None
-
-
-class Servers(Section):
-    cpu: DrawnFrequency
-    cpu_per_task: DrawnFrequency | None = None
-    allocator: PluginName | None = None
-
-
-class Cloud(Section):
-    cpu: DrawnFrequency
-    cpu_per_task: DrawnFrequency | None = None
-    rate: DrawnBitRate
-    rate_changes_every: Duration | None = None
-    latency: DrawnDelay = default("0 s")
-
-
 class Links(Section):
     rate: DrawnBitRate = default("1 Gbit/s")
     latency: DrawnDelay = default("0 s")
     contention: bool = True
+    routing: Annotated[Literal["fastest", "hops"], AnyCase] = "fastest"
+    energy_per_bit: EnergyPerBit | None = None
 
 
 class Sharing(Section):
@@ -111,7 +59,11 @@ class Noise(NamedTuple):
 
 
 PathLoss = Literal["macro", "factory_los", "factory_sl", "factory_dl", "factory_sh", "factory_dh"]
-_CHANNEL_KEYS = ("bandwidth", "channel", "path_loss", "shadowing", "gain", "fading")
+_CHANNEL_KEYS = (
+    *("bandwidth", "channel", "path_loss", "shadowing", "gain", "fading"),
+    *("downlink_bandwidth", "downlink_power"),
+)
+_OneOrAny = BeforeValidator(lambda written: 1 if written == "1" else written)
 
 
 class Radio(Section):
@@ -127,6 +79,13 @@ class Radio(Section):
     fading: Annotated[Literal["rayleigh", "rician"], AnyCase] | None = None
     rician_k: Ratio = default(5.0)
     reattach_range: Length | None = None
+    transfers_per_device: Annotated[Literal[1, "any"], AnyCase, _OneOrAny] = 1
+    max_rate: BitRate | None = None
+    access_delay: DrawnDelay | None = None
+    antenna_height: Height | None = None
+    line_of_sight: Annotated[Literal["drawn", "never"], AnyCase] | None = None
+    downlink_bandwidth: DrawnFrequency | None = None
+    downlink_power: DrawnPower | None = None
 
     @model_validator(mode="after")
     def _require_one_model(self) -> Self:
@@ -140,4 +99,6 @@ class Radio(Section):
             raise key_error("bandwidth", "It is missing. Give it, or a fixed radio.rate.")
         if not self.rate and (self.path_loss is None) == (self.gain is None):
             raise key_error("path_loss", "Give exactly one of radio.path_loss and radio.gain.")
+        if self.antenna_height is not None and not self.path_loss:
+            raise key_error("antenna_height", "Only radio.path_loss has a use for it. Remove it.")
         return self

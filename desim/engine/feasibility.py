@@ -1,0 +1,156 @@
+"""Refuses a plant that can't work, and warns of parts of it that can have no effect."""
+
+import warnings
+from itertools import product
+
+import networkx as nx
+import numpy as np
+
+from .._plumbing.arrays import Bools, Ints
+from .._plumbing.errors import DesimWarning
+from ..scenario import Scenario
+from ..trace.codes import NONE
+from ..world.plant import Plant
+from ..world.workload import Workload
+from .core.network import Network
+from .core.rules import FALL_BACK, RESCHEDULE, Rules
+
+_ROUTES_TO_TRY = 250_000
+
+
+class Feasibility:
+    """It goes by the plant as it is built. `moves` says which devices may be in any cell."""
+
+    def __init__(self, scenario: Scenario, plant: Plant, network: Network, moves: Bools) -> None:
+        self._scenario, self._plant, self._moves = scenario, plant, moves
+        self._router = network.router
+        self._dead_ends: list[int] = []
+
+    def require(self, workload: Workload, all_rules: list[Rules]) -> None:
+        scenario, plant, reschedules = self._scenario, self._plant, False
+        for (name, settings), rules in zip(workload.classes.items(), all_rules, strict=True):
+            senders = workload.senders(name)
+            must_leave = senders[plant.device_cpu_hz[senders] == 0] if rules.on_device else senders
+            if len(must_leave):
+                self._require_a_host(name, rules, must_leave)
+                if settings.on_failure == "device":
+                    raise scenario.error(
+                        f"{scenario.table_of(name, 'on_failure')}.on_failure",
+                        f"Tasks of the class {name} can't fall back to "
+                        f'{self._why(rules, must_leave[0])}. Use "reschedule" or "drop".',
+                    )
+            if rules.sink != NONE:
+                self._require_a_way_to_the_sink(name, rules.sink, senders)
+            reschedules |= rules.on_failure == RESCHEDULE or (
+                rules.on_failure == FALL_BACK and (len(must_leave) > 0 or rules.sink != NONE)
+            )
+        if scenario.failures and scenario.failures.detection and not reschedules:
+            _warn(
+                "failures.detection is unused, since no task is rescheduled: a fallback to the "
+                'device or a drop happens at once. Set on_failure = "reschedule".'
+            )
+        if plant.switches or plant.access_points:
+            self._require_a_server_for_each_gateway()
+            self._warn_of_dead_ends(all_rules)
+
+    def warn_of_spare_nodes(self, all_rules: list[Rules]) -> None:
+        """Those that routes could pass, but don't while all is up. Only `check` takes the time."""
+        plant, router = self._plant, self._router
+        gateways = self._gateways(np.arange(plant.devices))
+        hosts = {*range(plant.switches.start)}
+        ends = {*gateways, *(r.sink for r in all_rules if 0 <= r.sink < plant.first_device)}
+        spare = set(range(plant.switches.start, plant.first_device)) - {*self._dead_ends, *ends}
+        if len(ends) * len(hosts) > _ROUTES_TO_TRY:
+            return
+        for end, host in product(ends, hosts) if spare else ():
+            for route in (router.route(end, host), router.route(host, end)):
+                spare -= {link.end for link in route.links} if route else set()
+        if spare:
+            _warn(f"No route uses {_listed(plant, sorted(spare))} unless something else is down.")
+
+    def _gateways(self, devices: Ints) -> dict[int, int]:
+        """Each gateway that these devices may have, with one that may have it."""
+        gateways, first = np.unique(self._plant.gateway[devices], return_index=True)
+        found = dict(zip(gateways.tolist(), devices[first].tolist(), strict=True))
+        for device in devices[self._moves[devices]][:1].tolist():
+            found = dict.fromkeys(self._plant.roaming_cells.tolist(), device) | found
+        return found
+
+    def _require_a_host(self, name: str, rules: Rules, devices: Ints) -> None:
+        plant, router = self._plant, self._router
+        hosts = [node for node, may in enumerate(rules.hosts) if may]
+        hosts = [node for node in hosts if node == plant.cloud or plant.cpu_hz[node]]
+        islands = {router.island(node) for node in hosts if node != plant.cloud}
+        for gateway, device in self._gateways(devices).items():
+            reaches_cloud = plant.cloud in hosts[-1:] and router.connects(gateway, hosts[-1])
+            if router.island(gateway) not in islands and not reaches_cloud:
+                lack = (
+                    f"no route leads from {plant.node_names[gateway]} to a host that they may use"
+                    if hosts
+                    else "the plant has no server or cloud that can and may run them"
+                )
+                raise self._scenario.error(
+                    self._scenario.table_of(name),
+                    f"Tasks of the class {name} have nowhere to run. They can't stay on "
+                    f"{self._why(rules, device)}, and {lack}. Add one, or change run_on.",
+                )
+
+    def _why(self, rules: Rules, device: int) -> str:
+        reason = "whose CPU has 0 Hz" if rules.on_device else "which run_on leaves out"
+        return f"the device {self._plant.device_names[device]}, {reason}"
+
+    def _require_a_way_to_the_sink(self, name: str, sink: int, senders: Ints) -> None:
+        plant = self._plant
+        exits = (
+            [sink]
+            if sink < plant.first_device
+            else self._gateways(np.array([sink - plant.first_device]))
+        )
+        for gateway, device in self._gateways(senders).items():
+            for end in (end for end in exits if not self._router.connects(gateway, end)):
+                raise self._scenario.error(
+                    f"{self._scenario.table_of(name, 'result_to')}.result_to",
+                    f"The results of the class {name} have no route from "
+                    f"{plant.device_names[device]} to {plant.node_names[sink]}, since nothing "
+                    f"links {plant.node_names[gateway]} to {plant.node_names[end]}. Add a link.",
+                )
+
+    def _require_a_server_for_each_gateway(self) -> None:
+        plant, router = self._plant, self._router
+        islands = {router.island(server) for server in range(plant.servers)}
+        for gateway, device in self._gateways(np.arange(plant.devices)).items():
+            if router.island(gateway) not in islands:
+                raise self._scenario.error(
+                    "topology",
+                    f"Device {plant.device_names[device]!r} sends to "
+                    f"{plant.node_names[gateway]!r}, which has no route to a server. Add a link.",
+                )
+
+    def _warn_of_dead_ends(self, all_rules: list[Rules]) -> None:
+        """A route may pass a node only if that lies between two that have a use."""
+        plant = self._plant
+        ends = {*range(plant.switches.start), *self._gateways(np.arange(plant.devices))}
+        ends |= {rules.sink for rules in all_rules}
+        if plant.radio.reattach_range or self._scenario.process_names():
+            ends |= set(plant.cells)
+        graph: nx.Graph[int] = nx.Graph([cable[:2] for cable in plant.cables.between_relays])
+        graph.add_edges_from(cable[:2] for cable in plant.cables.to_cloud)
+        graph.add_edges_from((NONE, end) for end in ends - {NONE})
+        between = set().union(*(b for b in nx.biconnected_components(graph) if NONE in b))
+        self._dead_ends = [node for node in range(plant.first_device) if node not in between]
+        if self._dead_ends:
+            _warn(
+                f"No route uses {_listed(plant, self._dead_ends)}, even after a failure. Link it "
+                "to more. Devices send to a switch only by cable: by radio, they need an "
+                "access_point."
+            )
+
+
+def _listed(plant: Plant, nodes: list[int]) -> str:
+    kind = "switch" if nodes[0] in plant.switches else "access point"
+    others = f" (and {len(nodes) - 1:,} more)" * (len(nodes) > 1)
+    return f"the {kind} {plant.node_names[nodes[0]]!r}{others}"
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DesimWarning, stacklevel=3)

@@ -1,0 +1,76 @@
+"""The plant's energy, node by node, and what a year of it all would cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._plumbing.arrays import Floats, Ints
+from ..scenario import Scenario
+from ..scenario.nodes import Money
+from ..scenario.timing import DAY_S
+from ..scenario.topology import Graph
+from ..world.plant import Plant
+
+_YEAR_S = 365 * DAY_S
+_JOULES_IN_A_KWH = 3.6e6
+_BITS_IN_A_GB = 8e9
+
+
+class Usage(NamedTuple):
+    """What the meters have counted in `duration_s`. Devices' own leave out their tasks' energy."""
+
+    duration_s: float
+    node_j: Floats
+    site_bits: float
+    cloud_bits: float
+    cloud_cycles: float
+    charge_j: Floats  # what is left in each device's battery, or NaN
+
+
+class EnergyBook:
+    usage: Usage
+
+    def __init__(self, scenario: Scenario, plant: Plant) -> None:
+        self._scenario, self._plant = scenario, plant
+        self._tasks_j = np.zeros(plant.devices)
+
+    def add(self, device: Ints, energy_j: Floats) -> None:
+        np.add.at(self._tasks_j, device, energy_j)
+
+    def figures(self) -> dict[str, float]:
+        plant, usage, node_j = self._plant, self.usage, self._node_j()
+        links_j = (self._scenario.links.energy_per_bit or 0) * (usage.site_bits + usage.cloud_bits)
+        parts = {
+            "server_energy_j": node_j[: plant.servers].sum().item(),
+            "network_energy_j": node_j[plant.servers : plant.first_device].sum().item() + links_j,
+            "device_energy_j": node_j[plant.first_device :].sum().item(),
+        }
+        total_j = sum(parts.values())
+        return parts | {"total_energy_j": total_j, "yearly_cost": self._yearly_cost(total_j)}
+
+    def graph(self) -> Graph:
+        """The plant's, in which each node has its `energy_j` and any battery its `charge_j`."""
+        plant, graph = self._plant, self._plant.graph
+        for name, energy_j in zip(plant.node_names, self._node_j().tolist(), strict=True):
+            if name in graph:
+                graph.nodes[name]["energy_j"] = energy_j
+        for device in np.flatnonzero(np.isfinite(self.usage.charge_j)).tolist():
+            node = graph.nodes[plant.device_names[device]]
+            node["battery_j"] = plant.power.battery_j.item(device)
+            node["charge_j"] = self.usage.charge_j.item(device)
+        return graph
+
+    def _node_j(self) -> Floats:
+        node_j = self.usage.node_j.copy()
+        node_j[self._plant.first_device :] += self._tasks_j
+        return node_j
+
+    def _yearly_cost(self, total_j: float) -> float:
+        plant, usage, cloud = self._plant, self.usage, self._scenario.cloud
+        money = self._scenario.money or Money()
+        running = money.price_per_kwh * total_j / _JOULES_IN_A_KWH
+        if cloud:
+            core_hours = usage.cloud_cycles / min(plant.cloud_core_hz, plant.cloud_cpu_hz) / 3600
+            running += (cloud.price_per_hour or 0) * core_hours
+            running += (cloud.price_per_gb or 0) * usage.cloud_bits / _BITS_IN_A_GB
+        return plant.power.price / money.years + running * _YEAR_S / usage.duration_s

@@ -1,0 +1,76 @@
+"""Gives each node or link a value: its own, or else its type's or group's, or the scenario's."""
+
+from collections.abc import Collection, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .._plumbing.arrays import Floats
+from ..scenario.distributions import Distribution
+from .attributes import Attributes
+from .layout import Layout
+from .streams import Streams
+
+Setting = Distribution | float | None
+
+
+class Outfit:
+    """The hardware of some `owners`. `tables` are the types or groups that `word` puts them in."""
+
+    def __init__(
+        self,
+        owners: Collection[Attributes],
+        layout: Layout,
+        streams: Streams,
+        word: str = "",
+        tables: Mapping[str, Any] = {},
+    ) -> None:
+        self._owners, self._layout, self._streams = list(owners), layout, streams
+        self.stated = set(chain.from_iterable(owners))  # the attributes that any of them has
+        self._tables = {
+            key: (table, [row for row, owner in enumerate(owners) if owner.get(word) == name])
+            for key, table in tables.items()
+            for name in [key.partition(".")[2]]
+        }
+
+    def values(
+        self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
+    ) -> Floats:
+        """`setting` is the scenario's `key`. Those that nothing gives a value have `otherwise`."""
+        values = self._draw(key, setting, len(self._owners))
+        is_usual = np.ones(len(values), dtype=bool)
+        for where, (table, rows) in self._tables.items():
+            name = key.rpartition(".")[2]
+            if (own := getattr(table, name, None)) is not None:
+                values[rows], is_usual[rows] = self._draw(f"{where}.{name}", own, len(rows)), False
+        if attribute in self.stated:
+            stated = np.array([owner.get(attribute, np.nan) for owner in self._owners], dtype=float)
+            values = np.where(np.isnan(stated), values, stated)
+            source = "so by default" if setting is None else f"taken from {key}"
+            missing = np.count_nonzero(np.isnan(stated) & is_usual)
+            self._layout.note(int(missing), f"Missing {attribute}, {source}")
+        return np.where(np.isnan(values), otherwise, values)
+
+    def kept(
+        self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
+    ) -> Floats:
+        """The same, which the owners then keep, so that the plant's graph shows them."""
+        values = self.values(attribute, key, setting, otherwise)
+        for owner, value in zip(self._owners, values.tolist(), strict=True):
+            owner[attribute] = value
+        return values
+
+    def choices(self, name: str, usual: Any) -> list[Any]:
+        """For a key that is no quantity: each owner's type's or group's, or else `usual`."""
+        chosen = [usual] * len(self._owners)
+        for table, rows in self._tables.values():
+            if (own := getattr(table, name)) is not None:
+                for row in rows:
+                    chosen[row] = own
+        return chosen
+
+    def _draw(self, key: str, setting: Setting, count: int) -> Floats:
+        if isinstance(setting, Distribution):
+            return self._streams.draw(key, setting, count)
+        return np.full(count, np.nan if setting is None else setting, dtype=float)

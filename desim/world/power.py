@@ -1,0 +1,71 @@
+"""What each node of a plant draws, stores and costs."""
+
+import math
+
+import numpy as np
+
+from ..scenario import Scenario
+from .layout import Layout
+from .outfit import Outfit
+from .streams import Streams
+
+
+class Power:
+    """`idle_w` goes by node. `curves` hold each server's watts at even steps of utilisation."""
+
+    def __init__(
+        self, scenario: Scenario, layout: Layout, streams: Streams, servers: Outfit, devices: Outfit
+    ) -> None:
+        self.curves = _curves(scenario, layout, servers)
+        idle_w = [[curve[0] for curve in self.curves], [0.0] * bool(scenario.cloud)]
+        self.price = float(
+            servers.values("price", "servers.price", scenario.servers.price, 0).sum()
+        )
+        for table in ("switches", "access_points"):
+            usual, nodes = getattr(scenario, table), getattr(layout, table)
+            if nodes:
+                outfit = Outfit(nodes.values(), layout, streams)
+                own_w = outfit.values("idle_power_w", f"{table}.idle_power", usual.idle_power, 0)
+                idle_w.append(own_w.tolist())
+                self.price += outfit.values("price", f"{table}.price", usual.price, 0).sum().item()
+            elif usual.idle_power or usual.price:
+                raise scenario.error(table, "The topology has none. Add some, or remove this.")
+
+        own = scenario.devices
+        self.idle_w = np.concatenate(
+            [*idle_w, devices.values("idle_power_w", "devices.idle_power", own.idle_power, 0)]
+        )
+        self.battery_j = devices.values("battery_j", "devices.battery", own.battery, np.inf)
+        self.charge_w = devices.values(
+            "charge_power_w", "devices.charge_power", own.charge_power, 0
+        )
+        is_metered = self.idle_w > 0
+        is_metered[: len(self.curves)] = [any(curve) for curve in self.curves]
+        is_metered[len(is_metered) - len(self.battery_j) :] |= self.battery_j < np.inf
+        self.metered: list[int] = np.flatnonzero(is_metered).tolist()
+        charged = self.battery_j[self.charge_w > 0]
+        if len(charged) and np.isinf(charged).all():
+            name = list(layout.devices)[(self.charge_w > 0).argmax()]
+            message = f"It is missing, and device {name!r} has a charge_power. Add it."
+            raise scenario.error("devices.battery", message)
+
+
+def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[float, ...]]:
+    """A server's or a type's own idle or busy power wins over a curve that it would inherit."""
+    usual, curves = scenario.servers, []
+    idle_w = servers.values("idle_power_w", "servers.idle_power", usual.idle_power).tolist()
+    busy_w = servers.values("busy_power_w", "servers.busy_power", usual.busy_power).tolist()
+    for (name, server), idle, busy in zip(layout.servers.items(), idle_w, busy_w, strict=True):
+        kind = scenario.server_types.get(server.get("type", ""))
+        curve = (kind and kind.power_curve) or usual.power_curve
+        if curve and kind and kind.power_curve:
+            idle, busy = server.get("idle_power_w", np.nan), server.get("busy_power_w", np.nan)
+        if not (curve and np.isnan([idle, busy]).all()):
+            idle = (curve[0] if curve else 0.0) if math.isnan(idle) else idle
+            curve = (idle, (curve[-1] if curve else idle) if math.isnan(busy) else busy)
+        if curve[-1] < curve[0]:
+            table = f"server_types.{server['type']}" if kind else "servers"
+            message = f"{name!r} would draw {curve[0]:g} W idle and {curve[-1]:g} W busy. Raise it."
+            raise scenario.error(f"{table}.busy_power", message)
+        curves.append(curve)
+    return curves

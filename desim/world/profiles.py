@@ -1,0 +1,56 @@
+"""How an arrival rate changes with the time of day."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..model import Value
+from ..scenario.timing import DAY_S
+
+
+class Profile:
+    """A constant rate. A source's own clock runs as fast as its rate is high."""
+
+    peak = 1.0
+
+    def factor(self, time_s: Value) -> Value:
+        return 1.0
+
+    def own_time(self, time_s: Value) -> Value:
+        return time_s
+
+    def run_time(self, own_s: Value) -> Value:
+        """The inverse of `own_time`. A clock that stands still does nothing until it goes on."""
+        return own_s
+
+
+class DailyProfile(Profile):
+    def __init__(self, factors: Mapping[float, float], start_s: float) -> None:
+        """`factors` hold from each time of day on, and the run starts at `start_s`."""
+        changes = sorted(((time_s - start_s) % DAY_S, factor) for time_s, factor in factors.items())
+        if changes[0][0] > 0:
+            changes.insert(0, (0.0, changes[-1][1]))
+        self._from_s, self._factors = np.array(changes).T
+        lengths_s = np.diff(self._from_s, append=DAY_S) * self._factors
+        self._own_from_s = np.append(0, lengths_s.cumsum()[:-1])
+        self._own_day_s = float(lengths_s.cumsum()[-1])
+        self.peak = float(self._factors.max())
+
+    def factor(self, time_s: Value) -> Value:
+        return self._factors[self._from_s.searchsorted(time_s % DAY_S, "right") - 1]
+
+    def own_time(self, time_s: Value) -> Value:
+        days, time_s = np.divmod(time_s, DAY_S)
+        spell = self._from_s.searchsorted(time_s, "right") - 1
+        into_s = (time_s - self._from_s[spell]) * self._factors[spell]
+        return days * self._own_day_s + self._own_from_s[spell] + into_s
+
+    def run_time(self, own_s: Value) -> Value:
+        days, own_s = np.divmod(own_s, self._own_day_s)
+        spell = self._own_from_s.searchsorted(own_s, "right") - 1
+        into_s = (own_s - self._own_from_s[spell]) / self._factors[spell]
+        return days * DAY_S + self._from_s[spell] + into_s
+
+
+def profile_of(factors: Mapping[float, float] | None, start_s: float | None) -> Profile:
+    return DailyProfile(factors, start_s or 0.0) if factors else Profile()
