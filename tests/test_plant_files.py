@@ -8,8 +8,8 @@ import pytest
 from support import Fixed, detour, exactly
 
 import desim
+from desim.engine.offered_load import OfferedLoad
 from desim.scenario.topology import nodes_of
-from desim.world.offered_load import offered_load
 
 
 @pytest.fixture
@@ -40,11 +40,11 @@ def sites(tmp_path):
 
 
 def graph_of(scenario):
-    return offered_load(scenario).plant.graph
+    return OfferedLoad(scenario).plant.graph
 
 
 def notes_of(scenario):
-    return "\n".join(offered_load(scenario).notes)
+    return "\n".join(OfferedLoad(scenario).notes)
 
 
 def graphml(inside, keys=""):
@@ -105,6 +105,7 @@ def test_a_drawing_has_no_scale_unless_it_is_given_one(network):
     assert graph_of(scenario).nodes["Rack 120"]["pos"] == (120, 0)
 
 
+@pytest.mark.filterwarnings("ignore:No route uses")
 def test_a_junction_is_a_switch_and_gets_no_device(network):
     text = "graph [ node [ id 0 ] node [ id 1 hyperedge 1 ] edge [ source 0 target 1 ] ]"
     graph = graph_of(network("a.gml", text, devices=2))
@@ -247,8 +248,8 @@ def test_mapped_hardware_has_units_and_the_rest_is_listed(sites):
     }
     cloud = {"cloud": {"cpu": "10 GHz", "rate": "1 Gbit/s", "latency": "1 s"}}
     scenario = sites(servers, devices, cloud, columns=columns)
-    plant = offered_load(scenario).plant
-    assert [*plant.cloud_bps, *plant.cloud_latency_s] == [4e7, 1e9, 0.0025, 1]
+    plant = OfferedLoad(scenario).plant
+    assert [cable[2:] for cable in plant.cables.to_cloud] == [(4e7, 0.0025), (1e9, 1)]
     assert [*plant.power_w, *plant.kappa] == [1, 2e-27]
     assert desim.simulate(scenario, Fixed(0)).tasks.delay_s[0] == exactly(0.5 + 0.2)
     assert "server_file.csv: unused columns: Room" in notes_of(scenario)

@@ -9,12 +9,12 @@ import pytest
 from support import Fixed, detour, exactly, load
 
 import desim
+from desim.engine.offered_load import OfferedLoad
 from desim.scenario.topology import nodes_of
-from desim.world.offered_load import offered_load
 
 
 def plant(**topology):
-    return offered_load(detour(topology=topology)).plant.graph
+    return OfferedLoad(detour(topology=topology)).plant.graph
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_users_own_graph_sets_the_hardware():
     graph.add_edge("near", "hub", rate="80 Mbit/s", latency="5 ms")
     graph.add_edge("hub", "far", rate_bps=800e6)
     run = desim.simulate(detour(), Fixed("far"), graph=graph)
-    assert run.tasks.delay_s[0] == exactly(0.1 + 0.105 + 0.01 + 0.1)
+    assert run.tasks.delay_s[0] == exactly(0.1 + 0.105 + 0.01 + 0.1 + 0.005)
     assert "cpu_hz" not in graph.nodes["near"]
 
 
@@ -116,11 +116,11 @@ def quirky_file(request, tmp_path):
 def test_every_format_gives_the_same_network(quirky_file):
     scenario = detour(topology={"kind": "file", "path": str(quirky_file), "devices": 1})
     run = desim.simulate(scenario, Fixed("1"))
-    assert run.tasks.delay_s[0] == exactly(0.1 + 8 / (30 + 50) + 0.05 + 0.02 + 0.1)
+    assert run.tasks.delay_s[0] == exactly(0.1 + 8 / (30 + 50) + 0.05 + 2 * 0.02 + 0.1)
     assert desim.simulate(scenario, Fixed("3")).tasks.outcome[0] == "unreachable"
     north_m = run.graph.nodes["1"]["pos"][1] - run.graph.nodes["0"]["pos"][1]
     assert north_m == pytest.approx(11_119.5, rel=1e-4)
-    notes = "\n".join(offered_load(scenario).notes)
+    notes = "\n".join(OfferedLoad(scenario).notes)
     for note in (
         "without coordinates",
         "Self-loops",
