@@ -9,7 +9,7 @@ import networkx as nx
 from measuring import POISSON, command, cpu_seconds, hex_scenario, process, time_ratio
 
 import desim
-from desim.world.offered_load import offered_load
+from desim.engine.offered_load import OfferedLoad
 
 RESETS = "import desim\nenv = desim.parallel_env('hex5x20')\nfor _ in range({}): env.reset()"
 
@@ -59,7 +59,7 @@ def rows() -> Iterator[list]:
         replay = drawn.with_overrides({"tasks.file": log})
         yield [
             "Seconds to load a CSV log of a million tasks",
-            cpu_seconds(partial(offered_load, replay)),
+            cpu_seconds(partial(OfferedLoad, replay)),
         ]
         yield [
             "The speed of its replay, over that of Poisson arrivals",
@@ -74,7 +74,7 @@ def rows() -> Iterator[list]:
         )
         yield [
             "Seconds to load a GraphML file of 1,000 nodes",
-            cpu_seconds(partial(offered_load, imported)),
+            cpu_seconds(partial(OfferedLoad, imported)),
         ]
 
 

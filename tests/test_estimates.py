@@ -42,7 +42,7 @@ def test_estimates_on_an_idle_system_are_the_worked_delays():
     desim.simulate(detour([("b", 0)], cloud=CLOUD), scheduler)
     (estimate,) = scheduler.seen
     assert estimate.server_s.tolist() == [exactly([0.3, math.inf, 0.45, 0.35, 0.4])]
-    assert (estimate.device_s[0], estimate.cloud_s[0]) == exactly((1, 0.325))
+    assert (estimate.device_s[0], estimate.cloud_s[0]) == exactly((1, 0.325 + 0.025))
 
 
 @pytest.mark.parametrize(

@@ -187,9 +187,9 @@ def test_a_transfer_follows_the_cloud_links_changing_rate(contended):
             return desim.Placement(desim.CLOUD if system.slot == 0 else desim.REJECT)
 
     cloud = {"cpu": "1 GHz", "rate": ["1 Mbit/s", "3 Mbit/s"], "rate_changes_every": "1 s"}
-    task = desim.simulate(
-        detour(cloud=cloud, time__slots=10, links__contention=contended), Watcher
-    ).tasks.iloc[0]
+    # The fastest route would go by whichever server has drawn the best rate.
+    links = {"contention": contended, "routing": "hops"}
+    task = desim.simulate(detour(cloud=cloud, time__slots=10, links=links), Watcher).tasks.iloc[0]
     sent = np.interp([0.1, 0.1 + task.wired_s], range(11), np.cumsum([0, *rates]))
     assert len(set(rates)) == 10
     assert sent[1] - sent[0] == pytest.approx(8e6)

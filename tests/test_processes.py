@@ -155,7 +155,7 @@ def test_a_devices_energy_follows_its_clock():
 @pytest.mark.parametrize(("time_s", "expected_s"), [(0.125, 0.47), (0.185, 0.445), (0.3, 0.42)])
 def test_a_new_rate_takes_over_in_the_middle_of_a_route(time_s, expected_s, contended, trace):
     # The hop from b to c would send from 0.16 s to 0.21 s, and each hop has 10 ms of latency.
-    scenario = detour(links__contention=contended, links__latency="10 ms")
+    scenario = detour(links__contention=contended, links__latency="10 ms", tasks__returns=False)
     slower = at(time_s, "set_rate", "c", "b", "80 Mbit/s")
     run = desim.simulate(scenario, Fixed("c"), processes=[slower], trace=trace)
     assert run.tasks.delay_s[0] == exactly(expected_s)
@@ -300,7 +300,7 @@ def test_an_exception_is_reported_as_a_plugins_is():
     [
         (("take_down", "aa"), "There is no node 'aa'. Did you mean 'a'"),
         (("take_down", 5), "Indices go from 0 to 4"),
-        (("take_down", "press"), "'press' is a device"),
+        (("take_down", "press", "a"), "There is no link"),
         (("take_down", ["a", "c"]), r"There is no link \['a', 'c'\]"),
         (("set_cpu", "a", 0), "must be more than 0"),
         (("set_cpu", "a", "5 MB"), "doesn't measure a frequency"),

@@ -14,7 +14,7 @@ from desim.scenario import bundled
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ALLOCATORS = ["equal", "equal", "kkt", "priority", "fifo", "edf"]
 SERVERS = list("abcdefghij")
-STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"]
+STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "return_s", "lost_s"]
 
 
 class Erratic(desim.Scheduler):
@@ -92,6 +92,7 @@ def scenarios(draw):
                 "power": "1 W",
                 "noise": "1 W",
                 "gain": 15,
+                "transfers_per_device": pick(1, "any"),
                 "reattach_range": pick(None, "60 m") if moving else None,
             },
             "links": {
@@ -142,7 +143,9 @@ def check_outcomes(run, scheduler):
     tolerance = 1e-9 + 1e-14 * done.finish_s.to_numpy()
     assert (abs(done[STAGES].sum(axis=1) - done.delay_s) <= tolerance).all()
     assert (done[STAGES].min(axis=1) >= -tolerance).all()
-    ends = run.events[run.events.kind == "compute_end"].groupby("task").time_s.max()
+    ends = (
+        run.events[run.events.kind.isin(["compute_end", "delivery"])].groupby("task").time_s.max()
+    )
     assert ends[done.task].tolist() == done.finish_s.tolist()
 
 
@@ -234,7 +237,11 @@ def test_random_scenarios(scenario):
 
 @pytest.mark.parametrize("name", bundled())
 def test_each_bundled_scenario_runs_on_hundreds_of_seeds(name):
-    brief = {"time.slots": 3, "time.slot": "0.1 s"} if name == "factory" else {"time.slots": 4}
+    brief = (
+        {"time.slots": 3, "time.slot": "0.1 s"}
+        if name in ("factory", "hall")
+        else {"time.slots": 4}
+    )
     scenario = desim.Scenario.load(name, brief | {"time.warmup_slots": 0})
     for seed in range(200):
         rule = ("greedy", "random", "earliest_finish")[seed % 3]

@@ -10,7 +10,7 @@ import pytest
 from support import exactly, load, replaying
 
 import desim
-from desim.world.offered_load import offered_load
+from desim.engine.offered_load import OfferedLoad
 
 CLEAN = """arrival_s,device,size_bits,cycles,deadline_s
 0.5,Säge,1500000,2.5e8,1.25
@@ -211,7 +211,7 @@ def test_parquet_columns_of_any_type(tmp_path, arrivals):
 @pytest.mark.parametrize(("encoding", "name"), [("utf-8", "UTF-8"), ("cp1252", "Windows-1252")])
 def test_the_encoding_and_the_unused_columns_are_noted(tmp_path, encoding, name):
     log = "Stück,arrival_s,cycles,cycles_per_bit,depends_on\n1,0,1e9,5,\n".encode(encoding)
-    notes = offered_load(replaying(tmp_path, log)).notes
+    notes = OfferedLoad(replaying(tmp_path, log)).notes
     assert f"log.csv: read as {name}" in notes
     assert "log.csv: unused columns: Stück, cycles_per_bit, depends_on" in notes
 

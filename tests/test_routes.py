@@ -9,16 +9,20 @@ from support import Spy, detour, exactly, load
 
 import desim
 from desim.engine.core.agenda import Agenda
+from desim.engine.core.endpoint import Handover
 from desim.engine.core.network import Network
-from desim.engine.core.node import Link, Node
+from desim.engine.core.node import DOWN, Link, Node
 from desim.engine.core.router import Wiring
 
 
-def test_routes_agree_with_networkx_whatever_is_down():
+@pytest.mark.parametrize("routing", ["hops", "fastest"])
+def test_routes_agree_with_networkx_whatever_is_down(routing):
     graph = nx.relabel_nodes(nx.connected_watts_strogatz_graph(30, 4, 0.2, seed=1), str)
     nx.set_edge_attributes(
         graph, {e: 1e8 * (1 + n % 3) for n, e in enumerate(graph.edges)}, "rate_bps"
     )
+    for link in graph.edges.values():  # a bit's time, in whole units
+        link["cost"] = 1 if routing == "hops" else round(6e8 / link["rate_bps"])
     states = set()
 
     def look(tasks, system):
@@ -27,15 +31,17 @@ def test_routes_agree_with_networkx_whatever_is_down():
         states.add(frozenset(live))
         for home in tasks.home[:3].tolist():
             lengths = nx.shortest_path_length(live, names[home]) if system.up[home] else {}
-            assert system.hops[home].tolist() == [lengths.get(name, np.inf) for name in names]
+            assert (system.hops[home] < np.inf).tolist() == [name in lengths for name in names]
             assert system.reachable[home].tolist() == [name in lengths for name in names]
             for name in lengths:
                 server = names.index(name)
                 first = min(
                     [names.index(n) for n in p]
-                    for p in nx.all_shortest_paths(live, names[home], name)
+                    for p in nx.all_shortest_paths(live, names[home], name, "cost")
                 )
                 assert list(system.path(home, server).nodes) == first
+                assert system.hops[home, server] == system.hops_between(home, server)
+                assert system.hops[home, server] == len(first) - 1
                 rates = [
                     graph.edges[names[a], names[b]]["rate_bps"]
                     for a, b in itertools.pairwise(first)
@@ -51,6 +57,7 @@ def test_routes_agree_with_networkx_whatever_is_down():
         tasks__arrivals=arrivals,
         interruptions__sensitivity=0.15,
         topology__devices=30,
+        links__routing=routing,
     )
     desim.simulate(scenario, Spy(look), graph=graph)
     assert len(states) > 20
@@ -82,7 +89,8 @@ def test_a_large_batch_takes_the_first_shortest_live_paths(graph):
         graph.nodes[switch]["kind"] = "switch"
     down, cut = names[3], [*graph.edges][-9]
     outages = [{"server": down}, {"link": list(cut)}]
-    scenario = detour(topology={"devices": 800}, links__contention=False).with_overrides(
+    links = {"contention": False, "routing": "hops"}
+    scenario = detour(topology={"devices": 800}, links=links).with_overrides(
         {"outages": [outage | {"start": "0 s", "duration": "1 h"} for outage in outages]}
     )
     ordered = nx.Graph()
@@ -120,11 +128,10 @@ def test_weighted_links_give_the_cheapest_routes_as_nodes_fail():
     for a, b in graph.to_undirected().edges:
         graph.edges[a, b]["cost"] = graph.edges[b, a]["cost"] = int(rng.integers(1, 6))
     nodes = [Node(index, relays=True) for index in range(60)]
-    links = [Link(a, b, 1.0, 0.0, None) for a, b in graph.edges]
-    wiring = Wiring(nodes, links, [cost for *_, cost in graph.edges(data="cost")])
-    network = Network(Agenda(), None, nodes, wiring, False)
+    links = [Link(a, b, 1.0, cost / 10, None) for a, b, cost in graph.edges(data="cost")]
+    network = Network(Agenda(), None, nodes, 60, Wiring(nodes, links, 0.0), False, Handover())
     for lost in rng.permutation(60)[:25].tolist():
-        network.set_fault((lost,), True)
+        network.set_state((lost,), DOWN)
         graph.remove_node(lost)
         for start, end in itertools.product(list(graph)[::5], list(graph)[::9]):
             route = network.router.route(start, end)

@@ -8,10 +8,10 @@ from scipy import stats
 from support import ROOT, detour, load
 
 import desim
+from desim.engine.offered_load import OfferedLoad
 from desim.scenario import bundled, units
 from desim.scenario.distributions import Distribution
 from desim.scenario.overrides import format_value, parse_value, parse_values
-from desim.world.offered_load import offered_load
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_quantities(dimension, text, value):
             r"cycles_per_bit = NaN: It must be a finite number",
         ),
         ({"interruptions.sensitivity": float("nan")}, r"sensitivity = NaN.*finite"),
-        ({"servers.cpu": "0 Hz"}, r"more than zero"),
+        ({"servers.cpu_per_task": "0 Hz"}, r"more than zero"),
         ({"tasks.size": ["8 Mbit", "5 Mbit"]}, r"low end is above the high end"),
         ({"tasks.size": {"gauss": [1, 2]}}, r"no distribution 'gauss'"),
         ({"tasks.size": {"normal": "1 Mbit"}}, r"normal = \[mean, sd\]"),
@@ -122,9 +122,17 @@ def test_bad_input_is_named_with_its_remedy(overrides, message):
         ("scheduler", 3, "scheduler = 3: Expected text in quotes."),
         ("tasks.file", 3, "tasks.file = 3: Expected a file's name in quotes."),
         ("topology.servers", "a", 'topology.servers = "a": Expected a list in square brackets.'),
-        ("topology.links", [["a"]], "topology.links.0.1: The list is too short. Add this item."),
+        (
+            "topology.links",
+            [["a"]],
+            'topology.links.0 = ["a"]: Expected the names of two nodes, as in ["a", "b"].',
+        ),
         ("topology.devices", 0, "topology.devices = 0: It must be at least 1."),
-        ("topology.devices", {"d": 1.5}, "topology.devices.d = 1.5: Expected text in quotes."),
+        (
+            "topology.devices",
+            {"d": 1.5},
+            "topology.devices.d = 1.5: Expected a name in quotes, or a table of keys.",
+        ),
         (
             "topology.devices",
             ["d"],
@@ -163,7 +171,7 @@ def test_changes_that_would_hang_a_run_are_refused(name, overrides, message):
 
 def test_rare_tasks_do_not_draw_the_bursts_of_a_billion_slots():
     scenario = detour().with_overrides(bursts("1 s", "1e-12 /s"))
-    assert offered_load(scenario).tasks == pytest.approx(0.5e-12 * scenario.time.slots)
+    assert OfferedLoad(scenario).tasks == pytest.approx(0.5e-12 * scenario.time.slots)
 
 
 def test_an_outage_after_the_last_slot_draws_a_warning():

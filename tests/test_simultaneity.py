@@ -29,7 +29,8 @@ def test_a_task_is_dropped_before_the_decision_at_its_deadline(tmp_path, mode):
 def test_periodic_arrivals_meet_their_slots(period):
     arrivals = {"kind": "periodic", "period": period, "phase": "0 s"}
     time = {"slot": period, "slots": 99, "decide": "per_slot"}
-    tasks = desim.simulate(detour(time=time, tasks__arrivals=arrivals, tasks__cycles=0)).tasks
+    needs = {"arrivals": arrivals, "cycles": 0, "size": "0 bit", "deadline": "1 s"}
+    tasks = desim.simulate(detour(time=time, tasks=needs)).tasks
     assert (tasks.slot.tolist(), tasks.wait_s.max()) == (list(range(99)), 0)
 
 

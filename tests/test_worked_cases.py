@@ -82,14 +82,14 @@ def test_the_events_tell_the_story_of_a_reroute():
 @pytest.mark.parametrize("mode", MODES)
 def test_latency_adds_to_each_hop(mode):
     run = desim.simulate(detour([("b", 0.155)], links__latency="10 ms", **mode), Fixed("c"))
-    assert run.tasks.delay_s[0] == exactly(0.155 + 3 * 0.06 + 0.2)
+    assert run.tasks.delay_s[0] == exactly(0.155 + 3 * 0.06 + 0.2 + 3 * 0.01)
 
 
 @pytest.mark.parametrize(
     ("contended", "delay_s"), [(True, 0.1 + 0.1 + 0.4), (False, 0.1 + 0.05 + 0.4)]
 )
 def test_two_transfers_share_a_contended_link(contended, delay_s):
-    scenario = detour(tasks__arrivals__per_device=2, links__contention=contended)
+    scenario = detour(topology__devices={"press": "a", "saw": "a"}, links__contention=contended)
     assert desim.simulate(scenario, Fixed("b")).tasks.delay_s.tolist() == exactly([delay_s] * 2)
 
 
@@ -115,7 +115,8 @@ def test_the_shannon_rate_is_shared_within_a_cell():
     radio = {"bandwidth": "20 MHz", "channel": "10 MHz", "power": "1 W", "gain": 15e-12}
     for count, uplink_s in ((1, 0.2), (4, 0.4)):
         for noise in ("1e-12 W", "1e-19 W/Hz"):
-            scenario = detour(radio=radio | {"noise": noise}, tasks__arrivals__per_device=count)
+            devices = {f"d{index}": "a" for index in range(count)}
+            scenario = detour(radio=radio | {"noise": noise}, topology__devices=devices)
             assert desim.simulate(scenario).tasks.uplink_s.tolist() == exactly([uplink_s] * count)
 
 
@@ -205,7 +206,8 @@ def test_a_rejected_task_is_dropped_at_once():
 def test_decisions_per_slot_make_tasks_wait_for_the_boundary():
     arrivals = {"kind": "poisson", "rate": "3 /s"}
     scenario = detour(time__slots=20, time__decide="per_slot", tasks__arrivals=arrivals)
-    tasks = desim.simulate(scenario).tasks
+    scenario = scenario.with_overrides({"tasks.cycles": 1e6})
+    tasks = desim.simulate(scenario, "on_device").tasks
     assert (tasks.arrival_s + tasks.wait_s).tolist() == exactly((tasks.slot + 1).tolist())
 
 

@@ -138,12 +138,13 @@ class Feasibility:
         graph.add_edges_from((NONE, end) for end in ends - {NONE})
         between = set().union(*(b for b in nx.biconnected_components(graph) if NONE in b))
         self._dead_ends = [node for node in range(plant.first_device) if node not in between]
-        if self._dead_ends:
+        if switches := [node for node in self._dead_ends if node in plant.switches]:
             _warn(
-                f"No route uses {_listed(plant, self._dead_ends)}, even after a failure. Link it "
-                "to more. Devices send to a switch only by cable: by radio, they need an "
-                "access_point."
+                f"No route uses {_listed(plant, switches)}, even after a failure. Link it to more, "
+                'or if devices are meant to reach it by radio, give it kind = "access_point".'
             )
+        if access_points := [node for node in self._dead_ends if node in plant.access_points]:
+            _warn(f"No route uses {_listed(plant, access_points)}, and no device is in its cell.")
 
 
 def _listed(plant: Plant, nodes: list[int]) -> str:

@@ -199,7 +199,7 @@ class Timeline:
 
     def _require_an_end(self) -> None:
         dispatcher = self._dispatcher
-        undecided = dispatcher.waiting or dispatcher.deferred.tasks
+        undecided = dispatcher.waiting or dispatcher.deferred.tasks or self._census.rescheduled
         soonest_s = self._agenda.now if undecided else self._agenda.next_s
         if soonest_s > self._start_of(self._slots + limits.DRAIN_SLOTS):
             raise InputError(

@@ -51,6 +51,7 @@ class EnergyBook:
     def graph(self) -> Graph:
         """The plant's, in which each node has its `energy_j` and any battery its `charge_j`."""
         plant, graph = self._plant, self._plant.graph
+        graph.graph["metered_s"] = self.usage.duration_s
         for name, energy_j in zip(plant.node_names, self._node_j().tolist(), strict=True):
             if name in graph:
                 graph.nodes[name]["energy_j"] = energy_j

@@ -118,7 +118,7 @@ class Summary:
             ("network_availability", uptime.network_down_s, equipment * uptime.measured_s),
             ("link_availability", uptime.links_down_s, links * uptime.measured_s),
         ):
-            figures[name] = max(1 - _ratio(down, whole), 0.0)
+            figures[name] = max(1 - down / whole, 0.0) if whole else 1.0
         for name in ("interruptions", "empty_batteries", "unmade"):
             figures[name] = getattr(uptime, name)
         figures |= self.energy.figures()

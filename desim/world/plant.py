@@ -62,8 +62,9 @@ class Plant:
 
     @cached_property
     def stand_in_hz(self) -> Floats:
-        """Each device's CPU or, for one that can't compute, the slowest in the plant that can."""
-        all_hz = np.concatenate([self.device_cpu_hz, self.cpu_per_task_hz, [self.cloud_cpu_hz]])
+        """Each device's CPU or, for one that can't compute, the plant's slowest core that can."""
+        cloud_hz = min(self.cloud_cpu_hz, self.cloud_core_hz)
+        all_hz = np.concatenate([self.device_cpu_hz, self.cpu_per_task_hz, [cloud_hz]])
         slowest_hz = all_hz.min(where=all_hz > 0, initial=np.inf)
         return np.where(self.device_cpu_hz > 0, self.device_cpu_hz, slowest_hz)
 
@@ -97,7 +98,7 @@ class Plant:
     @cached_property
     def graph(self) -> Graph:
         """The nodes but the cloud, with their hardware. Edges are links, and devices' cables."""
-        graph: Graph = nx.Graph()
+        graph: Graph = nx.Graph(**{"origin": self.origin} if self.origin else {})
         for kind, nodes in self.layout.by_kind.items():
             graph.add_nodes_from((name, node | {"kind": kind}) for name, node in nodes.items())
         for a, b, rate_bps, latency_s in self.cables.on_site:

@@ -234,7 +234,10 @@ class Task(Endpoint):
         agenda, noticed_s = self.network.agenda, now + self.rules.detection_s
         self.state, self.stage = UNPLACED, None
         self.wasted_s = noticed_s - self.arrival_s - stranded.wait_s
-        agenda.set(_Detection(self), noticed_s, DEADLINES + agenda.ticket())
+        if noticed_s > now:
+            agenda.set(_Detection(self), noticed_s, DEADLINES + agenda.ticket())
+        else:
+            self.census.note_rescheduled(self)
 
     def note_reschedule(self) -> None:
         self.reschedules += 1
@@ -290,7 +293,8 @@ class _Detection(Timer):
 
     def fire(self, now: float) -> None:
         self._task.network.agenda.cancel(self)
-        self._task.census.note_rescheduled(self._task)
+        if self._task.state != OVER:
+            self._task.census.note_rescheduled(self._task)
 
 
 @final

@@ -1,0 +1,72 @@
+"""Bernoulli arrivals, and load by the time of day."""
+
+import numpy as np
+import pytest
+from real_plants import vehicle
+from support import exactly
+
+import desim
+
+# From 23:50, ten minutes at half the rate, ten at none, and ten at twice the rate.
+PROFILE = {"22:00": 0.5, "0:00": 0, "00:10": 2}
+NIGHT = {"start": "23:50", "slots": 1800}
+
+
+def arrival_times(arrivals, time=NIGHT, devices=1):
+    scenario = vehicle(time=time, topology__devices=devices, tasks__cycles=0)
+    scenario = scenario.with_overrides({"tasks.arrivals": arrivals})
+    return desim.simulate(scenario, "on_device", trace="tasks").tasks.arrival_s
+
+
+@pytest.mark.parametrize(
+    "arrivals",
+    [
+        {"kind": "poisson", "rate": "0.4 /s"},
+        {"kind": "bursts", "rate": "0.8 /s", "on": "1 s", "off": "1 s"},
+        {"kind": "periodic", "period": "2.5 s"},
+        {"kind": "slotted", "probability": 0.4},
+        {"kind": "slotted", "per_device": {"choice": [0, 0, 0, 1, 1]}},
+    ],
+)
+def test_a_profile_multiplies_the_rate(arrivals):
+    times_s = arrival_times(arrivals | {"profile": PROFILE}, devices=20)
+    counts, _ = np.histogram(times_s, [0, 600, 1200, 1800])
+    assert counts.tolist() == pytest.approx([2400, 0, 9600], rel=0.06)
+
+
+def test_a_periodic_device_keeps_count_across_changes():
+    arrivals = {"kind": "periodic", "period": "200 s", "phase": "0 s", "profile": PROFILE}
+    assert arrival_times(arrivals).tolist() == exactly([0, 400, *range(1250, 1800, 100)])
+
+
+def test_a_profile_repeats_each_day():
+    arrivals = {"kind": "periodic", "period": "4 h", "phase": "0 s"}
+    arrivals |= {"profile": {"06:00": 1, "14:00": 0}}
+    times_s = arrival_times(arrivals, {"slot": "1 h", "slots": 48})
+    assert (times_s / 3600).tolist() == exactly([6, 10, 30, 34])
+
+
+def test_a_profile_of_nothing_makes_no_tasks():
+    assert arrival_times({"kind": "periodic", "period": "1 s", "profile": {"6:00": 0}}).empty
+
+
+def test_bernoulli_arrivals_come_singly_at_slot_starts():
+    times_s = arrival_times({"kind": "slotted", "probability": 0.3}, {"slots": 5000})
+    assert (times_s.is_unique, (times_s % 1).max()) == (True, 0)
+    assert len(times_s) == pytest.approx(1500, abs=3 * (5000 * 0.21) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"time.start": "25:00"}, "25:00 is no time of day"),
+        ({"tasks.arrivals.profile": {"6": 1}}, "6 is no time of day"),
+        ({"tasks.arrivals.profile": {"6:00": 1, "06:00": 2}}, "one time of day twice"),
+        ({"tasks.arrivals.profile": {"6:00": -1}}, "at least 0"),
+        ({"tasks.arrivals.probability": 0.6, "tasks.arrivals.profile": PROFILE}, "above 1"),
+        ({"tasks.arrivals": {"kind": "poisson", "rate": "1 /s", "probability": 0.5}}, "take only"),
+    ],
+)
+def test_bad_times_and_probabilities_are_named(changes, message):
+    with pytest.raises(desim.InputError, match=message):
+        vehicle().with_overrides(changes)
