@@ -36,6 +36,19 @@ LABELS = {
     "reschedules": "Reschedules",
     "unreachable": "Unreachable",
 }
+_ENERGY_PARTS = ("server_energy_j", "network_energy_j", "device_energy_j")
+PLANT_ENERGIES = (*_ENERGY_PARTS, "total_energy_j")
+
+# At these values a figure has nothing to tell, as in a plant that lacks what it is about.
+QUIET = {"network_availability": 1, "link_availability": 1} | dict.fromkeys(
+    ("unmade", "empty_batteries", "reschedules", "yearly_cost", *PLANT_ENERGIES), 0
+)
+
+# Each unit serves below a limit, and has a factor.
+_SCALES: dict[str, list[tuple[float, float, str]]] = {
+    "_s": [(2, 1000, "ms"), (math.inf, 1, "s")],
+    "_j": [(0.1, 1000, "mJ"), (2e4, 1, "J"), (7.2e6, 1e-3, "kJ"), (math.inf, 1 / 3.6e6, "kWh")],
+}
 
 
 def is_share(name: str) -> bool:
@@ -43,18 +56,20 @@ def is_share(name: str) -> bool:
     return name.rpartition(".")[2] in LABELS and name.endswith(("_ratio", "availability"))
 
 
-def unit_of(name: str) -> str:
-    if is_share(name):
-        return "%"
-    return {"_s": "s", "_j": "J"}.get(name[-2:], "")
+def currency_of(record: Mapping[str, Any]) -> str:
+    """From the record of a run or an experiment."""
+    is_varied = "money.currency" in record.get("keys", ())
+    return "" if is_varied else str(record["scenario"].get("money", {}).get("currency", ""))
 
 
-def scale_of(name: str, largest: float) -> tuple[float, str]:
+def scale_of(name: str, largest: float, currency: str = "") -> tuple[float, str]:
     """The factor and the unit that suit a figure whose values go up to `largest`."""
-    unit = unit_of(name)
-    if unit == "%":
-        return 100, unit
-    return (1000, f"m{unit}") if unit and largest < (2 if unit == "s" else 0.1) else (1, unit)
+    if is_share(name):
+        return 100, "%"
+    for limit, factor, unit in _SCALES.get(name[-2:], ()):
+        if largest < limit or (factor == 1 and not math.isfinite(largest)):
+            return factor, unit
+    return 1, currency if name == "yearly_cost" else ""
 
 
 def heading(name: str, unit: str = "") -> str:
@@ -64,16 +79,22 @@ def heading(name: str, unit: str = "") -> str:
     return f"{label} ({unit})" if unit else label
 
 
-def written(name: str, value: float) -> str:
+def written(name: str, value: float, currency: str = "", beside: float = 0.0) -> str:
+    """It takes the unit of the value `beside` it, if that is larger."""
     if isinstance(value, int):
         return f"{value:,}"
     if math.isnan(value):
         return "-"
-    factor, unit = scale_of(name, 2 * value)
-    if unit == "%":
+    if is_share(name):
         return f"{value:.{max(2, decimals_below_100(100 * value))}%}"
+    factor, unit = scale_of(name, 2 * max(value, beside), currency)
     digits = f"{value * factor:,.0f}" if value * factor >= 1000 else f"{value * factor:.4g}"
     return f"{digits} {unit}".strip()
+
+
+def four_digits(value: float, sign: str = "") -> str:
+    """Or more, in place of an exponent, which suits no sum of money."""
+    return f"{value:{sign},.0f}" if 9999.5 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
 
 
 def decimals_below_100(percent: float) -> int:
@@ -95,16 +116,33 @@ def value_with_unit(value: object, unit: str) -> str:
     return f"{rounded / 1000**thousands:.4g} {'pnµm kMGTP'[thousands + 4].strip()}{unit}"
 
 
+def draws_power(figures: Mapping[Any, Any]) -> bool:
+    """Whether a run took any energy besides that of its tasks."""
+    tasks_j = figures["tasks"] * figures.get("mean_energy_j", 0) if figures.get("tasks") else 0
+    return bool(figures.get("total_energy_j", 0) > tasks_j * (1 + 1e-9))
+
+
 def shown_figures(summary: Mapping[str, Any]) -> list[str]:
     """Those worth a line. The papers' measure of availability is shown only as a metric."""
     hidden = ["slot_availability"]
-    if not summary.get("link_availability", 1) < 1:
-        hidden.append("link_availability")
+    hidden += [
+        name for name, quiet in QUIET.items() if not abs(summary.get(name, quiet) - quiet) > 0
+    ]
+    if not draws_power(summary):
+        hidden += PLANT_ENERGIES
+    elif sum(name not in hidden for name in _ENERGY_PARTS) == 1:
+        hidden += _ENERGY_PARTS
+    if summary.get("tasks", 0) - summary.get("dropped", 0) < 1000:
+        hidden.append("p999_delay_s")
     return [name for name in LABELS if name in summary and name not in hidden]
 
 
-def summary_rows(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [(LABELS[name], written(name, summary[name])) for name in shown_figures(summary)]
+def summary_rows(summary: Mapping[str, Any], currency: str = "") -> list[tuple[str, str]]:
+    beside = dict.fromkeys(PLANT_ENERGIES, summary.get("total_energy_j", 0.0))
+    return [
+        (LABELS[name], written(name, summary[name], currency, beside.get(name, 0.0)))
+        for name in shown_figures(summary)
+    ]
 
 
 def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:

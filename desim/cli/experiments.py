@@ -24,7 +24,8 @@ Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes. Default: all cores.")
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="FIGURE", help="What to rank by. Default: drops, then cost.")
+    str | None,
+    typer.Option(metavar="FIGURE", help="What to rank by. Default: drops, then the objective."),
 ]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Folder = Annotated[

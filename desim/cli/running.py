@@ -57,7 +57,7 @@ def run(
         print(to_json(result.summary))
     else:
         print(f"{loaded.name} under {result.scheduler}, seed {result.seed}\n")
-        display.show_table(wording.summary_rows(result.summary))
+        display.show_table(wording.summary_rows(result.summary, wording.currency_of(result.record)))
         if classes := wording.class_rows(result.summary):
             print()
             display.show_table(classes[1:], classes[0])

@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 
 from .._plumbing.errors import InputError, suggestion
-from .._plumbing.wording import LABELS, is_share
+from .._plumbing.wording import LABELS, PLANT_ENERGIES, is_share
 from ..scenario import Scenario
 
 _OF_QUEUES = ("high_on_time_ratio", "low_on_time_ratio")
-_OF_THE_PLANT = ("availability", "slot_availability", "link_availability", "interruptions")
+_OF_THE_PLANT = (
+    *("availability", "slot_availability", "network_availability", "link_availability"),
+    *("interruptions", "empty_batteries", "unmade", "yearly_cost", *PLANT_ENERGIES),
+)
 
 
 def default_metric(runs: pd.DataFrame) -> str:
-    """The cost, which goes by the name of delay where the two are the same."""
+    """The objective, which goes by the name of delay where the two are the same."""
     if "mean_cost" not in runs:
         return "mean_delay_s"
     is_delay = np.allclose(runs["mean_cost"], runs["mean_delay_s"], equal_nan=True)

@@ -18,11 +18,12 @@ def rank(
 
     With `drops_first`, the best is one of those that drop the smallest share of their tasks. No
     price for a dropped task could ensure that, since a rival's delays have no upper limit.
+    A task that a device never made counts as dropped, or emptying batteries would be a way out.
     """
     sign, crashed = -1 if higher_is_better else 1, runs["error"].notna()
     observed = runs[[*CELL, "seed"]].assign(
         value=runs[metric],
-        dropped=(runs["dropped"] / runs["tasks"]).fillna(0) if drops_first else 0.0,
+        dropped=_undone_share(runs) if drops_first else 0.0,
         trials=runs.get(count_behind(metric), 1),
     )
     observed.loc[crashed, ["value", "dropped"]] = np.nan
@@ -70,3 +71,8 @@ def rank(
             "verdict": np.select(list(verdicts.values()), list(verdicts), TIED),
         }
     )
+
+
+def _undone_share(runs: pd.DataFrame) -> pd.Series:
+    unmade = runs["unmade"].fillna(0) if "unmade" in runs else 0
+    return ((runs["dropped"] + unmade) / (runs["tasks"] + unmade)).fillna(0)

@@ -30,7 +30,8 @@ FORMAT_VERSION = 2
 _POINTS_WITH_CURVES = 12
 _FIGURES = (
     *("mean_delay_s", "on_time_ratio", "availability", "link_availability", "mean_energy_j"),
-    *("high_on_time_ratio", "low_on_time_ratio"),
+    *("high_on_time_ratio", "low_on_time_ratio", "network_availability", "total_energy_j"),
+    "yearly_cost",
 )
 
 
@@ -41,6 +42,9 @@ class Results:
     record: dict[str, Any]
     runs: pd.DataFrame
     folder: Path
+
+    def __post_init__(self) -> None:
+        self.runs.attrs["currency"] = wording.currency_of(self.record)
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -60,6 +64,13 @@ class Results:
         numeric = all(self.runs[key].dtype.kind in "if" for key in self.record["keys"])
         return bool(self.record["sampled"] and numeric)
 
+    @cached_property
+    def _hidden(self) -> list[str]:
+        """Without power, the total energy only repeats the tasks' mean."""
+        energies = self.runs.filter(["tasks", "mean_energy_j", "total_energy_j"])
+        has_power = any(map(wording.draws_power, energies.to_dict("records")))
+        return [] if has_power else ["total_energy_j"]
+
     def rows(self) -> tables.Rows:
         """For people: the table, or for a random sample the line that fits it best."""
         keys, metric = self.record["keys"], self.record["metric"]
@@ -67,20 +78,27 @@ class Results:
             fit = linear_fit(self.runs, list(keys), metric).itertuples(index=False)
             rows = [[name, term, tables.interval(value, width)] for name, term, value, width in fit]
             return [["Scheduler", "Term", f"Coefficient in {metric}"], *rows]
-        return tables.readable(self.table, keys, metric)
+        return tables.readable(self.table, keys, metric, self._hidden)
 
     def notes(self) -> list[str]:
         """What a reader needs to know to read `rows` rightly."""
         if self.is_regression or self.all_failed:
             return []
         table, notes = self.table, []
-        compares = table["scheduler"].nunique() > 1
+        ranks_drops = table["scheduler"].nunique() > 1 and not self.record["metric_given"]
+        has_unmade = "unmade" in table and table["unmade"].gt(0).any()
         if table["seeds"].max() < 2:
             notes.append("One seed gives no interval and no verdict. Use two or more.")
-        elif compares and not self.record["metric_given"] and table["dropped"].gt(0).any():
+        elif ranks_drops and (has_unmade or table["dropped"].gt(0).any()):
             notes.append(
-                "The best is the cheapest of those that drop the fewest tasks. "
-                "To rank by one figure alone, name it as the metric."
+                "The best has the lowest objective of those that drop the fewest tasks"
+                + (", counting those that were not made" if has_unmade else "")
+                + ". To rank by one figure alone, name it as the metric."
+            )
+        if has_unmade:
+            notes.append(
+                "Devices that were down or had empty batteries made no tasks, "
+                "and the other figures leave those out."
             )
         return notes
 
@@ -90,7 +108,8 @@ class Results:
         from ..plots.style import Chart
 
         keys, metric = self.record["keys"], self.record["metric"]
-        varying = [name for name in _FIGURES if name in self.runs and self.runs[name].nunique() > 1]
+        present = [name for name in _FIGURES if name in self.runs and name not in self._hidden]
+        varying = [name for name in present if self.runs[name].nunique() > 1]
         for name in dict.fromkeys([metric, *varying]):
             title = wording.heading(name)
             if not keys:

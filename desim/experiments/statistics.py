@@ -40,8 +40,9 @@ def summarise(
 
     Each figure has its mean, and a 95% interval from `FIGURE_low` to `FIGURE_high`, whose longer
     arm is `FIGURE_ci`. `difference` compares `metric` with the point's best scheduler, seed by
-    seed. By default, the best is the cheapest of those that drop the fewest tasks. A column of your
-    own can be the metric too, once `higher_is_better` says which way it counts.
+    seed. By default, the best has the lowest objective of those that drop the fewest tasks, the
+    `unmade` ones included. A column of your own can be the metric too, once `higher_is_better`
+    says which way it counts.
     """
     drops_first = metric is None and {"dropped", "tasks"} <= set(runs)
     metric, keys = metric or default_metric(runs), varied_keys(runs)
@@ -54,6 +55,7 @@ def summarise(
         raise InputError(f"No run has the figure {metric!r}. {suggestion(metric, figures)}")
     if higher_is_better is None:
         higher_is_better = is_higher_better(metric)
+    currency = runs.attrs.get("currency", "")
     runs = runs.astype(dict.fromkeys(figures, float)).reset_index(drop=True)
     if keys:  # tables that were joined number their points alike
         runs["point"] = runs.groupby(keys, sort=False, dropna=False).ngroup()
@@ -65,7 +67,7 @@ def summarise(
         parts.append(interval.rename(columns={f"{name}_mean": name}))
     parts.append(rank(runs, metric, higher_is_better=higher_is_better, drops_first=drops_first))
     table = pd.concat(parts, axis=1).copy()  # in one block, or pandas warns at each new column
-    table.attrs["metric"] = metric
+    table.attrs = {"metric": metric, "currency": currency}
     return table.reset_index()[["point", *keys, "scheduler", *table.columns[len(keys) :]]]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -15,36 +15,47 @@ _SHOWN = {
     "mean_delay_s": None,
     "on_time_ratio": None,
     "availability": 1,
+    "network_availability": 1,
     "link_availability": 1,
     "dropped": 0,
+    "unmade": 0,
+    "total_energy_j": 0,
+    "yearly_cost": 0,
 }
 
 Rows = list[list[str]]
 
 
-def readable(table: pd.DataFrame, units: Mapping[str, str], metric: str) -> Rows:
+def readable(
+    table: pd.DataFrame, units: Mapping[str, str], metric: str, hidden: Collection[str] = ()
+) -> Rows:
     """The header and rows of `summarise`'s table, with each mean and its interval."""
-    telling = [f for f in _SHOWN if f in table and (table[f].dropna() != _SHOWN[f]).any()]
+    present = [name for name in _SHOWN if name in table and name not in hidden]
+    telling = [name for name in present if (table[name].dropna() != _SHOWN[name]).any()]
+    currency = table.attrs.get("currency", "")
     figures = list(dict.fromkeys([metric, *telling]))
-    scales = {name: wording.scale_of(name, table[name].abs().max()) for name in figures}
+    scales = {name: wording.scale_of(name, table[name].abs().max(), currency) for name in figures}
     header = [*units, "Scheduler", *(wording.heading(name, scales[name][1]) for name in figures)]
     compares = table["scheduler"].nunique() > 1
-    label = wording.heading(metric, scales[metric][1].replace("%", "percentage points"))
+    is_share = wording.is_share(metric)
+    label = wording.heading(metric, "percentage points" if is_share else scales[metric][1])
     rows = [header + [f"Difference in {label[0].lower()}{label[1:]}", "Verdict"] * compares]
     for row in table.to_dict("records"):
         cells = [wording.value_with_unit(row[key], unit) for key, unit in units.items()]
         cells.append(row["scheduler"])
-        cells += [_estimate(row, name, *scales[name]) for name in figures]
+        cells += [_estimate(row, name, scales[name][0], wording.is_share(name)) for name in figures]
         if compares:
-            difference = _estimate(row, "difference", *scales[metric], sign="+")
+            difference = _estimate(row, "difference", scales[metric][0], is_share, sign="+")
             cells += ["" if row["verdict"] == BEST else difference, row["verdict"]]
         rows.append(cells)
     return rows
 
 
-def _estimate(row: Mapping[Any, Any], name: str, factor: float, unit: str, sign: str = "") -> str:
+def _estimate(
+    row: Mapping[Any, Any], name: str, factor: float, is_share: bool, sign: str = ""
+) -> str:
     mean, low, high = (factor * row[f"{name}{end}"] for end in ("", "_low", "_high"))
-    if unit != "%" or math.isnan(mean):
+    if not is_share or math.isnan(mean):
         return interval(row[name], row[f"{name}_ci"], factor, sign)
     if not high - low > 1e-9:
         digits = f"{mean:{sign}.{max(4, 2 + wording.decimals_below_100(mean))}g}"
@@ -68,9 +79,10 @@ def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> st
         return "-"
     mean, width = mean * factor, width * factor
     if not width > 1e-9 * abs(mean):
-        return f"{mean:{sign}.4g}" + ("" if math.isnan(width) else " ± 0")
+        return wording.four_digits(mean, sign) + ("" if math.isnan(width) else " ± 0")
     decimals = _two_digits_of(width)
-    return f"{mean:{sign}.{decimals}f} ± {width:.{decimals}f}"
+    commas = "," * (abs(mean) >= 1e4)
+    return f"{mean:{sign}{commas}.{decimals}f} ± {width:{commas}.{decimals}f}"
 
 
 def to_csv(table: pd.DataFrame) -> str:

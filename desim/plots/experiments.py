@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.intervals import count_behind, mean_interval
-from .._plumbing.wording import decimals_below_100, heading, scale_of
+from .._plumbing.wording import decimals_below_100, four_digits, heading, is_share, scale_of
 from . import style
 
 _MOST_VALUES = 25
@@ -22,7 +22,7 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     """From `desim.compare`'s table. The figure defaults to the one that it was ranked by."""
     figure = figure or str(table.attrs.get("metric", "mean_delay_s"))
     _require(table, (figure, f"{figure}_ci"), "desim.compare or desim.summarise")
-    factor, unit = scale_of(figure, table[figure].max())
+    factor, unit = scale_of(figure, table[figure].max(), table.attrs.get("currency", ""))
     ax = style.axes(ax, heading(figure, unit), "", grid="x")
     names = table.reset_index()["scheduler"].tolist()
     means, width = table[figure].to_numpy() * factor, table[f"{figure}_ci"]
@@ -33,7 +33,9 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
         look = style.line_style(name, linestyle="", markersize=7)
         ax.errorbar(means[row], row, xerr=arms[:, [row]], capsize=3, **look)
         ax.annotate(
-            f"{means[row]:.{max(4, 2 + decimals_below_100(means[row])) if unit == '%' else 4}g}",
+            f"{means[row]:.{max(4, 2 + decimals_below_100(means[row]))}g}"
+            if is_share(figure)
+            else four_digits(means[row]),
             (means[row], row),
             (0, 7),
             textcoords="offset points",
@@ -45,6 +47,7 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     ax.set_yticks(range(len(names)), map(style.text, names))
     ax.set_ylim(len(names) - 0.5, -0.8)
     ax.margins(x=0.08)
+    ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-5, 9))
     return ax
 
 
@@ -60,7 +63,7 @@ def sweep(
     unit = runs.attrs.get("units", {}).get(key, "") if unit is None else unit
     _require(runs, (key, figure), "desim.sweep")
     runs = runs.dropna(subset=figure)
-    factor, figure_unit = scale_of(figure, runs[figure].max())
+    factor, figure_unit = scale_of(figure, runs[figure].max(), runs.attrs.get("currency", ""))
     others = ", ".join(
         other for other in runs.attrs.get("units", ()) if other != key and runs[other].nunique() > 1
     )
@@ -91,8 +94,9 @@ def sweep(
                 **style.line_style(str(name), linestyle=""),
             )[0]
         entries.append((line, str(name)))
+    ax.ticklabel_format(axis="y", useOffset=False, scilimits=(-5, 9))
     bottom, top = ax.get_ylim()  # an interval from few seeds can reach past what is possible
-    top = min(top, 101) if figure_unit == "%" else top
+    top = min(top, 101) if is_share(figure) else top
     ax.set_ylim(max(bottom, -0.01 * top) if runs[figure].min() >= 0 else bottom, top)
     if not numeric:
         ax.set_xticks(range(runs[key].nunique()), map(style.text, runs[key].unique()))
@@ -109,7 +113,7 @@ def sweep(
 
 def learning_curves(policies: Mapping[str, str | os.PathLike[str]], ax: Axes | None = None) -> Axes:
     """From folders that `desim train` wrote, by name. The bold line is a moving mean."""
-    ax = style.axes(ax, "Training (steps)", "Mean cost while exploring")
+    ax = style.axes(ax, "Training (steps)", "Mean objective while exploring")
     entries: list[tuple[Artist, str]] = []
     for name, folder in policies.items():
         curve, look = pd.read_csv(Path(folder, "curve.csv")), style.line_style(name)

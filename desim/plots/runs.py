@@ -14,7 +14,8 @@ from .. import views
 from .._plumbing.arrays import Array
 from .._plumbing.wording import scale_of
 from ..trace.run import Run
-from ..views.delays import measured
+from ..views.spans import ROUNDING_S
+from ..views.tasks import measured
 from . import style
 
 _MOST_ROWS = 20
@@ -70,7 +71,8 @@ def delay_breakdown(
         return style.say(ax, "No task finished")
     left, entries = np.zeros(len(table)), []
     for column, name in views.STAGES.items():
-        if (widths := table[column].to_numpy() * factor).any():
+        if (table[column] > ROUNDING_S).any():
+            widths = table[column].to_numpy() * factor
             bars = ax.barh(range(len(table)), widths, 0.66, left, color=style.STAGE_COLOURS[column])
             entries.append((bars[0], name))
             left = left + widths
@@ -96,7 +98,7 @@ def delay_breakdown(
 def server_timeline(
     run: Run, start_s: float = 0.0, end_s: float = np.inf, ax: Axes | None = None
 ) -> Axes:
-    """Each server's utilisation over time, with a red band as high as its share of time down."""
+    """Each server's utilisation over time, with a band as high as its share of time down."""
     ax = style.axes(ax, "Time (s)", "Server", grid="")
     slot_s = run.scenario.time.slot
     slots = max(1, round(min(run.record["slots"], (end_s - start_s) / slot_s) / _TIMELINE_COLUMNS))
@@ -122,10 +124,10 @@ def server_timeline(
     bands = _boxes(
         edges[column], edges[column + 1], rows[row + 1] - (1 - up[row, column]), rows[row + 1]
     )
+    planned = _is_planned(run, np.array(names)[row], edges[column], edges[column + 1])
+    colours = np.where(planned, style.SAND, style.ROSE).tolist()
     ax.add_collection(
-        PolyCollection(
-            bands, facecolors=style.ROSE, linewidths=0, antialiased=False, rasterized=True
-        )
+        PolyCollection(bands, facecolors=colours, linewidths=0, antialiased=False, rasterized=True)
     )
     if len(names) <= _MOST_ROWS:
         ax.hlines(rows[1:-1], edges[0], edges[-1], color="white", linewidth=2)
@@ -133,11 +135,27 @@ def server_timeline(
     ax.set_yticks(ticks, [style.text(names[tick]) for tick in ticks])
     ax.set_ylim(rows[-1], rows[0])
     style.utilisation_bar(ax, mesh, "Utilisation")
-    if len(bands):
-        style.legend(
-            ax, [(Patch(color=style.ROSE), "Down" if slots == 1 else "Share of the time down")]
-        )
+    states = {style.ROSE: "down", style.SAND: "in maintenance"}
+    lead = "Share of the time " * (slots > 1)
+    style.legend(
+        ax, [(Patch(color=c), f"{lead}{states[c]}".capitalize()) for c in states if c in colours]
+    )
     return ax
+
+
+def _is_planned(run: Run, servers: Array, starts_s: Array, ends_s: Array) -> Array:
+    """For each period in which a server was down, whether maintenance was the only cause."""
+    drained, failed = np.zeros((2, len(servers)), dtype=bool)
+    if not (len(servers) and run.has("events")):
+        return drained
+    outages = views.outages(run).fillna({"end_s": np.inf})
+    outages = outages[outages["to_node"].isna()]
+    outages = outages[outages["node"].isin(outages["node"][outages["cause"] == "maintenance"])]
+    for outage in outages.to_dict("records"):
+        within = (starts_s < outage["end_s"]) & (outage["start_s"] < ends_s)
+        marks = drained if outage["cause"] == "maintenance" else failed
+        marks |= within & (servers == outage["node"])
+    return drained & ~failed
 
 
 def gantt(
@@ -151,6 +169,9 @@ def gantt(
     if table.empty:
         return style.say(ax, "No task ran in this window")
     # The parts of a split task run side by side, so they share its row.
+    busy_until_s = table.groupby("task")["end_s"].cummax().groupby(table["task"]).shift()
+    is_split = (table["start_s"] < busy_until_s).groupby(table["task"]).transform("any")
+    table["part"] = table["part"].where(is_split)
     lanes = table.groupby("task")["part"].transform("nunique").clip(lower=1).to_numpy()
     lane = (
         table.assign(code=pd.factorize(table["part"])[0])
@@ -160,7 +181,8 @@ def gantt(
     lane -= table["part"].isna().groupby(table["task"]).transform("any") & table["part"].notna()
     top = table["task"].to_numpy(float) - 0.42 + 0.84 * (lane.to_numpy() - 1) / lanes
     boxes = _boxes(table["start_s"].to_numpy(), table["end_s"].to_numpy(), top, top + 0.84 / lanes)
-    column = table["stage"].map(_STAGE_COLUMN).where(~table["lost"], "lost_s")
+    column = table["stage"].map(_STAGE_COLUMN).astype(object)
+    column = column.mask(table["returning"], "return_s").mask(table["lost"], "lost_s")
     ax.add_collection(
         PolyCollection(boxes, facecolors=column.map(style.STAGE_COLOURS).tolist(), linewidths=0)
     )

@@ -23,6 +23,7 @@ STAGE_COLOURS = {
     "uplink_s": CYAN,
     "wired_s": TEAL,
     "compute_s": INDIGO,
+    "return_s": PURPLE,
     "lost_s": ROSE,
 }
 LOAD_COLOURS = LinearSegmentedColormap.from_list("load", ["#F4F6FA", CYAN, INDIGO])
@@ -33,6 +34,7 @@ _SCHEDULERS = {
     "local_edge": (SAND, "D"),
     "random": (CYAN, "v"),
     "greedy": (TEAL, "^"),
+    "earliest_finish": (INDIGO, "o"),
     "planner": (INK, "o"),
     "maa2c": (ROSE, "o"),
     "mad2qn": (OLIVE, "P"),

@@ -22,10 +22,18 @@ from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.exposure import exposures, shortfall
 from ..trace.run import Run, load
-from .replay import choose_window, replay_data
+from ..views.spans import ROUNDING_S
+from .energy import energy_rows
+from .replay import FATES, choose_window, replay_data
 
 _HEADLINE = ("mean_delay_s", "p99_delay_s", "on_time_ratio", "availability")
 _MOST_ROWS = 500
+_NODES = {
+    "server": "servers",
+    "switch": "switches",
+    "access_point": "access points",
+    "device": "devices",
+}
 
 
 def report(
@@ -61,25 +69,30 @@ def report(
 def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     outages = views.outages(run) if run.has("events") else None
     window = choose_window(run, outages, start_s)
-    ahead: Iterable[float] = (
-        [] if outages is None else outages["start_s"][outages["start_s"] >= window.start_s]
-    )
-    focus_s = _burst_before(run, min(ahead, default=window.start_s))
+    focus_s = _focus_s(run, outages, window.start_s)
     grouping = "task_class" if "classes" in run.summary else "outcome"
+    counts = {kind: len(nodes_of(run.graph, kind)) for kind in _NODES}
+    entrances = {run.graph.nodes[name]["home"] for name in nodes_of(run.graph, "device")}
+    by_server = entrances <= set(nodes_of(run.graph, "server"))
+    entrance, title = ("home", "home server") if by_server else ("gateway", "gateway")
     charts = [
         Chart("tail", "How long tasks took", partial(plots.delay_distribution, run)),
         Chart("stages", "Where the delay went", partial(plots.delay_breakdown, run, grouping)),
         Chart("timeline", "Servers over time", partial(plots.server_timeline, run)),
         Chart("network", "Where the load fell", partial(plots.topology, run)),
-        Chart("homes", "Delay by home server", partial(plots.delay_breakdown, run, "home")),
+        Chart("homes", f"Delay by {title}", partial(plots.delay_breakdown, run, entrance)),
         Chart("gantt", "A close look at some tasks", partial(plots.gantt, run, focus_s)),
     ]
-    figures = dict(
-        zip(wording.shown_figures(run.summary), wording.summary_rows(run.summary), strict=True)
-    )
-    servers, devices = (len(nodes_of(run.graph, kind)) for kind in ("server", "device"))
+    rows = wording.summary_rows(run.summary, wording.currency_of(run.record))
+    figures = dict(zip(wording.shown_figures(run.summary), rows, strict=True))
+    extra = [name for name in ("total_energy_j", "yearly_cost") if name in figures]
+    replay, worst = replay_data(run, window, outages), views.worst_tasks(run)
     facts = [
-        f"{servers:,} servers, {devices:,} devices",
+        ", ".join(
+            f"{count:,} {kind.replace('_', ' ') if count == 1 else _NODES[kind]}"
+            for kind, count in counts.items()
+            if count
+        ),
         f"{run.record['slots']:,} slots of {wording.seconds(run.scenario.time.slot)}",
         f"seed {run.seed}",
     ]
@@ -88,18 +101,45 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
         "facts": facts,
         "overloaded": run.summary["overloaded"],
         "cautions": filter(None, [shortfall(exposures(run))]),
-        "headline": [figures.pop(name) for name in _HEADLINE],
+        "headline": [figures.pop(name) for name in (*_HEADLINE, *extra)],
         "figures": figures.values(),
-        "replay": replay_data(run, window, outages),
-        "measure": run.scenario.interruptions.load,
+        "replay": replay,
+        "key": _key(replay, run.scenario.interruptions.load),
         "coverage": window.description,
         "charts": _drawn(charts),
-        "tables": [("By class of task", wording.class_rows(run.summary), 1, [])],
-        "worst": [_worst(task) for task in views.worst_tasks(run).to_dict("records")],
-        "stages": [(name, STAGE_COLOURS[column]) for column, name in views.STAGES.items()],
+        "tables": [
+            ("By class of task", wording.class_rows(run.summary), 1, []),
+            ("Where the energy went", energy_rows(run), 1, []),
+        ],
+        "worst": [_worst(task) for task in worst.to_dict("records")],
+        "stages": [
+            (name, STAGE_COLOURS[column], (worst[column] > ROUNDING_S).any())
+            for column, name in views.STAGES.items()
+        ],
         "dropped": run.summary["dropped"],
         "scenario": _as_it_ran(run).to_toml(),
     }
+
+
+def _key(replay: dict[str, Any], measure: str) -> list[tuple[str, str]]:
+    """The style and the meaning of each mark that the replay may show."""
+    spans, kinds = replay["spans"], set(replay["kinds"])
+    fates = {FATES[fate] for fate in spans["fate"]}
+    is_planned = {outage["cause"] == "maintenance" for outage in replay["outages"]}
+    marks = [
+        ("dot", "Task", True),
+        ("dot result", "Result", any(spans["result"])),
+        ("dot rerouted", "Rerouted", "rerouted" in fates),
+        ("dot fell", "Back on its device", "fell" in fates),
+        ("dot rescheduled", "Rescheduled", "rescheduled" in fates),
+        ("ring", f"Server and its {measure}", True),
+        ("box", "Switch", "switch" in kinds),
+        ("triangle", "Access point", "access_point" in kinds),
+        ("square", "Device", True),
+        ("ring fell", "Down", False in is_planned),
+        ("ring drained", "In maintenance", True in is_planned),
+    ]
+    return [(look, meaning) for look, meaning, is_shown in marks if is_shown]
 
 
 def _as_it_ran(run: Run) -> Scenario:
@@ -107,6 +147,14 @@ def _as_it_ran(run: Run) -> Scenario:
     written = run.scenario.scheduler  # it may name a plugin's file, which the run's name doesn't
     scheduler = written if written.endswith(f":{run.scheduler}") else run.scheduler
     return run.scenario.model_copy(update={"scheduler": scheduler, "seed": run.seed})
+
+
+def _focus_s(run: Run, outages: pd.DataFrame | None, start_s: float) -> float:
+    """Where a close look shows most: at the tasks that the next harmful outage hit."""
+    for victims in [] if outages is None else outages[outages["start_s"] >= start_s]["tasks"]:
+        if victims:
+            return float(run.read("tasks", ["arrival_s"], task=victims)["arrival_s"].min())
+    return _burst_before(run, start_s)
 
 
 def _burst_before(run: Run, time_s: float) -> float:

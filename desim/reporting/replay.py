@@ -11,14 +11,16 @@ from .. import views
 from .._plumbing.errors import InputError
 from ..trace.run import Run
 from ..views.floorplan import floorplan
-from ..views.spans import in_flight
+from ..views.outages import COUNTS
+from ..views.tasks import in_flight
 
 _TASKS = 6_000
 _SPANS = 100_000
 _LOAD_CHANGES = 100_000
 _OUTAGES = 5_000
 _SLOTS = 300
-_STAGES = ["wait", "uplink", "hop", "compute"]
+_STAGES = ["wait", "uplink", "hop", "compute", "downlink", "return"]
+FATES = ["planned", "rerouted", "fell", "rescheduled"]
 
 
 class Window(NamedTuple):
@@ -46,8 +48,9 @@ def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None)
             f"The replay can't start at {start_s:g} s. The run covers 0 to {run_s:g} s."
         )
     end_s = min(start_s + length_s + slot_s * (length_s == slot_s), run_s)
-    tasks = in_flight(run, start_s, end_s, ["task", "hops"])
-    step = max(1, math.ceil((tasks["hops"] + 3).sum() / _SPANS))
+    tasks = in_flight(run, start_s, end_s, ["task", "hops", "result_bits", "return_s"])
+    way_back = (tasks["return_s"] > 0) + (tasks["result_bits"] > 0) * tasks["hops"]
+    step = max(1, math.ceil((tasks["hops"] + 3 + way_back).sum() / _SPANS))
     if start_s == 0 and end_s == run_s:
         description = f"The replay covers the whole run of {run_s:,.6g} s"
     else:
@@ -63,7 +66,8 @@ def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None)
 def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[str, Any]:
     """Columns of numbers, in which a node is its index, and times count from the window's start."""
     graph, (start_s, end_s, tasks, sampled, _) = run.graph, window
-    points, _, spacing = floorplan(graph, cloud=bool(run.scenario.cloud))
+    plan = floorplan(graph, cloud=bool(run.scenario.cloud))
+    points = plan.points
     index = {name: number for number, name in enumerate(points)}
     kinds = dict(graph.nodes(data="kind"))
 
@@ -74,21 +78,22 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
         return (seconds.astype(float).fillna(2 * end_s + 1) - start_s).round(6).tolist()
 
     spans = views.spans(run, start_s, end_s, tasks)
-    fell_s = spans["task"].map(spans[spans["lost"]].groupby("task")["end_s"].max())
-    on_device = spans["node"].astype(object).map(kinds) == "device"
-    # 0 for work that is going to plan, 1 after a reroute, 2 after a fallback.
-    fate = (spans["start_s"] >= fell_s).to_numpy() * np.where(on_device, 2, 1)
     data: dict[str, Any] = {
         "start": start_s,
         "length": end_s - start_s,
         "slot": run.scenario.time.slot,
         "sampled": sampled,
-        "spacing": spacing,
+        "spacing": plan.spacing,
+        "room": plan.room,
         "names": list(points),
         "kinds": [kinds.get(name, "cloud") for name in points],
         "x": [round(point.real, 4) for point in points.values()],
         "y": [round(point.imag, 4) for point in points.values()],
-        "links": [(index[a], index[b]) for a, b in graph.edges],
+        "links": [
+            (index[a], index[b], *(() if bend is None else (bend.real, bend.imag)))
+            for a, b, bend in plan.links
+        ],
+        "above": sorted(index[name] for name in plan.above),
         "spans": {
             "stage": [_STAGES.index(stage) for stage in spans["stage"]],
             "node": nodes(spans["node"]),
@@ -96,7 +101,8 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
             "start": times(spans["start_s"]),
             "end": times(spans["end_s"]),
             "reach": _reach(spans),
-            "fate": fate.astype(int).tolist(),
+            "fate": _fates(spans, spans["node"].astype(object).map(kinds) == "device"),
+            "result": spans["returning"].astype(int).tolist(),
         },
         "loads": {"node": [], "time": [], "load": []},
         "outages": [],
@@ -144,17 +150,28 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
             "cause": shown["cause"].tolist(),
             "trigger": shown["trigger"].fillna(-1).tolist(),
             "load": shown["load"].fillna(0).tolist(),
-            "fallbacks": shown["fallbacks"].tolist(),
-            "reroutes": shown["reroutes"].tolist(),
-        }
+        } | {name: shown[name].tolist() for name in COUNTS}
         data["outages"] = [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ]
     return data
 
 
+def _fates(spans: pd.DataFrame, on_device: pd.Series) -> list[int]:
+    """What had last befallen each span's task, as an index into `FATES`."""
+    task, attempt = spans["task"], spans["attempt"]
+    thrown_away = spans["lost"] & (spans["stage"] != "wait")
+    setback_s = spans["end_s"].where(thrown_away).groupby([task, attempt]).transform("max")
+    is_after = spans["start_s"] >= setback_s
+    computes = is_after & on_device & (spans["stage"] == "compute")
+    fell = is_after & computes.groupby([task, attempt]).transform("any")
+    return np.select([fell, is_after, attempt > 0], [2, 1, 3], 0).tolist()  # type: ignore[no-any-return]
+
+
 def _reach(spans: pd.DataFrame) -> list[float]:
     """How far along its link each transfer got. One that was cut short didn't arrive."""
-    following = spans.groupby(["task", "part"], observed=True, dropna=False)["node"].shift(-1)
+    following = spans.groupby(["task", "attempt", "part"], observed=True, dropna=False)[
+        "node"
+    ].shift(-1)
     cut = spans["lost"] & (following.astype(object) != spans["to_node"].astype(object))
     return np.where(cut, 0.6, 1).tolist()  # type: ignore[no-any-return]

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.records import EXPERIMENT_RECORD, RUN_RECORD, read_record
-from .._plumbing.wording import class_rows, html_table, summary_rows
+from .._plumbing.wording import class_rows, currency_of, html_table, summary_rows
 from ..scenario import Scenario
 from ..scenario.migration import migrated
 from ..scenario.topology import Graph, nodes_of
@@ -31,8 +31,9 @@ _ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
 _LAYOUT_KEYS = (
     *("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group", "type"),
-    *("radio", "energy_j", "battery_j", "charge_j"),
+    *("added_at", "radio", "energy_j", "battery_j", "charge_j"),
 )
+_METERED = ("metered_s",)  # the time that the energies cover
 
 
 class Run:
@@ -117,11 +118,16 @@ class Run:
         """Write the run to a folder that doesn't hold one yet."""
         from .folder import RunFolder
 
+        record = self.record
+        if self.path and record["format_version"] < FORMAT_VERSION:
+            # Its tables stay in the old format, so its scenario must not name today's keys.
+            stored = read_record(self.path / RUN_RECORD, FORMAT_VERSION, "scenario")
+            record = record | {"scenario": stored["scenario"]}
         with RunFolder(Path(folder), self.trace) as sink:
             for table in TABLES[self.trace]:
                 for batch in self._batches(table):
                     sink.write(table, batch)
-            sink.commit(self.record, layout_of(self.graph))
+            sink.commit(record, layout_of(self.graph))
 
     def __repr__(self) -> str:
         return (
@@ -160,9 +166,8 @@ class Run:
 
     def _repr_html_(self) -> str:
         title = f"{self.record['name']} under {self.scheduler}, seed {self.seed}"
-        return html_table(title, summary_rows(self.summary)) + html_table(
-            "", class_rows(self.summary)
-        )
+        figures = summary_rows(self.summary, currency_of(self.record))
+        return html_table(title, figures) + html_table("", class_rows(self.summary))
 
     def _batches(self, table: str) -> Iterator[pa.RecordBatch]:
         if isinstance(self._source, dict):
@@ -239,7 +244,8 @@ def layout_of(graph: Graph) -> dict[str, Any]:
         }
         for name, node in graph.nodes(data=True)
     }
-    return {"nodes": nodes, "links": list(graph.edges(data=True))}
+    times = {key: graph.graph[key] for key in _METERED if key in graph.graph}
+    return {"nodes": nodes, "links": list(graph.edges(data=True))} | times
 
 
 def _read_layout(path: Path) -> Graph:
@@ -250,6 +256,7 @@ def _read_layout(path: Path) -> Graph:
         layout = json.loads(path.read_bytes())
         graph.add_nodes_from(layout["nodes"].items())
         graph.add_edges_from(layout["links"])
+        graph.graph.update({key: layout[key] for key in _METERED if key in layout})
         if not nodes_of(graph, "server"):
             raise ValueError("It has no server.")
     except (OSError, ValueError, LookupError, TypeError, AttributeError, nx.NetworkXError) as error:

@@ -4,25 +4,18 @@ import math
 from collections.abc import Sequence
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from ..trace.run import Run
+from .tasks import measured, read_tasks
 
 STAGES = {
     "wait_s": "Waiting",
     "uplink_s": "Uplink",
     "wired_s": "Wired",
     "compute_s": "Computing",
+    "return_s": "Way back",
     "lost_s": "Lost to outages",
 }
-
-
-def measured(run: Run, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """The tasks that the summary covers, which are those after the warm-up."""
-    warmup_slots = run.scenario.time.warmup_slots
-    return run.read(
-        "tasks", columns, where=pc.field("slot") >= warmup_slots if warmup_slots else None
-    )
 
 
 def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.DataFrame:
@@ -48,5 +41,5 @@ def worst_tasks(run: Run, count: int = 10) -> pd.DataFrame:
     late_s = (
         (tasks["delay_s"] - tasks["deadline_s"]).fillna(math.inf).nlargest(count).rename("late_s")
     )
-    rows = run.read("tasks", task=late_s.index.tolist()).join(late_s, on="task")
+    rows = read_tasks(run, task=late_s.index.tolist()).join(late_s, on="task")
     return rows.sort_values(["late_s", "task"], ascending=[False, True], ignore_index=True)

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from .._plumbing.arrays import Floats
 from .._plumbing.errors import InputError
 from ..trace.run import Run
-from .spans import in_flight
+from .spans import given_up_s
+from .tasks import in_flight
 
 _LINK = ["node", "to_node"]
 _ROW = ["interval", *_LINK]
@@ -21,9 +22,9 @@ def link_load(
 ) -> pd.DataFrame:
     """A row for each direction of a link and each interval (by default a slot) of its use.
 
-    `transfers` and `bits` count what set out in the interval. `utilisation` is the share of the
-    link's capacity that was in use, whenever those transfers set out. It can pass 1 only where
-    links are uncontended. Empty without an events table.
+    `transfers` and `bits` count the tasks and results that set out in the interval. `utilisation`
+    is the share of the link's capacity that was in use, whenever those transfers set out. It can
+    pass 1 only where links are uncontended. Empty without an events table.
     """
     if interval_s is not None and not interval_s > 0:
         raise InputError(f"interval_s is {interval_s}. It must be more than zero.")
@@ -124,9 +125,8 @@ def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
     ends_a_hop = ~pc.field("kind").isin(["reroute", "priority", "promotion", "demotion"])
     for chunk in run.chunks("events", columns, start_s=start_s, where=ends_a_hop):
         events = pd.concat([held, chunk], ignore_index=True)
-        dropped_s = events[events["kind"] == "drop"].set_index("task")["time_s"]
         next_s = events.groupby(["task", "part"], observed=True)["time_s"].shift(-1)
-        hops = events.assign(end_s=next_s.fillna(events["task"].map(dropped_s)))
+        hops = events.assign(end_s=np.fmin(next_s, given_up_s(events)))
         hops = hops[(hops["kind"] == "hop") & (hops["time_s"] < end_s)]
         first_open = min(hops.index[hops["end_s"].isna()], default=len(events))
         if len(ended := hops[hops.index < first_open]):
@@ -140,8 +140,8 @@ def _hardware(run: Run, node: str, to_node: str) -> tuple[float, float]:
     if link := run.graph.get_edge_data(node, to_node):
         return link["rate_bps"], link["latency_s"]
     assert run.scenario.cloud
-    server = run.graph.nodes[node]
-    return server["cloud_bps"], server.get("cloud_latency_s", run.scenario.cloud.latency.mean)
+    relay = run.graph.nodes[to_node if node == "cloud" else node]
+    return relay["cloud_bps"], relay.get("cloud_latency_s", run.scenario.cloud.latency.mean)
 
 
 def _by_interval(

@@ -65,17 +65,13 @@ def server_load(
 
 
 def _estimate(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
-    columns = ["slot", "server", "arrival_s", "cycles", "on_device", "in_cloud"]
-    tasks = run.read(
-        "tasks", columns, start_s=start_s, end_s=end_s, outcome=["completed", "rerouted"]
-    )
-    cpu_hz = tasks["server"].astype(object).map(dict(run.graph.nodes(data="cpu_hz"))).astype(float)
-    busy = (
-        tasks["cycles"]
-        * (1 - tasks["on_device"] - tasks["in_cloud"])
-        / cpu_hz
-        / run.scenario.time.slot
-    )
+    columns = ["slot", "server", "task_class", "arrival_s", "cycles", "on_device", "in_cloud"]
+    ran_there = ["completed", "rerouted", "rescheduled"]
+    tasks = run.read("tasks", columns, start_s=start_s, end_s=end_s, outcome=ran_there)
+    groups = tasks.groupby(["server", "task_class"], observed=True)
+    speeds_hz = {n: _speed_hz(run, *pair) for n, pair in enumerate(groups.size().index)}
+    cycles = tasks["cycles"] * (1 - tasks["on_device"] - tasks["in_cloud"])
+    busy = cycles / groups.ngroup().map(speeds_hz).astype(float) / run.scenario.time.slot
     rows = tasks.assign(busy=busy).groupby(["slot", "server"], observed=True)
     table = rows.agg(
         start_s=("arrival_s", "min"), utilisation=("busy", "sum"), tasks=("busy", "size")
@@ -83,3 +79,12 @@ def _estimate(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
     if run.scenario.time.carry_over:
         table["start_s"] = run.scenario.time.start_of(table["slot"])
     return table.assign(up=1, interrupted=0, peak_load=0.0)
+
+
+def _speed_hz(run: Run, server: str, task_class: str) -> float:
+    """The cycles of a class that a server gets through in a second. NaN if built with 0 Hz."""
+    node, scenario = run.graph.nodes[server], run.scenario
+    own = scenario.server_types.get(node.get("type", ""))
+    speedup = scenario.servers.speedup if own is None or own.speedup is None else own.speedup
+    factor = speedup.get(task_class) if isinstance(speedup, dict) else speedup
+    return float(node["cpu_hz"] * (factor or 1)) or math.nan

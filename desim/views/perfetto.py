@@ -9,9 +9,11 @@ import pandas as pd
 from .._plumbing import limits
 from ..trace.run import Run
 from .outages import outages
-from .spans import in_flight, spans
+from .spans import spans
+from .tasks import in_flight
 
 _MICROSECONDS = 1e6
+_STATES = {"maintenance": "in maintenance", "battery": "battery empty"}
 
 
 def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dict[str, Any]:
@@ -42,14 +44,15 @@ def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dic
         span: Any
         for span, lane in zip(own.itertuples(), lanes(own), strict=True):
             target = "" if pd.isna(span.to_node) or stage == "wait" else f" to {span.to_node}"
-            name = f"task {span.task}{target}{' (lost)' * span.lost}"
+            name = f"{'result of ' * span.returning}task {span.task}{target}{' (lost)' * span.lost}"
             add(str(node), (str(stage), lane), name, span.start_s, span.end_s, task=span.task)
     if run.has("events"):
         last_s = max(table["end_s"].max(), start_s) if len(table) else start_s
         outage: Any
         for outage in outages(run).fillna({"end_s": last_s}).itertuples():
             if outage.start_s < end_s and outage.end_s >= max(start_s, outage.start_s):
-                name = "down" if pd.isna(outage.to_node) else f"link to {outage.to_node} down"
+                name = _STATES.get(outage.cause, "down")
+                name = name if pd.isna(outage.to_node) else f"link to {outage.to_node} {name}"
                 add(outage.node, (name, 0), name, outage.start_s, outage.end_s, cause=outage.cause)
     return {"traceEvents": events, "displayTimeUnit": "ms"}
 

@@ -1,7 +1,5 @@
 """One task's story, event by event."""
 
-import math
-import re
 from typing import Any
 
 import pandas as pd
@@ -10,27 +8,17 @@ from .._plumbing.errors import InputError
 from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
 from .delays import STAGES
-from .spans import events_of, spans
+from .narration import Narrator, of_span
+from .spans import ROUNDING_S, spans
+from .tasks import events_of, read_tasks
 
-_SENTENCES = {
-    "arrival": "It arrives at {node}, in the cell of {to_node}.",
-    "decision": "The scheduler places {it} on {to_node}.",
-    "defer": "The scheduler puts off its decision.",
-    "uplink": "{It} goes on the air from {node} to {to_node}.",
-    "hop": "{It} sets out from {node} to {to_node}.",
-    "queued": "{It} waits for a place at {node}.",
-    "compute_start": "{It} starts to run on {node}, whose load is then {load:.0%}.",
-    "compute_end": "{It} is done on {node}.",
-    "reroute": "{outage}, so {it} takes another way from {node}.",
-    "fallback": "{outage}, so {it} can't finish on {node} and starts again on its device.",
-    "unreachable": "{node} can't be reached, so {it} runs on its device.",
-    "drop": "It is dropped.",
-    "priority": "Its priority becomes {priority:.3f}.",
-    "promotion": "It moves up to the high queue.",
-    "demotion": "It moves down to the low queue.",
-    "interruption": "That load interrupts {node}.",
+_STAGE_KINDS = {
+    "wait": "queued",
+    "uplink": "uplink",
+    "hop": "hop",
+    "compute": "compute_start",
+    "return": "result",
 }
-_STAGE_KINDS = {"wait": "queued", "compute": "compute_start", "uplink": "uplink", "hop": "hop"}
 
 
 def story(run: Run, task: int) -> pd.DataFrame:
@@ -59,7 +47,7 @@ def explain(run: Run, task: int) -> str:
     spent = ", ".join(
         f"{name.lower()} {seconds(row[c].item())}"
         for c, name in STAGES.items()
-        if row[c].item() > 0
+        if row[c].item() > ROUNDING_S
     )
     return "\n".join(
         [
@@ -71,7 +59,7 @@ def explain(run: Run, task: int) -> str:
 
 
 def _row(run: Run, task: int) -> pd.DataFrame:
-    row = run.read("tasks", task=task) if 0 <= task < 2**62 else pd.DataFrame()
+    row = read_tasks(run, task=task) if 0 <= task < 2**62 else pd.DataFrame()
     if row.empty:
         raise InputError(f"This run has no task {task}. Its tasks are numbered from 0.")
     return row
@@ -80,33 +68,9 @@ def _row(run: Run, task: int) -> pd.DataFrame:
 def _story(run: Run, row: pd.DataFrame) -> pd.DataFrame:
     if run.has("events"):
         events = events_of(run, row)
+        texts = list(Narrator(run, events).sentences())
     else:
         stages = spans(run, tasks=row["task"].tolist())
         events = stages.assign(time_s=stages["start_s"], kind=stages["stage"].map(_STAGE_KINDS))
-    is_split = events["part"].nunique() > 1
-    texts = [_sentence(run, event, is_split) for event in events.to_dict("records")]
+        texts = [of_span(span) for span in stages.to_dict("records")]
     return events.assign(age_s=events["time_s"] - row["arrival_s"].item(), text=texts)
-
-
-def _sentence(run: Run, event: dict[Any, Any], is_split: bool) -> str:
-    it = f"its {event['part']} part" if is_split else "it"
-    words = {"it": it, "It": it.capitalize(), "outage": "An outage begins"}
-    sentence = _SENTENCES[event["kind"]]
-    if "load" not in event:  # all that is known is how long each stage took
-        sentence = sentence.partition(", whose")[0].rstrip(".")
-        sentence += ", and an outage wastes the attempt." if event["lost"] else "."
-    elif "{outage}" in sentence:
-        time_s = event["time_s"]
-        down = run.read(
-            "events",
-            start_s=time_s,
-            end_s=math.nextafter(time_s, math.inf),
-            kind=["interruption", "link_down"],
-        )
-        names = [
-            a if pd.isna(b) else f"the link {a} - {b}"
-            for a, b in zip(down["node"], down["to_node"], strict=True)
-        ]
-        words["outage"] = f"{' and '.join(names)} {'goes' if len(names) == 1 else 'go'} down"
-        words["outage"] = re.sub("^the link ", "The link ", words["outage"])
-    return sentence.format(**event, **words)

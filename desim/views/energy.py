@@ -1,0 +1,36 @@
+"""Where the energy went, node by node."""
+
+import math
+
+import pandas as pd
+
+from ..trace.run import Run
+from .tasks import measured
+
+_KEPT = ["kind", "type", "group", "energy_j", "battery_j", "charge_j"]
+_COLUMNS = ["node", "kind", "type", "group", "energy_j", "mean_power_w", "battery_j", "charge_j"]
+
+
+def energy(run: Run) -> pd.DataFrame:
+    """A row for each node but the cloud, and one for all links, which sum to `total_energy_j`.
+
+    They cover the time after the warm-up. `charge_j` is what a battery had left at the end.
+    """
+    graph, summary = run.graph, run.summary
+    nodes = [*graph.nodes(data=True), (None, {"kind": "links"})]
+    rows = [[name, *map(own.get, _KEPT)] for name, own in nodes]
+    table = pd.DataFrame(rows, columns=["node", *_KEPT])
+    table = table.astype(dict.fromkeys(_KEPT[3:], float))
+    is_links = table["kind"] == "links"
+    if "total_energy_j" in summary:
+        equipment_j = table["energy_j"][table["kind"].isin(["switch", "access_point"])].sum()
+        links_j = (
+            summary["network_energy_j"] - equipment_j if run.scenario.links.energy_per_bit else 0
+        )
+        table.loc[is_links, "energy_j"] = links_j
+    elif run.has("tasks"):  # in version 1, nothing but tasks took energy
+        tasks = measured(run, ["device", "energy_j"])
+        spent_j = tasks.groupby("device", observed=True)["energy_j"].sum()
+        table["energy_j"] = table["node"].map(spent_j.to_dict()).astype(float).fillna(0)
+    table["mean_power_w"] = table["energy_j"] / graph.graph.get("metered_s", math.nan)
+    return table[_COLUMNS]

@@ -1,0 +1,64 @@
+"""Reads tasks and their events for the other views, from a run of any release."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from ..trace.run import Run
+
+# For each column that version 1 lacks, one that it has, and how the first follows from that.
+_IMPLIED: dict[str, tuple[str, Callable[[pd.Series], pd.Series]]] = {
+    "return_s": ("compute_s", lambda compute_s: compute_s * 0),
+    "result_bits": ("size_bits", lambda size_bits: size_bits * 0),
+    "gateway": ("home", lambda home: home),
+    "reschedules": ("fallbacks", lambda fallbacks: fallbacks * 0),
+}
+
+
+def read_tasks(run: Run, columns: Sequence[str] | None = None, **rows: Any) -> pd.DataFrame:
+    """Like `run.read`, but an older run has today's columns too."""
+    stored = run.columns("tasks")
+    lacking = {name: _IMPLIED[name] for name in _IMPLIED if name not in stored}
+    if not lacking:
+        return run.read("tasks", columns, **rows)
+    wanted = [*stored, *lacking] if columns is None else list(columns)
+    sources = dict.fromkeys(lacking[name][0] if name in lacking else name for name in wanted)
+    tasks = run.read("tasks", list(sources), **rows)
+    implied = {name: rule(tasks[old]) for name, (old, rule) in lacking.items() if name in wanted}
+    return tasks.assign(**implied)[wanted]
+
+
+def measured(run: Run, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    """The tasks that the summary covers, which are those after the warm-up."""
+    warmup_slots = run.scenario.time.warmup_slots
+    where = pc.field("slot") >= warmup_slots if warmup_slots else None
+    return read_tasks(run, columns, where=where)
+
+
+def in_flight(run: Run, start_s: float, end_s: float, columns: list[str]) -> pd.DataFrame:
+    """The tasks that were in the system at some time in a window."""
+    dropped = pc.field("finish_s").is_nan()
+    overdue = pc.field("arrival_s") + pc.field("deadline_s") < start_s
+    present = (pc.field("finish_s") >= start_s) | (dropped & ~overdue)
+    # A failure may drop a task long after its deadline, and only the events say when.
+    if start_s > 0 and run.has("events"):
+        unsure = run.read("tasks", ["task"], end_s=start_s, where=dropped & overdue)["task"]
+        if len(unsure):
+            later = run.read("events", ["task"], start_s=start_s, kind="drop", task=unsure.tolist())
+            present |= pc.field("task").isin([-1, *later["task"].tolist()])
+    return read_tasks(run, columns, end_s=end_s, where=present)
+
+
+def events_of(run: Run, tasks: pd.DataFrame) -> pd.DataFrame:
+    """Giving the time window too lets Parquet skip the rest of the file."""
+    last_s = tasks["finish_s"].fillna(tasks["arrival_s"] + tasks["deadline_s"]).max()
+    for end_s in (last_s * (1 + 1e-9) + run.scenario.time.slot, math.inf):
+        events = run.read(
+            "events", start_s=tasks["arrival_s"].min(), end_s=end_s, task=tasks["task"].tolist()
+        )
+        if (events["kind"] == "drop").sum() == tasks["finish_s"].isna().sum():
+            break
+    return events.astype({"task": "int64"})
