@@ -73,8 +73,8 @@ class _Island:
         members: list[int] = [bisect_left(self._servers, server) for server in usable]
         least = min([self._loads[member] for member in members])
         tied = [member for member in members if self._loads[member] == least]
-        hops = [self._system.hops_between(home, self._servers[member]) for member in tied]
-        return tied[hops.index(min(hops))]
+        distances = [self._system.distance(home, self._servers[member]) for member in tied]
+        return tied[distances.index(min(distances))]
 
     def _least_loaded(self, home: i64) -> i64:
         least = math.inf
@@ -82,7 +82,7 @@ class _Island:
             if load < least:
                 least = load
         best: i64 = -1
-        fewest_hops = -1.0  # looked up only if there is a tie
+        shortest = -1.0  # looked up only if there is a tie
         for block in range(len(self._least)):
             if self._least[block] > least:
                 continue
@@ -92,12 +92,12 @@ class _Island:
                 if self._servers[member] == home:
                     return member
                 if best >= 0:
-                    if fewest_hops < 0:
-                        fewest_hops = self._system.hops_between(home, self._servers[best])
-                    hops = self._system.hops_between(home, self._servers[member])
-                    if hops >= fewest_hops:
+                    if shortest < 0:
+                        shortest = self._system.distance(home, self._servers[best])
+                    distance = self._system.distance(home, self._servers[member])
+                    if distance >= shortest:
                         continue
-                    fewest_hops = hops
+                    shortest = distance
                 best = member
         return best
 

@@ -109,7 +109,7 @@ class Control:
         network = self._simulation.network
         if (processor := network.nodes[self._node(name)].processor) is None:
             raise InputError(f"{name!r} is a switch or an access point, which has no CPU to set.")
-        could_compute = processor.computes
+        could_compute = network.nodes[processor.node].computes
         refit.set_cpu(network, processor, _quantity("set_cpu's hz", hz, units.FREQUENCY))
         network.note_refit()
         if not could_compute:

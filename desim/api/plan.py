@@ -266,7 +266,9 @@ class Plan:
         added = self._added_to(resource)
         if added is not None:
             others, their_work = others + added.flows, their_work + added.work
-        return resource.time_beside(work, max(others, 0), max(their_work + left, 0.0))
+        if others <= 0:
+            return work / resource.cap
+        return resource.time_beside(work, others, max(their_work + left, 0.0))
 
     def _added_to(self, resource: Resource | Transmitter) -> _Added | None:
         return None if self._added is None else self._added.get(resource)

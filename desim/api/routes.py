@@ -100,11 +100,13 @@ class Routes:
             servers = self._usable[key] = tuple([s for s in reached if task.may_run_on(s)])
         return servers
 
+    def distance(self, home: i64, server: i64) -> float:
+        cost = self.router.distances(home)[server]
+        return math.inf if cost == FAR else float(cost) / float(self.router.wiring.dearest_hop)
+
     def hops(self, home: i64, server: i64) -> float:
-        wiring = self.router.wiring
-        if wiring.hops_cost_alike:
-            distance = self.router.distances(home)[server]
-            return math.inf if distance == FAR else float(distance) / float(wiring.dearest_hop)
+        if self.router.wiring.hops_cost_alike:
+            return self.distance(home, server)
         route = self.router.route(home, server)
         return math.inf if route is None else float(len(route.links))
 

@@ -119,6 +119,11 @@ class Submissions:
             if end is not None and end.device >= 0:
                 self._attach(end, slot, now)
         task.find_home()
+        if simulation.network.is_as_built and not task.has_a_place():
+            raise InputError(
+                f"A task of the class {name} from {simulation.plant.device_names[device]} has "
+                "nowhere to run, or no route for its result. Check run_on, the CPUs and the links."
+            )
         return TaskEnd(task, simulation)
 
     def end_of(self, number: int) -> TaskEnd:

@@ -63,6 +63,7 @@ class SystemView:
         self._routes = Routes(network.router, plant.servers)
         self._hardware: dict[str, Floats] = {}
         self._limits: Limits | None = None
+        self._is_uniform: bool | None = None
         self._refits: i64 = NONE
 
     # The run
@@ -182,6 +183,10 @@ class SystemView:
         """`hops[home, server]`. Here and in `nearest` and `path`, any gateway may be the home."""
         return self._live().hops(self._checked_node(home), self._checked(server))
 
+    def distance(self, home: i64, server: i64) -> float:
+        """The cost of the route, by which `nearest` goes. The plant's slowest hop counts as 1."""
+        return self._live().distance(self._checked_node(home), self._checked(server))
+
     def nearest(self, home: i64, rank: i64) -> int | None:
         """Counts the servers that `home` reaches from 0 outward, by route. None past the last."""
         if rank < 0:
@@ -223,6 +228,11 @@ class SystemView:
     @property
     def device_cpu_hz(self) -> Floats:
         return self._fitted()["device_cpu_hz"]
+
+    @property
+    def stand_in_hz(self) -> Floats:
+        """The CPU that a dropped task is costed on: its device's as built, or one that computes."""
+        return read_only(self._plant.stand_in_hz)
 
     @property
     def kappa(self) -> Floats:
@@ -311,6 +321,34 @@ class SystemView:
         host = self._cloud if place == CLOUD else self._checked(place)
         return host != NONE and task.may_run_on(host) and task.reaches(host)
 
+    def permits(self, tasks: Tasks, index: i64, place: i64) -> bool:
+        """Whether choosing that place would be no error, even if it is down or cut off."""
+        task = tasks._tasks[index]
+        if place == ON_DEVICE:
+            return task.may_stay()
+        host = self._cloud if place == CLOUD else self._checked(place)
+        return host != NONE and task.may_run_on(host)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether, as in the papers, all that sets a task's places apart is its home.
+
+        Then there is no access point, cabled device, `cloud.at`, `run_on`, speedup or 0 Hz CPU.
+        """
+        fitted = self._fitted()
+        if self._is_uniform is None:
+            plant, scenario = self._plant, self._scenario
+            self._is_uniform = not (
+                plant.access_points
+                or plant.is_cabled.any()
+                or (scenario.cloud and (scenario.cloud.at or not self.cloud_cpu_hz))
+                or scenario.tasks.run_on is not None
+                or any(own.run_on is not None for own in scenario.classes.values())
+                or plant.speedups.count(1.0) < plant.servers
+                or not (fitted["cpu_hz"].all() and fitted["device_cpu_hz"].all())
+            )
+        return self._is_uniform
+
     def servers_for(self, tasks: Tasks, index: i64) -> tuple[int, ...]:
         """The servers that `allows` a task."""
         return self._live().servers_for(tasks._tasks[index])
@@ -386,6 +424,7 @@ class SystemView:
         """The hardware's figures, which are read again after a process has changed any."""
         if self._refits != self._network.refits:
             self._refits, self._limits, plant = self._network.refits, None, self._plant
+            self._is_uniform = None
             cells, to_cloud = self._cells, self._routes_to_cloud()
             arrays: dict[str, Array] = {
                 "cpu_hz": np.array([host.cpu_hz for host in self._servers]),

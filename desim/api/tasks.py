@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from .._plumbing.arrays import Array, Bools, Floats, Ints
 from ..engine.core.columns import column
 from ..engine.core.task import Task
+from ..engine.core.transfer import link_from
 
 
 class TaskRow(NamedTuple):
@@ -27,10 +28,6 @@ class TaskRow(NamedTuple):
     task_class: int
     gateway: int
     result_bits: float
-
-
-# Each column's name in the tasks table, where that differs.
-_RECORDED_AS: Final = {"id": "task", "priority": "final_priority", "queue": "final_queue"}
 
 
 @final
@@ -152,10 +149,28 @@ class Tasks:
     def queue_at(self, index: i64) -> i64:
         return self._tasks[index].queue
 
+    def returns_at(self, index: i64) -> bool:
+        """Whether its result may take any time on its way."""
+        return self._tasks[index].rules.returns
+
+    def access_s_at(self, index: i64) -> float:
+        """The latency of its radio or cable, and the time for what that still has to send."""
+        task = self._tasks[index]
+        link, radio = link_from(task, task.network), task.node.transmitter
+        resource, now = link.resource, task.network.agenda.now
+        if resource is None:
+            return link.latency_s
+        if not link.is_radio:
+            return link.latency_s + resource.work_left(now) / resource.cap
+        if radio is None or (holder := radio.holder) is None:
+            return link.latency_s
+        left = holder.work if holder.pool is None else holder.pool.work_left(holder, now)
+        return link.latency_s + (left + radio.waiting_work) / resource.cap
+
     def _column(self, name: str) -> Array:
         if self._columns is None:
             self._columns = {}
         array = self._columns.get(name)
         if array is None:
-            array = self._columns[name] = column(self._tasks, _RECORDED_AS.get(name, name))
+            array = self._columns[name] = column(self._tasks, name)
         return array

@@ -20,7 +20,7 @@ from .core.load import LoadGauge, Overload
 from .core.log import EventLog
 from .core.network import Network
 from .core.node import Cable, Link, Node, Processor
-from .core.power import Battery, MainsMeter, Meter
+from .core.power import Batteries, Battery, MainsMeter, Meter
 from .core.resource import Resource
 from .core.router import Wiring
 from .core.transmitter import Transmitter
@@ -28,7 +28,7 @@ from .sharing import AllocatorRule
 
 
 class Hardware:
-    """Gauges queue their `overloads`, and batteries their nodes in `emptied`."""
+    """Servers' gauges queue their `overloads`."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Hardware:
         self._shared_rule = _rule(scenario.sharing.allocator, None)
         self._idle_w: list[float] = plant.power.idle_w.tolist()
         self.overloads: list[Overload] = []
-        self.emptied: list[int] = []
+        self.batteries = Batteries(agenda)
 
         has_cell = set(plant.cells)
         relays = [self._relay(index, index in has_cell) for index in range(plant.first_device)]
@@ -113,7 +113,7 @@ class Hardware:
             cpu_hz, kappa, power_w, battery_j, charge_w, allocator = row
             idle_w, battery = self._idle_w[index], None
             if battery_j < math.inf:
-                battery = Battery(agenda, index, self.emptied, battery_j, charge_w, idle_w, kappa)
+                battery = Battery(self.batteries, index, battery_j, charge_w, idle_w, kappa)
             cpu = self._resource(COMPUTATIONS, cpu_hz, math.inf, rules[allocator], None, battery)
             node = Node(
                 index,

@@ -156,9 +156,11 @@ class PlacementChecker:
             )
         if self._moves_low_queue:
             for index, task in enumerate(tasks._tasks):
-                is_cut_off = task.can_send() and not task.reaches(self._servers)
-                if task.queue == LOW_QUEUE and task.may_run_on(self._servers) and not is_cut_off:
-                    fractions[index] = (0, 0, 1)
+                if task.queue == LOW_QUEUE and task.may_run_on(self._servers):
+                    # One whose gateway is down runs on its device, as unreachable.
+                    goes = task.reaches(self._servers) if task.can_send() else task.falls_back()
+                    if goes:
+                        fractions[index] = (0, 0, 1)
         return fractions
 
     def _numbers(self, field: str, given: object, tasks: Tasks) -> Floats:

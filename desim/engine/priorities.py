@@ -118,7 +118,7 @@ class FeedbackQueues:
         threshold_s = settings.wait_threshold or self._slot_s
         priorities = vec[float](
             model.dynamic_priority(
-                column(tasks, "priority"),
+                column(tasks, "first_priority"),
                 model.waiting_factor(waited_s, settings.delta, threshold_s),
                 model.load_factor(load, settings.eta),
                 model.urgency_factor(now - column(tasks, "arrival_s"), column(tasks, "deadline_s")),
@@ -130,7 +130,7 @@ class FeedbackQueues:
                 task.log(now, codes.PRIORITY, task.priority)
 
     def _queues(self, tasks: list[Task], server: Ints, load: Floats) -> vec[i64]:
-        priority = column(tasks, "final_priority")
+        priority = column(tasks, "priority")
         np.add.at(self._sums, server, priority)
         np.add.at(self._counts, server, 1)
         mean = self._sums[server] / self._counts[server]

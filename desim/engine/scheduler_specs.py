@@ -2,6 +2,8 @@
 
 import inspect
 import os
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,6 +14,8 @@ from ..api.scheduler import Scheduler
 from ..scenario import Scenario
 
 SchedulerSpec: TypeAlias = str | type[Scheduler] | Scheduler
+# Uncached, this would be a twentieth of a very short run.
+_signature: Callable[[type], inspect.Signature] = lru_cache(32)(inspect.signature)
 
 
 def policy_folder(spec: object) -> Path | None:
@@ -62,7 +66,7 @@ def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> 
     to_cloud = options.pop("low_queue_to_cloud", None)
     if to_cloud not in (None, True, False):
         raise scenario.error(f"{where}.low_queue_to_cloud", "It must be true or false.")
-    signature = inspect.signature(plugin)
+    signature = _signature(plugin)
     try:
         signature.bind(**options)
     except TypeError as error:

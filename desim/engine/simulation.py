@@ -31,9 +31,9 @@ from .arrivals import Arrivals
 from .clock import TIMELINE, Clock, ProcessFailure
 from .core.agenda import Agenda
 from .core.census import Census
-from .core.columns import column
 from .core.log import EventLog
 from .core.outages import Outages
+from .core.rows import Rows, rows_of
 from .core.task import Task
 from .decider import Decider
 from .dispatcher import Dispatcher
@@ -74,7 +74,8 @@ class Simulation:
         if not self._processes:
             workload.require_arrivals()
         self.cells = cells = Cells(plant)
-        self.radio = Radio(scenario, plant, cells, streams, workload.has_sized_results)
+        has_downlinks = workload.has_sized_results or bool(self._processes)
+        self.radio = Radio(scenario, plant, cells, streams, has_downlinks)
         self.rules = rules = rules_of(scenario, plant, cells, workload)
         self.recorder = Recorder(scenario, plant, workload, sink)
         self._formulas = formulas(scenario, plant)
@@ -96,10 +97,11 @@ class Simulation:
             scenario, plant, cells, workload.class_names, network, self.device_home, exponents
         )
         self.census = census = Census(agenda, observed)
-        self.outages = outages = Outages(network, census, down, hardware.emptied)
+        self.outages = outages = Outages(network, census, down, hardware.batteries.emptied)
 
+        to_look_up = limits.TASKS_TO_LOOK_UP if self._processes else 0
         self.window = TaskWindow(
-            census, self._record, limits.TASKS_TO_LOOK_UP if self._processes else 0
+            census, self._record, to_look_up, 64 + 2 * int(workload.expected_tasks)
         )
         initial = InitialPriorities((scenario.priorities or Priorities()).weights)
         self.arrivals = Arrivals(
@@ -171,7 +173,7 @@ class Simulation:
         return self.as_finished(ended) if ended else None
 
     def as_finished(self, tasks: list[Task]) -> Finished:
-        return Finished(self._formulas, partial(column, tasks))
+        return Finished(self._formulas, rows_of(tasks).column)
 
     def blocks(self) -> Iterator[Columns]:
         """The workload's tasks, with their channels."""
@@ -215,20 +217,13 @@ class Simulation:
         name = processes.name_of(event)
         raise processes.blame(name, error, self._agenda.now) from error
 
-    def _record(self, ended: list[Task]) -> None:
-        limits.require_at_most(
-            limits.UNFINISHED_TASKS,
-            int(self.census.tasks),
-            "unfinished tasks",
-            "Queues grow without bound: lower the load, or set tasks.drop_late = true.",
-        )
-        if ended or self._timeline.is_over:
-            self.recorder.take_tasks(self.as_finished(ended))
+    def _record(self, rows: Rows) -> None:
+        self.recorder.take_tasks(Finished(self._formulas, rows.column))
         if self._progress:
             self._progress(min(self._agenda.slot, self.workload.slots), self.workload.slots)
 
     def _close_books(self) -> None:
-        self.window.flush()
+        self.window.close()
         if self.network.log is not None:
             self.network.log.flush()
         book = self._book

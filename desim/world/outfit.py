@@ -38,19 +38,22 @@ class Outfit:
         self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
     ) -> Floats:
         """`setting` is the scenario's `key`. Those that nothing gives a value have `otherwise`."""
-        values = self._draw(key, setting, len(self._owners))
-        is_usual = np.ones(len(values), dtype=bool)
+        values, given = (
+            self._draw(key, otherwise if setting is None else setting, len(self._owners)),
+            [],
+        )
         for where, (table, rows) in self._tables.items():
             name = key.rpartition(".")[2]
             if (own := getattr(table, name, None)) is not None:
-                values[rows], is_usual[rows] = self._draw(f"{where}.{name}", own, len(rows)), False
+                values[rows] = self._draw(f"{where}.{name}", own, len(rows))
+                given += rows
         if attribute in self.stated:
             stated = np.array([owner.get(attribute, np.nan) for owner in self._owners], dtype=float)
             values = np.where(np.isnan(stated), values, stated)
             source = "so by default" if setting is None else f"taken from {key}"
-            missing = np.count_nonzero(np.isnan(stated) & is_usual)
+            missing = np.count_nonzero(np.delete(np.isnan(stated), given))
             self._layout.note(int(missing), f"Missing {attribute}, {source}")
-        return np.where(np.isnan(values), otherwise, values)
+        return values
 
     def kept(
         self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
@@ -70,7 +73,7 @@ class Outfit:
                     chosen[row] = own
         return chosen
 
-    def _draw(self, key: str, setting: Setting, count: int) -> Floats:
+    def _draw(self, key: str, setting: Distribution | Floats | float, count: int) -> Floats:
         if isinstance(setting, Distribution):
             return self._streams.draw(key, setting, count)
-        return np.full(count, np.nan if setting is None else setting, dtype=float)
+        return np.full(count, setting, dtype=float)

@@ -98,7 +98,9 @@ class Plant:
     @cached_property
     def graph(self) -> Graph:
         """The nodes but the cloud, with their hardware. Edges are links, and devices' cables."""
-        graph: Graph = nx.Graph(**{"origin": self.origin} if self.origin else {})
+        graph: Graph = nx.Graph()
+        if self.origin:
+            graph.graph["origin"] = self.origin
         for kind, nodes in self.layout.by_kind.items():
             graph.add_nodes_from((name, node | {"kind": kind}) for name, node in nodes.items())
         for a, b, rate_bps, latency_s in self.cables.on_site:

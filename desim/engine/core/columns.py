@@ -1,4 +1,4 @@
-"""Reads a field of many tasks as one array."""
+"""Reads a field of many unfinished tasks as one array."""
 
 from collections.abc import Callable
 from typing import Final
@@ -14,20 +14,12 @@ _Readers = dict[str, Callable[[list[Task]], object]]
 
 # A reader for each field, because a compiled loop is twenty times as fast as `getattr`.
 _INTEGERS: Final[_Readers] = {
-    "task": lambda tasks: vec[i64]([task.id for task in tasks]),
-    "slot": lambda tasks: vec[i64]([task.slot for task in tasks]),
+    "id": lambda tasks: vec[i64]([task.id for task in tasks]),
     "task_class": lambda tasks: vec[i64]([task.rules.task_class for task in tasks]),
     "device": lambda tasks: vec[i64]([task.device for task in tasks]),
     "home": lambda tasks: vec[i64]([task.home for task in tasks]),
     "gateway": lambda tasks: vec[i64]([task.gateway for task in tasks]),
-    "queue": lambda tasks: vec[i64]([task.first_queue for task in tasks]),
-    "final_queue": lambda tasks: vec[i64]([task.queue for task in tasks]),
-    "server": lambda tasks: vec[i64]([task.server for task in tasks]),
-    "outcome": lambda tasks: vec[i64]([task.outcome for task in tasks]),
-    "hops": lambda tasks: vec[i64]([task.hops for task in tasks]),
-    "reroutes": lambda tasks: vec[i64]([task.reroutes for task in tasks]),
-    "fallbacks": lambda tasks: vec[i64]([task.fallbacks for task in tasks]),
-    "reschedules": lambda tasks: vec[i64]([task.reschedules for task in tasks]),
+    "queue": lambda tasks: vec[i64]([task.queue for task in tasks]),
 }
 _FLOATS: Final[_Readers] = {
     "arrival_s": lambda tasks: vec[float]([task.arrival_s for task in tasks]),
@@ -36,25 +28,15 @@ _FLOATS: Final[_Readers] = {
     "deadline_s": lambda tasks: vec[float]([task.deadline_s for task in tasks]),
     "result_bits": lambda tasks: vec[float]([task.result_bits for task in tasks]),
     "uplink_bps": lambda tasks: vec[float]([task.uplink_bps for task in tasks]),
-    "priority": lambda tasks: vec[float]([task.first_priority for task in tasks]),
-    "final_priority": lambda tasks: vec[float]([task.priority for task in tasks]),
-    "on_device": lambda tasks: vec[float]([task.on_device for task in tasks]),
-    "in_cloud": lambda tasks: vec[float]([task.in_cloud for task in tasks]),
-    "energy_j": lambda tasks: vec[float]([task.energy_j for task in tasks]),
-    "finish_s": lambda tasks: vec[float]([task.finish_s for task in tasks]),
-    "wait_s": lambda tasks: vec[float]([task.wait_s for task in tasks]),
-    "uplink_s": lambda tasks: vec[float]([task.uplink_s for task in tasks]),
-    "wired_s": lambda tasks: vec[float]([task.wired_s for task in tasks]),
-    "compute_s": lambda tasks: vec[float]([task.compute_s for task in tasks]),
-    "return_s": lambda tasks: vec[float]([task.return_s for task in tasks]),
-    "lost_s": lambda tasks: vec[float]([task.lost_s for task in tasks]),
+    "first_priority": lambda tasks: vec[float]([task.first_priority for task in tasks]),
+    "priority": lambda tasks: vec[float]([task.priority for task in tasks]),
 }
 _from_buffer: Final[Callable[..., Array]] = np.frombuffer
 _INT64: Final = np.dtype(np.int64)
 
 
 def column(tasks: list[Task], name: str) -> Array:
-    """A read-only array. `name` is that of a column of the tasks table, where it has one."""
+    """A read-only array."""
     if name in _INTEGERS:
         return integers(_INTEGERS[name](tasks))
     if name in _FLOATS:

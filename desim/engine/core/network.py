@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from .agenda import Agenda
@@ -29,7 +30,7 @@ class Network:
     ) -> None:
         self.agenda: Final = agenda
         self.log: Final = log
-        self.nodes: Final = nodes
+        self.nodes: Final = vec[Node](nodes)
         self.servers: Final = servers  # they are the first nodes
         self.wiring: Final = wiring
         self.reserved: Final = reserved  # whether any resource wants to be

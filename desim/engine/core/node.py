@@ -74,10 +74,6 @@ class Processor:
         self.stages: Final = Roster()
         self.backlog_cycles = 0.0  # all of their cycles, done or not
 
-    @property
-    def computes(self) -> bool:
-        return self.resource.capacity > 0
-
     def speedup(self, task_class: i64) -> float:
         return self._speedups[task_class] if len(self._speedups) else 1.0
 
@@ -127,6 +123,7 @@ class Node:
     ) -> None:
         self.index: Final = index
         self.processor: Final = processor
+        self.computes = processor is not None and processor.resource.capacity > 0
         self.relays: Final = relays  # whether routes may pass through it
         self.cell: Final = cell
         self.downlink: Final = downlink

@@ -1,14 +1,15 @@
 """What nodes draw, and the batteries that some of them draw it from."""
 
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from .agenda import BATTERIES, Agenda, Timer
+from .agenda import BATTERIES, NEVER, Agenda, Timer
+from .heap import OUTSIDE, Entry, Heap
 
 
-class Meter(Timer):
+class Meter(Entry):
     """Adds up a power that holds between the changes that it is told of."""
 
     def __init__(self) -> None:
@@ -57,23 +58,51 @@ class MainsMeter(Meter):
 
 
 @final
-class Battery(Meter):
-    """When it runs empty, its node is queued in `emptied`, for `Outages`."""
+class Batteries(Timer):
+    """One timer for all of them, whose own would lie far off and only slow the agenda down.
 
+    The nodes of those that run empty are queued in `emptied`, for `Outages`.
+    """
+
+    def __init__(self, agenda: Agenda) -> None:
+        super().__init__()
+        self._agenda: Final = agenda
+        self._draining: Final = Heap()
+        self.emptied: Final[list[int]] = []
+
+    def watch(self, battery: "Battery", empty_s: float) -> None:
+        """It will be empty then, or never, unless its power changes."""
+        self._draining.put(battery, empty_s, battery.node)
+        if empty_s < (NEVER if self.position == OUTSIDE else self.key):
+            self._agenda.set(self, empty_s, BATTERIES)
+
+    def fire(self, now: float) -> None:
+        """It may be early, since it isn't put off when a battery's power falls."""
+        while self._draining.slots[0].key <= now:
+            battery = cast(Battery, self._draining.slots[0])
+            self._draining.put(battery, NEVER, battery.node)
+            battery.run_empty(now)
+            self.emptied.append(battery.node)
+            self._agenda.pause()
+        self._agenda.cancel(self)
+        first = cast(Battery, self._draining.slots[0])
+        self.watch(first, first.key)
+
+
+@final
+class Battery(Meter):
     def __init__(
         self,
-        agenda: Agenda,
+        batteries: Batteries,
         node: i64,
-        emptied: list[int],
         capacity_j: float,
         charge_w: float,
         idle_w: float,
         kappa: float,
     ) -> None:
         super().__init__()
-        self._agenda: Final = agenda
-        self._node: Final = node
-        self._emptied: Final = emptied
+        self._batteries: Final = batteries
+        self.node: Final = node
         self._capacity_j: Final = capacity_j
         self._charge_w: Final = charge_w
         self._idle_w: Final = idle_w
@@ -98,13 +127,7 @@ class Battery(Meter):
         computing_w = self._kappa * (self.cpu_hz * self.cpu_hz) * self.cpu_rate
         drawn_w = (self._idle_w if self.is_up else 0.0) + computing_w + self._radio_w
         self.watts = 0.0 if self._is_dead else drawn_w - self._charge_w
-        if self.watts > 0:
-            self._agenda.set(self, now + self._level_j / self.watts, BATTERIES + self._node)
-        else:
-            self._agenda.cancel(self)
+        self._batteries.watch(self, now + self._level_j / self.watts if self.watts > 0 else NEVER)
 
-    def fire(self, now: float) -> None:
-        self._agenda.cancel(self)
+    def run_empty(self, now: float) -> None:
         self._level_j, self.since_s, self._is_dead = 0.0, now, not self.recovers
-        self._emptied.append(self._node)
-        self._agenda.pause()

@@ -17,6 +17,7 @@ def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
     for stage in processor.stages.flows:
         cast(Stage, stage).settle_energy(now)
     processor.resource.resize(cpu_hz, processor.core_hz, now)
+    network.nodes[processor.node].computes = True
     if network.log is not None:
         network.log.add(now, codes.NEW_CPU, NONE, NONE, processor.node, NONE, cpu_hz)
 

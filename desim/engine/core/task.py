@@ -130,11 +130,11 @@ class Task(Endpoint):
 
     def may_stay(self) -> bool:
         """Whether its device can and may compute it."""
-        return self.rules.on_device and self.network.processor(self.node.index).computes
+        return self.rules.on_device and self.node.computes
 
     def may_run_on(self, host: i64) -> bool:
         """The same for a server or the cloud, whether or not that is up."""
-        return self.rules.hosts[host] and self.network.processor(host).computes
+        return self.rules.hosts[host] and self.network.nodes[host].computes
 
     def can_send(self) -> bool:
         """Whether its gateway would take new work from it."""
