@@ -19,7 +19,10 @@ _EMBEDDING = 32
 
 
 class NearestHosts(Interface):
-    """A whole task's actions are its device, and its nearest servers in order of distance."""
+    """A whole task's actions are its device, and its most promising servers in order.
+
+    A task that has only the cloud keeps action 0, which then takes it there.
+    """
 
     @classmethod
     def of(cls, scenario: desim.Scenario, *_: Any, **__: Any) -> Interface:
@@ -38,6 +41,8 @@ class NearestHosts(Interface):
         rows = np.concatenate([rich.of_tasks(), pairs.reshape(len(tasks), -1)], axis=1)
         masks = np.ones((len(tasks), 1 + _NEAREST), dtype=bool)
         masks[:, 1:] = pairs[..., 0]
+        if not system.is_uniform:
+            masks[:, 0] = system.allowed(tasks).device | ~masks[:, 1]
         return rows, masks
 
     def servers_of(self, tasks: desim.Tasks, system: desim.SystemView, chosen: Ints) -> Ints:
@@ -45,11 +50,14 @@ class NearestHosts(Interface):
 
 
 def _hosts(tasks: desim.Tasks, system: desim.SystemView) -> Ints:
-    """The servers that are nearest to each task's home."""
+    """The servers nearest to each task's home or, if more sets them apart, where it ends first."""
+    count = len(system.cpu_hz)
+    if not system.is_uniform:
+        turn = (np.arange(count) - tasks.id[:, None] * _NEAREST) % count
+        return np.lexsort((turn, system.estimate(tasks).server_s))[:, :_NEAREST]
 
     def nearest(homes: Ints) -> Ints:
         # Each home breaks ties its own way, so that neighbours don't all pick the same server.
-        count = len(system.cpu_hz)
         turn = (np.arange(count) - homes[:, None]) % count / count
         return np.argsort(system.hops[homes] + turn, kind="stable")[:, :_NEAREST].copy()
 

@@ -18,6 +18,7 @@ CASES = [
     ("cloud3x10", {}),
     ("hotspot", BOTH),
     ("factory", {"time__slot": "10 ms"}),
+    ("hall", {"time__slot": "20 ms"}),
 ]
 
 
@@ -131,7 +132,7 @@ def test_unseeded_environments_differ_and_seeded_ones_go_on_alike():
 def test_resets_keep_no_old_episode():
     def simulations():
         gc.collect()
-        return sum(type(thing) is Simulation for thing in gc.get_objects())
+        return sum(issubclass(type(thing), Simulation) for thing in gc.get_objects())
 
     env = desim.parallel_env(detour())
     before = simulations()

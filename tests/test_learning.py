@@ -4,7 +4,9 @@ import json
 import math
 import shutil
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,12 @@ from support import ROOT, command, detour, load
 import desim
 from desim._plumbing.errors import PolicyWarning
 from desim.engine.scheduler_specs import class_of
-from desim.rl import Interface, Turn
+from desim.rl import Episode, Interface, Turn
 from desim.rl.learning import files, trainer
 from desim.rl.learning.memory import Memory
 from desim.rl.learning.networks import Mlp
+from desim.rl.learning.rollouts import Rollouts
+from desim.rl.learning.scheduler import BUNDLED
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
 
 ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
@@ -196,11 +200,60 @@ def test_training_resumes_after_a_kill(tmp_path, monkeypatch):
         desim.train(two_sizes(), "mappo", tmp_path, **options)
 
 
+def test_a_training_of_version_1_goes_on_under_its_rules(tmp_path):
+    """The checkpoint is from 0.1.0, after 16 of these 32 steps."""
+    shutil.copy(ROOT / "tests/saved/checkpoint-1" / files.CHECKPOINT, tmp_path)
+    settings = {"hidden": [2], "critic_hidden": [2], "envs": 2, "observation": "paper"}
+    options, steps = {"steps": 32, "settings": settings, "resume": True}, []
+    with pytest.raises(desim.InputError, match="started with another scenario"):
+        desim.train(load("detour", tasks__cycles=2e9), "maa2c", tmp_path, **options)
+    desim.train("detour", "maa2c", tmp_path, progress=lambda done, _: steps.append(done), **options)
+    assert steps == [32]
+    record = json.loads((tmp_path / "policy.json").read_text())
+    assert record["scenario"]["links"]["routing"] == "hops"
+    with warnings.catch_warnings(action="error"):
+        desim.simulate("detour", str(tmp_path))
+
+
+@pytest.mark.filterwarnings("error::desim._plumbing.errors.PolicyWarning")
+@pytest.mark.parametrize("folder", sorted(BUNDLED.iterdir()), ids=lambda folder: folder.name)
+def test_a_bundled_policy_knows_the_scenario_that_it_was_trained_for(folder):
+    desim.simulate(load(folder.name.partition("-")[2], time__slots=1), str(folder))
+
+
+def test_a_policy_of_today_warns_of_other_rules(tmp_path):
+    policy = desim.train("detour", "maa2c", tmp_path, steps=16, settings=SMALL)
+    with pytest.warns(PolicyWarning, match="other settings"):
+        desim.simulate(load("detour", tasks__returns=False), policy)
+
+
+@pytest.mark.filterwarnings("ignore:This run is too short")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_each_algorithm_trains_on_hall(tmp_path, algorithm):
+    scenario = load("hall", time={"slot": "0.1 s", "slots": 2}, groups__sensor__count=20)
+    settings = SMALL | {"envs": 1, "rollout": 32, "replay": 50}
+    policy = desim.train(scenario, algorithm, tmp_path, steps=64, settings=settings)
+    weights = safetensors.torch.load_file(tmp_path / files.WEIGHTS)
+    assert weights["standardise.count"] > 0
+    assert all(tensor.isfinite().all() for tensor in weights.values())
+    assert desim.simulate(scenario, policy).tasks.finish_s.notna().all()
+
+
+def test_each_placement_of_a_rescheduled_task_gets_its_reward():
+    """The task is given up when its server fails at 0.2 s, and then takes 1 s on its device."""
+    scenario = detour([("a", 0.2)], tasks__on_failure="reschedule")
+    interface, choices = Interface.of(scenario), iter([1, 0])
+    start = partial(Episode, scenario, 0, interface, "marginal")
+    rollouts = Rollouts(start, interface, 1, 0, torch.device("cpu"))
+    batch = rollouts.collect(lambda _: torch.tensor([[next(choices)]]), 2, with_following=False)
+    assert batch.rewards.flatten().tolist() == pytest.approx([-1.2, -1.2])
+
+
 def test_the_train_command_ends_with_a_comparison(tmp_path):
     result = command(
         "train", "detour", "-s", "maa2c", "--steps", 64, "--tune", "hidden=[8]", cwd=tmp_path
     )
-    assert all(name in result.stdout for name in ("maa2c", "greedy", "planner", "Mean cost"))
+    assert all(name in result.stdout for name in ("maa2c", "greedy", "planner", "Mean objective"))
     folder = tmp_path / "policies/maa2c-detour-0"
     assert {path.name for path in folder.iterdir()} == {
         "policy.json",

@@ -29,6 +29,14 @@ def test_it_beats_greedy(name, overrides, ratio):
     assert delays["planner"] <= ratio * delays["greedy"]
 
 
+@pytest.mark.filterwarnings("ignore:This run is too short")
+def test_it_keeps_up_with_earliest_finish_on_hall():
+    scenario = load("hall", time__slots=6, time__warmup_slots=1)
+    own, rival = (desim.simulate(scenario, s).summary for s in ("planner", "earliest_finish"))
+    assert own["mean_delay_s"] <= 1.02 * rival["mean_delay_s"]
+    assert own["on_time_ratio"] >= 0.99
+
+
 def test_it_splits_tasks_well():
     figures = means(load("cloud3x10", time__slots=1), "planner", 200)
     assert figures.mean_cost <= 0.69
@@ -123,7 +131,7 @@ def test_a_tasks_harm_is_what_the_others_gain_without_it():
     assert everyone.harm == pytest.approx(gains)
 
 
-@pytest.mark.filterwarnings("ignore::desim.OverloadWarning")
+@pytest.mark.filterwarnings("ignore::desim.OverloadWarning", "ignore:This run is too short")
 @pytest.mark.parametrize("scheduler", ["on_device", "local_edge", "random", "greedy", "planner"])
 @pytest.mark.parametrize("name", [*bundled(), "everything"])
 def test_every_rule_runs_on_every_scenario(name, scheduler):

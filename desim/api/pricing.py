@@ -12,6 +12,7 @@ import numpy as np
 from .. import model
 from .._plumbing.arrays import Floats, Ints
 from . import placement
+from .access import Access
 from .system import SystemView
 from .tasks import Tasks
 
@@ -38,13 +39,15 @@ class PlanPrice:
         self._left_s = tasks.arrival_s + tasks.deadline_s - system.now_s
         shared, on_servers = system.sharing_exponents
         self._exponents = np.array([0, shared, 0, on_servers, 0, shared])[:, None]
-        self._describe_resources(tasks, system)
+        access = Access(tasks, system)
+        self._describe_resources(tasks, system, access)
+        self._describe_results(tasks, system)
 
         device_hz = self._capacity[DEVICE]
         self._heat_j = model.compute_energy_j(system.kappa[tasks.device], device_hz, tasks.cycles)
-        self._power_w = system.power_w[tasks.device]
+        self._power_w = access.power_w
         self.restart = model.task_cost(0, 0, tasks.cycles / device_hz, self._heat_j, self._prices)
-        self._enter_earlier_work(tasks, system)
+        self._enter_earlier_work(tasks, system, access)
         self._use = self._use_of(slice(None), fractions)
         np.add.at(self._weights, self._resource, self._use.weight)
         np.add.at(self._paces, self._resource, self._use.pace)
@@ -108,9 +111,16 @@ class PlanPrice:
 
     def _cost(self, tasks: Ints | slice, seconds: Floats, fractions: Floats) -> Floats:
         """Each task's cost under each option, from its seconds on each resource."""
-        latency_s = self._latency_s[:, tasks, None] * (fractions[1:] > 0)
-        delay_s = model.split_delay_s(
+        latency_s, on_device_s = (
+            self._latency_s[:, tasks, None] * (fractions[1:] > 0),
             seconds[DEVICE],
+        )
+        if self._return_s is not None:
+            fixed_s, scaled_s = self._return_s[:, :, tasks, None]
+            back_s = fixed_s * (fractions > 0) + scaled_s * fractions
+            latency_s, on_device_s = latency_s + back_s[1:], on_device_s + back_s[0]
+        delay_s = model.split_delay_s(
+            on_device_s,
             seconds[CELL],
             seconds[WIRE] + seconds[SERVER] + latency_s[0],
             seconds[LINE] + seconds[CLOUD] + latency_s[1],
@@ -140,32 +150,60 @@ class PlanPrice:
         pace = work / (np.maximum(weight, 1e-100) * self._capacity[:, tasks])
         return Use(weight, pace, work / self._cap[:, tasks])
 
-    def _describe_resources(self, tasks: Tasks, system: SystemView) -> None:
-        home, servers, bits, cycles = tasks.home, self.servers, tasks.size_bits, tasks.cycles
-        route = np.array([system.seconds_per_bit[home, servers], system.latency_s[home, servers]])
+    def _describe_resources(self, tasks: Tasks, system: SystemView, access: Access) -> None:
+        gateway, servers, bits, cycles = access.gateway, self.servers, tasks.size_bits, tasks.cycles
+        route = np.array(
+            [access.seconds_per_bit[gateway, servers], access.latency_s[gateway, servers]]
+        )
         route[route == np.inf] = 0  # no plan sends work where there is no way
-        cloud_bps, cloud_latency_s = _ways_to_cloud(home, system)
-        self._latency_s = np.array([route[1], cloud_latency_s])
-        device_hz, channel_hz = system.device_cpu_hz[tasks.device], system.channel_hz[home]
+        line, cloud_bps, cloud_latency_s = _ways_to_cloud(tasks, system)
+        access_s = [tasks.access_s_at(index) for index in range(len(tasks))]
+        self._latency_s = np.array([route[1], cloud_latency_s]) + access_s
+        device_hz = access.device_hz
+        uplink, width, channel = access.uplink, access.bandwidth_hz, access.channel_hz
+        if _radio_is_the_limit(system):
+            uplink = tasks.device
+            width = np.where(system.is_cabled[tasks.device], width, channel)
         lanes = 1.0 if system.scenario.links.contention else np.inf
-        resources: list[
-            Any
-        ] = [  # which one, all of the task's work on it, its capacity and its cap
+        cpu = access.cpu_hz[servers], access.cpu_per_task_hz[servers]
+        # Which one, all of the task's work on it, its capacity and its cap
+        resources: list[Any] = [
             (tasks.device, cycles, device_hz, device_hz),
-            (home, bits / tasks.uplink_bps * channel_hz, system.bandwidth_hz[home], channel_hz),
-            (home * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
-            (servers, cycles, system.cpu_hz[servers], system.cpu_per_task_hz[servers]),
-            (home, bits, lanes * cloud_bps, cloud_bps),
+            (uplink, bits / tasks.uplink_bps * channel, width, channel),
+            (gateway * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
+            (servers, access.cycles_on(servers), *cpu),
+            (line, bits, lanes * cloud_bps, cloud_bps),
             (0, cycles, system.cloud_cpu_hz or 1, system.cloud_cpu_per_task_hz or 1),
         ]
-        table = np.empty((4, len(resources), len(home)))
+        table = np.empty((4, len(resources), len(tasks)))
         for row, resource in enumerate(resources):
             table[0, row], table[1, row], table[2, row], table[3, row] = resource
         which, self._work, self._capacity, self._cap = table
         keys = which * len(resources) + np.arange(len(resources))[:, None]
         self._resource = np.unique(keys).searchsorted(keys)
 
-    def _enter_earlier_work(self, tasks: Tasks, system: SystemView) -> None:
+    def _describe_results(self, tasks: Tasks, system: SystemView) -> None:
+        """The way back from each place: the time that any part takes, and that by its share."""
+        self._return_s: Floats | None = None
+        if not any(map(tasks.returns_at, range(len(tasks)))):
+            return
+        plan = system.plan(tasks)
+        whole_s = np.array(
+            [
+                [
+                    plan.return_s(task, place)
+                    for place in (placement.ON_DEVICE, host, placement.CLOUD)
+                ]
+                for task, host in enumerate(self.servers.tolist())
+            ]
+        ).T
+        whole_s[whole_s == np.inf] = 0
+        # A result of some size is taken to meet the latency of the way out.
+        out_s = np.concatenate([np.zeros((1, len(tasks))), self._latency_s])
+        fixed_s = np.where(tasks.result_bits > 0, np.minimum(whole_s, out_s), whole_s)
+        self._return_s = np.array([fixed_s, whole_s - fixed_s])
+
+    def _enter_earlier_work(self, tasks: Tasks, system: SystemView, access: Access) -> None:
         # By resource: the weights that divide it, and the seconds that each further weight adds.
         self._weights, self._paces = np.zeros((2, self._resource.max() + 1))
         placed, backlog = system.active_tasks, system.backlog_cycles
@@ -176,7 +214,7 @@ class PlanPrice:
             return
         users, work = np.zeros((2, *self._work.shape))
         users[DEVICE], work[DEVICE] = system.device_load(tasks.device)
-        users[CELL] = system.active_uplinks[tasks.home]
+        users[CELL] = 0 if _radio_is_the_limit(system) else access.active_uplinks
         work[CELL] = users[CELL] * self._work[CELL] / 2
         users[SERVER], work[SERVER] = placed[self.servers], backlog[self.servers]
         users[CLOUD], work[CLOUD] = system.cloud_active_tasks, system.cloud_backlog_cycles
@@ -184,18 +222,30 @@ class PlanPrice:
         self._weights[self._resource], self._paces[self._resource] = users * weight, users * pace
 
 
-def _ways_to_cloud(homes: Ints, system: SystemView) -> tuple[Floats, Floats]:
-    """The rate and the latency from each home, by another server if its own link is down."""
-    if system.cloud is None:
-        return np.ones(len(homes)), np.zeros(len(homes))
-    rate_bps, latency_s = system.cloud_bps, system.cloud_latency_s.copy()
-    for home in set(homes.tolist()):
-        if (route := system.path(home, placement.CLOUD)) and len(route.rates_bps) > 1:
-            rate_bps[home] = 1 / sum(1 / rate for rate in route.rates_bps)
-            latency_s[home] = route.latency_s
-    return rate_bps[homes], latency_s[homes]
+def _radio_is_the_limit(system: SystemView) -> bool:
+    """Whether cells have no limit, so that all that a device's tasks share is its one radio."""
+    radio = system.scenario.radio
+    return bool(radio and radio.rate and radio.transfers_per_device == 1)
+
+
+def _ways_to_cloud(tasks: Tasks, system: SystemView) -> tuple[Ints, Floats, Floats]:
+    """For each task, the node whose link it takes, and its live route's rate and latency."""
+    nodes, cloud = len(system.node_names), system.scenario.cloud
+    rate_bps, latency_s, line = np.ones(nodes), np.zeros(nodes), np.arange(nodes)
+    gateways = tasks.gateway
+    for gateway in set(gateways.tolist()) if cloud else ():
+        if route := system.path(gateway, placement.CLOUD):
+            rates = route.rates_bps
+            rate_bps[gateway] = 1 / sum(1 / rate for rate in rates) if rates[1:] else rates[0]
+            latency_s[gateway] = route.latency_s
+            if not system.is_uniform:
+                line[gateway] = route.nodes[-2]
+        elif gateway < len(system.cpu_hz):  # an environment's policy may choose it nonetheless
+            rate_bps[gateway] = system.cloud_bps[gateway] or 1
+            latency_s[gateway] = system.cloud_latency_s[gateway]
+    return line[gateways], rate_bps[gateways], latency_s[gateways]
 
 
 def groups_by_home(tasks: Tasks, size: int) -> list[Ints]:
     """The batch in groups of at most `size` neighbours, so that exact pricing stays linear."""
-    return np.array_split(np.argsort(tasks.home, kind="stable"), -(-len(tasks) // size))
+    return np.array_split(np.argsort(tasks.gateway, kind="stable"), -(-len(tasks) // size))

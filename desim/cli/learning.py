@@ -77,7 +77,7 @@ def train(
         results = conduct(trial, progress=progress)
 
     curve = [line.split(",") for line in (out / "curve.csv").read_text().splitlines()[1:]]
-    display.show_table(curve[::-5][::-1], ["Steps", "CPU seconds", "Mean cost"], left=0)
+    display.show_table(curve[::-5][::-1], ["Steps", "CPU seconds", "Mean objective"], left=0)
     print(f"\nOn {_EVALUATION_SEEDS} seeds that training never saw, with 95% intervals\n")
     header, *rows = results.rows()
     display.show_table(rows, header)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._plumbing.arrays import Bools, Floats, Ints
 from ..api.placement import CLOUD, ON_DEVICE, Placement
+from ..api.plan import Allowed
 from ..api.system import SystemView
 from ..api.tasks import Tasks
 from .homes import by_home
@@ -54,7 +55,7 @@ class Actions:
         return len(self.table[0])
 
     def masks(self, tasks: Tasks, system: SystemView) -> Bools:
-        """For each task, the actions that can be carried out now."""
+        """For each task, the actions that use only places where it can and may go now."""
 
         def reachable(homes: Ints) -> Bools:
             server, fractions = self.table
@@ -67,9 +68,22 @@ class Actions:
             allowed[:, 0] = True
             return allowed
 
-        allowed: Bools = by_home(tasks, system, self, reachable)
+        if system.is_uniform:
+            allowed: Bools = by_home(tasks, system, self, reachable)
+        else:
+            allowed = self._within(system.allowed(tasks), tasks.home)
         if self.splits and not tasks.splittable.all():
             allowed &= tasks.splittable[:, None] | self.whole
+        return allowed
+
+    def _within(self, places: Allowed, home: Ints) -> Bools:
+        server, (on_device, on_server, in_cloud) = self.table[0], self.table[1] > 0
+        named = np.where(server == _HOME, home[:, None], server)
+        allowed: Bools = np.take_along_axis(places.server, named, axis=1)
+        # An action that gives its server nothing has a copy for each. A task needs at least one.
+        has_none = ~places.server.any(axis=1, keepdims=True)
+        allowed |= ~on_server & ((server == _HOME) | (has_none & (named == home[:, None])))
+        allowed &= (places.device[:, None] | ~on_device) & (places.cloud[:, None] | ~in_cloud)
         return allowed
 
     def servers_of(self, tasks: Tasks, chosen: Ints) -> Ints:

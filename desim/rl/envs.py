@@ -115,6 +115,11 @@ class _Shared:
         """The batch that is being decided."""
         return self._game.episode.tasks
 
+    @property
+    def replaced_actions(self) -> int:
+        """How many of this episode's actions would have been an error, and were replaced."""
+        return self._game.episode.replaced
+
     def run(self) -> Run:
         """The finished episode, with the tables of the `trace` option."""
         return self._game.episode.run()

@@ -6,10 +6,10 @@ import numpy as np
 
 from .._plumbing.arrays import Floats, Ints
 from .._plumbing.errors import InputError, suggestion
+from ..api.placement import CLOUD
 from ..engine import compiled
 from ..engine.orders import PlacementChecker
 from ..engine.runner import finished_run
-from ..engine.simulation import Simulation
 from ..scenario import Scenario
 from ..trace import codes
 from ..trace.codes import LOW_QUEUE
@@ -18,6 +18,7 @@ from ..trace.recorder import Sink, Trace
 from ..trace.run import Run
 from .interface import Interface, Turn
 from .marginal import Harm
+from .unmade import WatchedSimulation
 
 Reward = Literal["team", "penalised", "marginal"]
 REWARDS = get_args(Reward)
@@ -52,13 +53,14 @@ class Episode:
         if reward not in REWARDS:
             raise InputError(f"There is no reward {reward!r}. {suggestion(str(reward), REWARDS)}")
         self._interface, self._reward, self._sink = interface, reward, Sink(trace)
-        self._simulation = Simulation(scenario, seed, self._sink, observed=True)
+        self._simulation = WatchedSimulation(scenario, seed, self._sink)
         self.system = self._simulation.system
         self._checker = PlacementChecker("The policy", self.system, low_queue_to_cloud)
         self._low_queue_to_cloud = low_queue_to_cloud and bool(scenario.cloud)
         self.has_own_rewards = reward != "team"
         self._harm = Harm()
         self._harm_by_task: dict[int, float] = {}
+        self.replaced = 0  # the actions that would have been an error
         self.turn: Turn | None = None
         self._next_batch()
 
@@ -70,19 +72,23 @@ class Episode:
         if self._turns:
             self.turn = self._turns.pop(0)
             return _NOTHING
-        interface = self._interface
-        servers = interface.servers_of(tasks, self.system, self._chosen)
+        simulation, system = self._simulation, self.system
+        decision = self._interface.decision(tasks, system, self._chosen)
+        self.replaced += len(decision.replaced)
         if self._reward == "marginal":
-            fractions = interface.actions.fractions_of(self._chosen)
+            fractions = decision.fractions()
             if self._low_queue_to_cloud:
-                fractions[:, tasks.queue == LOW_QUEUE] = [[0], [0], [1]]
-            harm = self._harm.of(tasks, self.system, servers, fractions)
+                low = np.flatnonzero(tasks.queue == LOW_QUEUE).tolist()
+                fractions[:, [i for i in low if system.allows(tasks, i, CLOUD)]] = [[0], [0], [1]]
+            harm = self._harm.of(tasks, system, decision.servers, fractions)
             self._harm_by_task.update(zip(tasks.id.tolist(), harm.tolist(), strict=True))
-        placement = interface.actions.placement(servers, self._chosen)
-        self._simulation.place(self._checker.orders(placement, tasks))
+        simulation.place(self._checker.orders(decision.placement(), tasks))
         self._next_batch()
-        finished = self._simulation.take_finished()
-        return _NOTHING if finished is None else self._feedback(finished)
+        finished = simulation.take_finished()
+        feedback = _NOTHING if finished is None else self._feedback(finished)
+        if simulation.has_batteries and (unmade := simulation.take_unmade(finished)):
+            return feedback._replace(team=feedback.team - self._charge_for(unmade))
+        return feedback
 
     def close(self) -> None:
         self._simulation.close()
@@ -100,6 +106,13 @@ class Episode:
         else:
             self.turn, *self._turns = self._interface.turns(tasks, self.system)
             self._chosen = np.zeros(len(tasks), dtype=np.int64)
+
+    def _charge_for(self, unmade: Finished) -> float:
+        """Each counts in full as a dropped task, or else it would pay to empty a battery."""
+        if self._reward != "penalised":
+            return float(unmade.cost.sum())
+        penalty = _INTERRUPTION_PENALTY + _DEADLINE_PENALTY
+        return float((_DELAY_SCALE * unmade.deadline_s + penalty).sum())
 
     def _feedback(self, finished: Finished) -> Feedback:
         cost = finished.cost

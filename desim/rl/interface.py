@@ -16,6 +16,7 @@ from ..scenario import Scenario
 from ..world.plant import Plant
 from . import observations
 from .actions import Actions
+from .decision import Decision
 from .observations import Rich
 
 Agents = Literal["device", "server"]
@@ -122,8 +123,8 @@ class Interface:
     def seat(self, rows: Array, masks: Bools, seats: Ints, tasks: Ints) -> Turn:
         seated = np.zeros((self.seats, self.features), dtype=np.float32)
         allowed = np.zeros((self.seats, self.choices), dtype=bool)
-        seated[seats], allowed[seats] = rows[tasks], masks[tasks]
         allowed[:, 0] = True
+        seated[seats], allowed[seats] = rows[tasks], masks[tasks]
         return Turn(seated, allowed, seats, tasks)
 
     def observe(self, tasks: Tasks, system: SystemView) -> tuple[Array, Bools]:
@@ -145,6 +146,9 @@ class Interface:
     def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
         """The server of each task's action, or its home if that needs none."""
         return self.actions.servers_of(tasks, chosen)
+
+    def decision(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Decision:
+        return Decision(self.actions, tasks, system, self.servers_of(tasks, system, chosen), chosen)
 
     @cached_property
     def _everyone(self) -> Ints:

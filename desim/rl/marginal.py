@@ -25,7 +25,8 @@ class Harm:
         plan = PlanPrice(tasks, system, servers, fractions)
         # While a server is down, its cell's tasks cost what they do on their devices, not the mean.
         usual = self._cost / self._tasks if self._tasks else plan.restart.mean() / 2
-        each_slot = np.bincount(tasks.home, plan.restart - usual, len(system.cpu_hz)).clip(min=0)
+        count = len(system.cpu_hz)
+        each_slot = np.bincount(tasks.gateway, plan.restart - usual, count)[:count].clip(min=0)
         outage_cost = each_slot * system.scenario.interruptions.duration_slots
         harm = np.empty(len(tasks))
         for group in groups_by_home(tasks, _TASKS_IN_A_GROUP):

@@ -1,4 +1,7 @@
-"""Three schedulers to copy. Run one with: desim run hotspot -s schedulers.py:SoonestDone"""
+"""Three schedulers to copy. Run one with: desim run hotspot -s schedulers.py:SoonestDone
+
+The first two are written for speed, and take no heed of `run_on`. The last suits any plant.
+"""
 
 import numpy as np
 
@@ -28,7 +31,7 @@ class SoonestDone(desim.Scheduler):
             running_s = left / system.cpu_hz + task.cycles / system.cpu_per_task_hz
             done_s = max(task.size_bits, 1) * per_bit_s + running_s
             server = int(done_s.argmin())
-            if done_s[server] < task.cycles / system.device_cpu_hz[task.device]:
+            if done_s[server] * system.device_cpu_hz[task.device] < task.cycles:
                 left[server] += task.cycles
                 choices.append(server)
             else:
@@ -45,9 +48,12 @@ class AvoidsFlakyServers(desim.Scheduler):
 
     def observe(self, finished: desim.Finished) -> None:
         self.distrust *= 0.95
-        np.add.at(self.distrust, finished.home, 0.02 * finished.fallbacks)
+        np.add.at(self.distrust, finished.server, 0.02 * finished.fallbacks)
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        trusts = self.rng.random(len(tasks)) > self.distrust[tasks.home]
-        usable = trusts & system.up[tasks.home]
-        return desim.Placement(np.where(usable, tasks.home, desim.ON_DEVICE))
+        server_s, device_s, _ = system.estimate(tasks)  # infinite where a task can't or may not go
+        best, may_stay = server_s.argmin(axis=1), device_s < np.inf
+        trusts = self.rng.random(len(tasks)) > self.distrust[best]
+        usable = (server_s.min(axis=1) < np.inf) & (trusts | ~may_stay)
+        otherwise = np.where(may_stay, desim.ON_DEVICE, desim.CLOUD)
+        return desim.Placement(np.where(usable, best, otherwise))

@@ -12,7 +12,7 @@ class Planner(desim.Scheduler):
     """Minimises each batch's expected cost by local search over servers and splits."""
 
     def __init__(self, nearest: int = 12) -> None:
-        """Each task considers its `nearest` reachable servers."""
+        """Each task considers the `nearest` servers that it may use, of each speedup."""
         if not isinstance(nearest, int) or nearest < 1:
             raise desim.InputError(f"planner's nearest is {nearest!r}. It must be 1 or more.")
         self._nearest = nearest
@@ -29,7 +29,6 @@ class Planner(desim.Scheduler):
         targets = self._servers.search(tasks)
         if not self._splits:
             return desim.Placement(targets)
-        free = system.up[tasks.home] & tasks.splittable
-        if self.low_queue_to_cloud and system.cloud_cpu_hz:
-            free &= tasks.queue != desim.LOW_QUEUE
-        return split(tasks, system, np.array(targets), free, list(self._servers.risk.outage_cost))
+        servers, outage_cost = self._servers.servers(), list(self._servers.risk.outage_cost)
+        moves_low_queue = bool(self.low_queue_to_cloud)
+        return split(tasks, system, targets, servers, moves_low_queue, outage_cost)

@@ -50,6 +50,56 @@ class Account:
 
 
 @final
+class Uplink:
+    """One device's use of a cell or a cable. With one radio, its tasks go `in_turn` as one user."""
+
+    def __init__(self, account: Account, in_turn: bool) -> None:
+        self.account: Final = account
+        self._in_turn: Final = in_turn
+        self._queued: i64 = 0
+        self._work = 0.0
+
+    def clear(self) -> None:
+        self._queued, self._work = 0, 0.0
+
+    def book(self, sign: i64, work: float) -> None:
+        account, users = self.account, sign
+        if self._in_turn:
+            if self._queued and self._queued + sign:
+                users = 0
+            self._queued += sign
+            self._work = self._work + float(sign) * work if self._queued else 0.0
+        account.reset(account.users + users, account.work + float(sign) * work)
+
+    def extra(self, work: float) -> float:
+        if not self._queued:
+            return self.account.extra(work)
+        return (work + (float(self._queued) * work + self._work) / 2) * self.account.unit_cost
+
+    def next_delay(self, work: float) -> float:
+        """The cost of the time until one more task is through."""
+        account = self.account
+        if not self._queued:
+            return work * account.next_unit_cost
+        return (self._work + work) * account.unit_cost
+
+    def wait(self, own_work: float) -> float:
+        """The cost of a task's mean wait for the others. `own_work` is what it has booked."""
+        return (self._work - own_work) / 2 * self.account.unit_cost if self._queued else 0.0
+
+
+@final
+class DeviceAccount(Account):
+    """A device's CPU, or the stand-in of one that can't compute."""
+
+    def __init__(self, cpu_hz: float, price: float, kappa: float, power_w: float) -> None:
+        super().__init__(cpu_hz, cpu_hz, price)
+        self.kappa: Final = kappa
+        self.power_w: Final = power_w
+        self.uplink: Uplink | None = None  # that of its latest task
+
+
+@final
 class ServerAccount(Account):
     """A CPU that may be interrupted. `loss` is all that an interruption would cost."""
 

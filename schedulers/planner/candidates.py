@@ -1,11 +1,11 @@
-"""The places that are worth a look from each home, and the way to each."""
+"""The places that are worth a look from each gateway for each class, and the way to each."""
 
 from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from desim import CLOUD, HostView, Route, SystemView
+from desim import CLOUD, HostView, Route, SystemView, Tasks
 
 from .accounts import Account, ServerAccount
 from .risk import Risk
@@ -16,9 +16,10 @@ class Way:
     """Costs are those of a task that has the way to itself. `links` are those that it may share."""
 
     def __init__(
-        self, host: ServerAccount, per_bit: float, fixed: float, links: vec[Account]
+        self, host: ServerAccount, speedup: float, per_bit: float, fixed: float, links: vec[Account]
     ) -> None:
         self.host: Final = host
+        self.effort: Final = 1 / speedup  # the host's cycles for each of the task's
         self.per_bit: Final = per_bit
         self.fixed: Final = fixed
         self.links: Final = links
@@ -26,7 +27,7 @@ class Way:
 
 @final
 class Ways:
-    """The ways from one home, which is the first of them. There are none while it is down."""
+    """The ways to servers, the most promising first, and then any to the cloud."""
 
     def __init__(self, ways: vec[Way], cloud_bps: float) -> None:
         self.all: Final = ways
@@ -51,6 +52,9 @@ class Candidates:
         self._links: Final[dict[tuple[int, int], Account]] = {}
         self._known: dict[int, Ways] = {}
         self._cloud_bps = vec[float]()
+        self._classes: Final[i64] = len(system.class_names)
+        self._speedups: Final[dict[int, dict[float, int]]] = {}
+        self.none: Final = Ways(vec[Way](), 0.0)
 
     def refresh(self) -> None:
         """Call this before each batch."""
@@ -58,34 +62,57 @@ class Candidates:
         if self._system.cloud is not None:
             self._cloud_bps = vec[float](self._system.cloud_bps)
 
-    def ways(self, home: i64) -> Ways:
-        cloud_bps = self._cloud_bps[home] if len(self._cloud_bps) else 0.0
-        ways = self._known.get(home)
+    def ways(self, tasks: Tasks, index: i64) -> Ways:
+        """Those from a task's gateway, whether or not its own cable is up."""
+        cloud_bps = self._cloud_bps[tasks.home_at(index)] if len(self._cloud_bps) else 0.0
+        key = tasks.gateway_at(index) * self._classes + tasks.task_class_at(index)
+        ways = self._known.get(key)
         if ways is None or ways.cloud_bps != cloud_bps:
-            ways = self._known[home] = Ways(vec[Way](self._find(home)), cloud_bps)
+            ways = self._known[key] = Ways(vec[Way](self._find(tasks, index)), cloud_bps)
         return ways
 
-    def _find(self, home: i64) -> list[Way]:
+    def _find(self, tasks: Tasks, index: i64) -> list[Way]:
         system, ways = self._system, []
-        for server in self._nearest_servers(home):
-            path = system.path(home, server)
-            assert path is not None
-            host = self._host(server, system.server(server))
-            ways.append(self._way(host, path))
-        cloud, path = system.cloud, system.path(home, CLOUD)
-        if cloud is not None and path is not None:
-            ways.append(self._way(self._host(CLOUD, cloud), path))
+        gateway, task_class = tasks.gateway_at(index), tasks.task_class_at(index)
+        # Each speedup has its own nearest servers, so that no accelerator hides behind others.
+        for speedup, count in self._speedups_for(task_class).items():
+            for server in self._nearest_servers(tasks, index, speedup, count):
+                path = system.path(gateway, server)
+                assert path is not None
+                ways.append(self._way(self._host(server, system.server(server)), speedup, path))
+        cloud, path = system.cloud, system.path(gateway, CLOUD)
+        if cloud is not None and path is not None and system.permits(tasks, index, CLOUD):
+            ways.append(self._way(self._host(CLOUD, cloud), 1.0, path))
         return ways
 
-    def _nearest_servers(self, home: i64) -> list[int]:
-        """Among equally near servers, the faster come first."""
-        system = self._system
+    def _speedups_for(self, task_class: i64) -> dict[float, int]:
+        """How many servers have each speedup, the highest first."""
+        counts = self._speedups.get(task_class)
+        if counts is None:
+            system, counts = self._system, {}
+            servers = range(len(system.server_names))
+            for speedup in sorted([system.server(s).speedup(task_class) for s in servers])[::-1]:
+                counts[speedup] = counts.get(speedup, 0) + 1
+            self._speedups[task_class] = counts
+        return counts
+
+    def _nearest_servers(self, tasks: Tasks, index: i64, speedup: float, count: i64) -> list[int]:
+        """Of the `count` with that speedup. Among those equally far, the faster come first."""
+        system, gateway = self._system, tasks.gateway_at(index)
         ranked: list[tuple[float, float, int]] = []
-        while (server := system.nearest(home, len(ranked))) is not None:
-            hops = system.hops_between(home, server)
-            if len(ranked) >= self._nearest and hops > ranked[-1][0]:
+        rank: i64 = 0
+        while count and (server := system.nearest(gateway, rank)) is not None:
+            rank += 1
+            view = system.server(server)
+            if view.speedup(tasks.task_class_at(index)) != speedup:
+                continue
+            count -= 1
+            if not system.permits(tasks, index, server):
+                continue
+            distance = system.distance(gateway, server)
+            if len(ranked) >= self._nearest and distance > ranked[-1][0]:
                 break
-            ranked.append((hops, -system.server(server).cpu_hz, server))
+            ranked.append((distance, -view.cpu_hz, server))
         ranked.sort()
         return [entry[2] for entry in ranked[: self._nearest]]
 
@@ -98,7 +125,7 @@ class Candidates:
             self._hosts[target] = host
         return host
 
-    def _way(self, host: ServerAccount, path: Route) -> Way:
+    def _way(self, host: ServerAccount, speedup: float, path: Route) -> Way:
         nodes, rates_bps, latency_s = path
         links: list[Account] = []
         per_bit = 0.0
@@ -111,4 +138,4 @@ class Candidates:
                         rate, rate, self._price
                     )
                 links.append(link)
-        return Way(host, per_bit, self._price * latency_s, vec[Account](links))
+        return Way(host, speedup, per_bit, self._price * latency_s, vec[Account](links))

@@ -1,18 +1,34 @@
 """One task as the search sees it: its costs, and its place in the plan."""
 
+import math
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from desim import ON_DEVICE, Tasks
+from desim import DEFER, ON_DEVICE, Plan, Tasks
 
-from .accounts import Account
+from .accounts import DeviceAccount, Uplink
 from .candidates import Way, Ways
+
+_NEVER_S: Final = 1e9  # for a result without a way, since the search can't sum infinities
+
+
+@final
+class Recovery:
+    """What becomes of a class's tasks when their server fails."""
+
+    def __init__(self, on_failure: str | None, detection_s: float) -> None:
+        self.falls_back: Final = on_failure in (None, "device")  # if the task may stay
+        self.drops: Final = on_failure == "drop"
+        self.detection_s: Final = detection_s
 
 
 @final
 class Job:
-    """`prices` are those of a late task, of a second and of a joule, as in `model.task_cost`."""
+    """`prices` are those of a late task, of a second and of a joule, as in `model.task_cost`.
+
+    `plan` estimates its result's way, and is None if that takes no time.
+    """
 
     def __init__(
         self,
@@ -20,30 +36,47 @@ class Job:
         index: i64,
         now: float,
         prices: tuple[float, float, float],
-        kappa: float,
-        power_w: float,
-        device: Account,
-        cell: Account,
+        device: DeviceAccount,
+        may_stay: bool,
+        uplink: Uplink,
         ways: Ways,
+        plan: Plan | None,
+        recovery: Recovery,
     ) -> None:
         per_late, per_second, per_joule = prices
         bits, cycles = tasks.size_bits_at(index), tasks.cycles_at(index)
         cpu_hz, air_s = device.capacity, bits / tasks.uplink_bps_at(index)
         left_s = tasks.arrival_s_at(index) + tasks.deadline_s_at(index) - now
-        self.home: Final = tasks.home_at(index)
+        self._index: Final = index
+        self._plan: Final = plan
+        self._per_second: Final = per_second
+        self._home: Final = tasks.home_at(index)
+        self.owner: Final = tasks.device_at(index)
+        self.gateway: Final = tasks.gateway_at(index)
         self.bits: Final = bits
         self.cycles: Final = cycles
-        self.spectrum: Final = air_s * cell.cap  # seconds on one hertz
+        self.spectrum: Final = air_s * uplink.account.cap  # seconds on one hertz, or a cable's bits
         self.deadline: Final = per_second * left_s  # the cost of delay beyond which it is late
         self.late: Final = per_late * (1 + tasks.priority_at(index))  # the cost of being late
         # The cost of the device's energy for computing it, and for sending it
-        self.heat: Final = per_joule * (kappa * (cpu_hz * cpu_hz) * cycles)
-        self.on_air: Final = per_joule * (power_w * air_s)
-        restart = self.heat + per_second * cycles / cpu_hz
-        # The cost of running it alone on its device
-        self.restart: Final = restart + (self.late if cycles / cpu_hz > left_s else 0.0)
+        self.heat: Final = per_joule * (device.kappa * (cpu_hz * cpu_hz) * cycles)
+        self.on_air: Final = per_joule * (device.power_w * air_s)
+        # The cost of the time that sending adds to its own bits, and of its result's if it stays
+        self.access: Final = per_second * tasks.access_s_at(index)
+        self.delivery: Final = per_second * _return_s(plan, index, ON_DEVICE) if may_stay else 0.0
+        setback_s = 0.0
+        if recovery.drops:
+            setback_s = max(left_s, 0.0)
+        elif not (recovery.falls_back and may_stay):
+            setback_s = recovery.detection_s + air_s
+        alone = self.heat + per_second * cycles / cpu_hz + self.delivery
+        # The cost of running it alone on its device, and its cost if its server fails
+        self._alone: Final = alone + (self.late if cycles / cpu_hz > left_s else 0.0)
+        again = alone + per_second * setback_s
+        self.restart: Final = again + (self.late if cycles / cpu_hz + setback_s > left_s else 0.0)
         self.device: Final = device
-        self.cell: Final = cell
+        self.may_stay: Final = may_stay
+        self.uplink: Final = uplink
         self.ways: Final = ways
 
         self.way: Way | None = None  # None while it stays on its device
@@ -51,7 +84,20 @@ class Job:
         self.margin = 0.0  # what it adds to the cost of that CPU
 
     def target(self) -> i64:
-        return ON_DEVICE if self.way is None else self.way.host.target
+        if self.way is None:
+            return ON_DEVICE if self.may_stay else DEFER
+        return self.way.host.target
+
+    def server(self) -> i64:
+        """Its target if that is a server, or else its first server, or else its home."""
+        server = self.target()
+        if server < 0 and len(self.ways.all):
+            server = self.ways.all[0].host.target
+        return server if server >= 0 else self._home
+
+    def way_back(self, way: Way) -> float:
+        """The cost of its result's time."""
+        return self._per_second * _return_s(self._plan, self._index, way.host.target)
 
     def book(self, sign: i64) -> None:
         """Enter it in the accounts of its place, or with a sign of -1 take it out."""
@@ -60,10 +106,9 @@ class Job:
             self.device.book(sign, self.cycles)
             return
         host, factor = way.host, float(sign)
-        self.cell.book(sign, self.spectrum)
-        host.set(
-            host.users + sign, host.work + factor * self.cycles, host.loss + factor * self.restart
-        )
+        self.uplink.book(sign, self.spectrum)
+        work = host.work + factor * self.cycles * way.effort
+        host.set(host.users + sign, work, host.loss + factor * self.restart)
         for link in way.links:
             link.book(sign, self.bits)
 
@@ -79,15 +124,17 @@ class Job:
     def move_to_best(self) -> bool:
         """Whether its best place, with all others staying where they are, is another one."""
         self.book(-1)
-        bits, cycles = self.bits, self.cycles
-        staying = self.device.extra(cycles) + self.heat
-        if cycles * self.device.next_unit_cost > self.deadline:
-            staying += self.late
-        sending = self.cell.extra(self.spectrum) + self.on_air - staying
-        best: Way | None = None
-        least = self.offloading = self.margin = 0.0
+        bits, staying, least = self.bits, self.restart, math.inf
+        if self.may_stay:
+            staying, least = self.device.extra(self.cycles) + self.heat + self.delivery, 0.0
+            if self.cycles * self.device.next_unit_cost + self.delivery > self.deadline:
+                staying += self.late
+        sending = self.uplink.extra(self.spectrum) + self.on_air + self.access - staying
+        uplink = self.uplink.next_delay(self.spectrum) + self.access
+        best = None if self.may_stay else self.way
+        self.offloading = self.margin = 0.0
         for way in self.ways.all:
-            travel = bits * way.per_bit + way.fixed
+            travel, cycles = bits * way.per_bit + way.fixed, self.cycles * way.effort
             margin = way.host.extra_at_risk(cycles, self.restart)
             if sending + travel + margin >= least:
                 continue
@@ -96,9 +143,9 @@ class Job:
                 for link in way.links:
                     sharing += link.extra(bits)
                 travel = way.fixed + sharing
-            uplink = self.spectrum * self.cell.next_unit_cost
-            running = cycles * way.host.next_unit_cost
-            if uplink + bits * way.per_bit + way.fixed + running > self.deadline:
+            running, back = cycles * way.host.next_unit_cost, self.way_back(way)
+            travel += back
+            if uplink + bits * way.per_bit + way.fixed + running + back > self.deadline:
                 travel += self.late
             if sending + travel + margin < least:
                 best, least = way, sending + travel + margin
@@ -112,11 +159,16 @@ class Job:
         is_there: i64 = 1 if way is self.way else 0
         if way is None:
             others = float(self.device.users - is_there)
-            return self.restart + self.cycles * self.device.alone * 2 * others
+            return self._alone + self.cycles * self.device.alone * 2 * others
         host = way.host
-        running = self.cycles * host.unit_cost
-        travel = self.bits * way.per_bit + way.fixed
+        running = self.cycles * way.effort * host.unit_cost
+        travel = self.bits * way.per_bit + way.fixed + self.way_back(way)
         for link in way.links:
             travel += 2 * self.bits * link.alone * float(link.users - is_there)
-        sending = self.spectrum * self.cell.unit_cost + self.on_air
+        sending = self.spectrum * self.uplink.account.unit_cost + self.on_air + self.access
+        sending += 2 * self.uplink.wait(0.0 if self.way is None else self.spectrum)
         return sending + travel + running + host.chance * (self.restart - running)
+
+
+def _return_s(plan: Plan | None, index: i64, place: i64) -> float:
+    return 0.0 if plan is None else min(plan.return_s(index, place), _NEVER_S)

@@ -8,12 +8,12 @@ from librt.vecs import vec
 from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
-from desim import CLOUD, LOW_QUEUE, SystemView, Tasks
+from desim import CLOUD, LOW_QUEUE, ON_DEVICE, Plan, SystemView, Tasks
 from desim.api.signals import heed_signals
 
-from .accounts import Account, ServerAccount
-from .candidates import Candidates, Way
-from .jobs import Job
+from .accounts import Account, DeviceAccount, ServerAccount, Uplink
+from .candidates import Candidates, Way, Ways
+from .jobs import Job, Recovery
 from .risk import Risk
 
 _SWEEPS: Final = 8
@@ -30,20 +30,32 @@ class ServerSearch:
         self.risk: Final = Risk(system)
         self._candidates: Final = Candidates(system, self.risk, nearest)
         self._prices: Final[tuple[float, float, float]] = system.scenario.objective.prices
-        price: float = system.scenario.objective.prices[1]
-        cells = zip(system.bandwidth_hz.tolist(), system.channel_hz.tolist(), strict=True)
-        self._cells: Final = [Account(bandwidth, channel, price) for bandwidth, channel in cells]
+        scenario = system.scenario
+        self._contended: Final[bool] = scenario.links.contention
+        self._one_radio: Final = bool(scenario.radio and scenario.radio.transfers_per_device == 1)
+        detection_s = (scenario.failures and scenario.failures.detection) or 0.0
+        classes, usual = scenario.task_classes(), scenario.tasks  # a log may bring further classes
+        self._recoveries: Final = [
+            Recovery(classes.get(name, usual).on_failure, detection_s)
+            for name in system.class_names
+        ]
+        self._cells: Final[dict[int, Account]] = {}
+        self._is_cabled: Final = vec[bool](system.is_cabled.tolist())
+        self._stand_in_hz: Final = vec[float](np.ascontiguousarray(system.stand_in_hz))
         self._kappa: Final = vec[float](np.ascontiguousarray(system.kappa))
         self._power_w: Final = vec[float](np.ascontiguousarray(system.power_w))
-        self._devices: Final[dict[int, Account]] = {}
-        self._restart_per_cycle: Final[float] = price / system.device_cpu_hz.mean().item()
+        self._devices: Final[dict[int, DeviceAccount]] = {}
+        self._restart_per_cycle: Final[float] = self._prices[1] / system.stand_in_hz.mean().item()
         self._in_play: list[ServerAccount] = []
+        self._plan: Plan | None = None  # for the way back, if any task of the batch has one
+        self._jobs: list[Job] = []
 
     def search(self, tasks: Tasks) -> list[int]:
         """Each task's target."""
         self.risk.update(self._system)
         self._candidates.refresh()
-        jobs = [self._job(tasks, index) for index in range(len(tasks))]
+        self._plan = None
+        self._jobs = jobs = [self._job(tasks, index) for index in range(len(tasks))]
         self._open_accounts(jobs)
         free: list[Job] = []
         for index, job in enumerate(jobs):
@@ -54,6 +66,7 @@ class ServerSearch:
                 if is_low and last.host.target == CLOUD:
                     job.way = last
                 else:
+                    job.way = None if job.may_stay else ways[0]
                     free.append(job)
             job.book(1)
         free.sort(key=_dearest_first)
@@ -76,33 +89,79 @@ class ServerSearch:
                     link.reset(0, 0.0)
         return [job.target() for job in jobs]
 
+    def servers(self) -> list[int]:
+        """For each task of the last search, its server, or else the one to try for a part of it."""
+        return [job.server() for job in self._jobs]
+
     def _job(self, tasks: Tasks, index: i64) -> Job:
-        owner, home = tasks.device_at(index), tasks.home_at(index)
-        view, device = self._system.device(owner), self._devices.get(owner)
-        if device is None or device.capacity != view.cpu_hz:
-            device = self._devices[owner] = Account(view.cpu_hz, view.cpu_hz, self._prices[1])
-        device.reset(view.active_tasks, view.backlog_cycles)
+        system, owner = self._system, tasks.device_at(index)
+        ways, is_cabled = self._candidates.ways(tasks, index), self._is_cabled[owner]
+        if is_cabled and len(ways.all) and not system.allows(tasks, index, ways.all[0].host.target):
+            ways = self._candidates.none  # its cable is down
+        device, returns = self._device(owner), tasks.returns_at(index)
+        if returns and self._plan is None:
+            self._plan = system.plan(tasks)
         return Job(
             tasks,
             index,
-            self._system.now_s,
+            system.now_s,
             self._prices,
-            self._kappa[owner],
-            self._power_w[owner],
             device,
-            self._cells[home],
-            self._candidates.ways(home),
+            system.allows(tasks, index, ON_DEVICE),
+            self._cable(device, tasks.uplink_bps_at(index))
+            if is_cabled
+            else self._radio(device, tasks.gateway_at(index)),
+            ways,
+            self._plan if returns else None,
+            self._recoveries[tasks.task_class_at(index)],
         )
+
+    def _device(self, owner: i64) -> DeviceAccount:
+        view, device = self._system.device(owner), self._devices.get(owner)
+        cpu_hz = view.cpu_hz or self._stand_in_hz[owner]
+        if device is None or device.capacity != cpu_hz:
+            power_w = 0.0 if self._is_cabled[owner] else self._power_w[owner]
+            device = DeviceAccount(cpu_hz, self._prices[1], self._kappa[owner], power_w)
+            self._devices[owner] = device
+        device.reset(view.active_tasks, view.backlog_cycles)
+        return device
+
+    def _radio(self, device: DeviceAccount, gateway: i64) -> Uplink:
+        cell, uplink = self._cells.get(gateway), device.uplink
+        if cell is None:
+            view = self._system.cell(gateway)
+            assert view is not None
+            cell = Account(view.bandwidth_hz, view.channel_hz, self._prices[1])
+            self._cells[gateway] = cell
+        if uplink is None or uplink.account is not cell:
+            uplink = device.uplink = Uplink(cell, self._one_radio)
+        uplink.clear()
+        return uplink
+
+    def _cable(self, device: DeviceAccount, rate_bps: float) -> Uplink:
+        uplink = device.uplink
+        if uplink is None or uplink.account.cap != rate_bps:
+            capacity = rate_bps if self._contended else math.inf
+            uplink = device.uplink = Uplink(Account(capacity, rate_bps, self._prices[1]), False)
+        uplink.account.reset(0, 0.0)
+        return uplink
 
     def _open_accounts(self, jobs: list[Job]) -> None:
         """Enter the work from earlier batches."""
         system = self._system
-        homes: dict[int, Job] = {job.home: job for job in jobs}
+        alike: dict[Ways, None] = {}
+        senders: dict[int, Job] = {}
+        for job in jobs:
+            alike[job.ways] = None
+            if not self._is_cabled[job.owner]:
+                senders[job.gateway] = job
+        for job in senders.values():
+            cell = system.cell(job.gateway)
+            on_air: i64 = 0 if cell is None else cell.active_uplinks
+            job.uplink.account.reset(on_air, float(on_air) * job.spectrum / 2)
         hosts: dict[ServerAccount, None] = {}
-        for job in homes.values():
-            on_air = system.server(job.home).active_uplinks
-            job.cell.reset(on_air, float(on_air) * job.spectrum / 2)
-            for way in job.ways.all:
+        for ways in alike:
+            for way in ways.all:
                 hosts[way.host] = None
         self._in_play = list(hosts)
         for host in self._in_play:
@@ -120,15 +179,17 @@ class ServerSearch:
         accounts: dict[Account, None] = {host: None for host in self._in_play}  # noqa: C420
         total = 0.0
         for job in jobs:
-            accounts[job.device] = accounts[job.cell] = None
+            cell = job.uplink.account
+            accounts[job.device] = accounts[cell] = None
             way = job.way
             if way is None:
-                delay = job.cycles * job.device.unit_cost
-                total += job.heat
+                delay = job.cycles * job.device.unit_cost + job.delivery
+                total += job.heat + job.delivery
             else:
-                delay = job.spectrum * job.cell.unit_cost + way.fixed
-                delay += job.bits * way.per_bit + job.cycles * way.host.unit_cost
-                total += (
+                unshared = job.access + job.uplink.wait(job.spectrum) + job.way_back(way)
+                delay = job.spectrum * cell.unit_cost + way.fixed + unshared
+                delay += job.bits * way.per_bit + job.cycles * way.effort * way.host.unit_cost
+                total += unshared + (
                     job.on_air + way.fixed + (0.0 if len(way.links) else job.bits * way.per_bit)
                 )
                 for link in way.links:
@@ -141,10 +202,14 @@ class ServerSearch:
         return total + shared
 
     def _credit(self, jobs: list[Job]) -> None:
-        """Share out what the plan saves among the homes that send tasks and the CPUs they use."""
+        """Share out what the plan saves among the servers that tasks need and the CPUs they use."""
         savings = self.risk.savings
         for job in jobs:
-            savings[job.home] -= job.offloading + job.margin
+            needed = job.gateway
+            if needed >= len(savings):  # no server, so it needs only one that it can't do without
+                needed = job.ways.all[0].host.target if len(job.ways.all) == 1 else CLOUD
+            if needed >= 0:
+                savings[needed] -= job.offloading + job.margin
             if job.target() >= 0:
                 savings[job.target()] += job.margin
         for host in self._in_play:
@@ -171,7 +236,7 @@ def _descend(jobs: list[Job]) -> None:
 
 def _exchange(jobs: list[Job]) -> bool:
     """Let tasks trade places, which single moves can't do. Every CPU keeps its count."""
-    jobs, traded = sorted(jobs, key=_home), False
+    jobs, traded = sorted(jobs, key=_gateway), False
     for first in range(0, len(jobs), _TASKS_IN_AN_EXCHANGE):
         heed_signals()
         group = jobs[first : first + _TASKS_IN_AN_EXCHANGE]
@@ -197,7 +262,7 @@ def _costs(jobs: list[Job], hosts: list[ServerAccount | None]) -> Any:
                 costs[row * size + place] = costs[row * size + same]
                 continue
             way: Way | None = None if host is None else jobs[row].ways.to(host)
-            if way is not None or host is None:
+            if way is not None or (host is None and jobs[row].may_stay):
                 costs[row * size + place] = jobs[row].cost_in_place(way)
     return np.asarray(costs).reshape(size, size)
 
@@ -206,5 +271,5 @@ def _dearest_first(job: Job) -> float:
     return -job.restart
 
 
-def _home(job: Job) -> int:
-    return job.home
+def _gateway(job: Job) -> int:
+    return job.gateway

@@ -13,18 +13,22 @@ from torch import Tensor
 import desim
 
 from ..._plumbing.atomic import write_atomically
-from ..._plumbing.records import POLICY_FORMAT_VERSION, POLICY_RECORD
+from ..._plumbing.records import POLICY_RECORD
 from .learner import Learner
 
 WEIGHTS = "policy.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 
 
+def comparable(scenario: dict[str, Any]) -> dict[str, Any]:
+    """Without its topology's empty lists, which an earlier version may have had no key for."""
+    return scenario | {"topology": {k: v for k, v in scenario["topology"].items() if v != []}}
+
+
 def save_policy(folder: Path, weights: dict[str, Tensor], record: dict[str, Any]) -> None:
     data = safetensors.torch.save({name: tensor.cpu() for name, tensor in weights.items()})
     write_atomically(folder / WEIGHTS, data)
-    record = {"format_version": POLICY_FORMAT_VERSION, **record}
-    record["sha256"] = hashlib.sha256(data).hexdigest()
+    record = record | {"sha256": hashlib.sha256(data).hexdigest()}
     write_atomically(folder / POLICY_RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
 

@@ -47,14 +47,14 @@ class _Step:
 
 
 class _Player:
-    """One environment. A task's own reward goes back to the seat that placed it."""
+    """One environment. A task's own reward goes back to each seat that has placed it."""
 
     sight: Sight
 
     def __init__(self, start: Callable[[], Episode], interface: Interface, history: int) -> None:
         self._start, self._interface, self._history = start, interface, history
         self.steps: list[_Step] = []
-        self._seat_of: dict[int, tuple[_Step, int]] = {}
+        self._seats_of: dict[int, list[tuple[_Step, int]]] = {}  # several, if rescheduled
         self._begin()
 
     def play(self, actions: Array, costs: list[float]) -> None:
@@ -66,10 +66,10 @@ class _Player:
         if episode.has_own_rewards:
             step.awaited = len(turn.seats)
             for task, seat in zip(tasks.id[turn.tasks].tolist(), turn.seats.tolist(), strict=True):
-                self._seat_of[task] = step, seat
+                self._seats_of.setdefault(task, []).append((step, seat))
         feedback = episode.step(actions)
         step.rewards += feedback.team
-        if self._seat_of:
+        if self._seats_of:
             self._credit(feedback.tasks.tolist(), feedback.own.tolist())
         costs += feedback.costs.tolist()
         if episode.turn:
@@ -82,8 +82,7 @@ class _Player:
 
     def _credit(self, tasks: list[int], rewards: list[float]) -> None:
         for task, reward in zip(tasks, rewards, strict=True):
-            if task in self._seat_of:  # or else it was dropped before it was offered
-                origin, seat = self._seat_of.pop(task)
+            for origin, seat in self._seats_of.pop(task, ()):  # none, if it was never offered
                 origin.rewards[seat] += reward
                 origin.awaited -= 1
 

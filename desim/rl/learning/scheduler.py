@@ -16,8 +16,7 @@ import desim
 from ..._plumbing.errors import PolicyWarning
 from ..._plumbing.records import policy_record
 from ...engine.scheduler_specs import name_of
-from ...scenario.migration import RULES_OF_VERSION_1, migrated
-from ...scenario.overrides import apply
+from ...scenario.migration import migrated
 from .. import Interface
 from ..training import Trainable, Training
 from . import files
@@ -88,8 +87,7 @@ class Learned(Trainable):
             for turn in self._interface.turns(tasks, system):
                 seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
                 actions[turn.tasks] = self._actor(seen)[0].argmax(-1).numpy()[turn.seats]
-        servers = self._interface.servers_of(tasks, system, actions)
-        return self._interface.actions.placement(servers, actions)
+        return self._interface.decision(tasks, system, actions).placement()
 
     @classmethod
     def _bundled(cls) -> list[Path]:
@@ -98,7 +96,9 @@ class Learned(Trainable):
     @classmethod
     def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
         trained_on = desim.Scenario.recorded(migrated(record)["scenario"], Path())
-        return _essence(trained_on, name_of(cls)) == _essence(scenario, name_of(cls))
+        # The scenario is read by the policy's version, so that changed defaults alone don't count.
+        here = migrated(record | {"scenario": scenario.to_dict()})["scenario"]
+        return _essence(trained_on.to_dict(), name_of(cls)) == _essence(here, name_of(cls))
 
     @classmethod
     def _fit(
@@ -129,14 +129,15 @@ class Learned(Trainable):
         return here, "; ".join(differences)
 
 
-def _essence(scenario: desim.Scenario, algorithm: str) -> dict[str, Any]:
+def _essence(scenario: dict[str, Any], algorithm: str) -> dict[str, Any]:
     """A scenario without what doesn't matter to a policy."""
-    # Version 1 names these rules even where they make no difference, as in the papers' scenarios.
     essence = {
         k: v
-        for k, v in apply(scenario.to_dict(), RULES_OF_VERSION_1).items()
+        for k, v in files.comparable(scenario).items()
         if k not in ("scheduler", "seed", "scheduler_options")
     }
     for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():
         essence[table] = {k: v for k, v in essence[table].items() if k not in keys}
-    return essence | {"to_cloud": bool(scenario.options_of(algorithm).get("low_queue_to_cloud"))}
+    options = {name.casefold(): table for name, table in scenario["scheduler_options"].items()}
+    to_cloud = options.get(algorithm.casefold(), {}).get("low_queue_to_cloud")
+    return essence | {"to_cloud": bool(to_cloud)}

@@ -13,9 +13,10 @@ import desim
 from ..._plumbing.atomic import write_atomically
 from ..._plumbing.errors import suggestion
 from ..._plumbing.garbage import fewer_collections
-from ..._plumbing.records import POLICY_RECORD
+from ..._plumbing.records import POLICY_FORMAT_VERSION, POLICY_RECORD
 from ...engine.scheduler_specs import name_of
 from ...scenario import documents
+from ...scenario.migration import migrated
 from .. import Episode
 from ..training import Training
 from . import files
@@ -35,7 +36,10 @@ class Trainer:
         self._algorithm, self._training = algorithm, training
         self._settings = settings = _settings_for(algorithm, training)
         self._device = _device(training.device)
-        scenario = training.scenario
+        self._state, self._tensors = _checkpoint(training)
+        # A training goes on under the rules that it was started with.
+        self._version = self._state.get("format_version", 1)
+        scenario = _as_of(self._version, training.scenario)
         self._interface = algorithm.interface_type.of(
             scenario, settings.agents, settings.observation
         )
@@ -44,7 +48,7 @@ class Trainer:
         if scenario.time.slots and scenario.time.slots > settings.episode_slots:
             episode = {"time.slots": settings.episode_slots, "time.warmup_slots": 0}
             self._scenario = scenario.with_overrides(episode)
-        self._identity = {
+        self._identity: dict[str, Any] = {
             "algorithm": training.algorithm,
             "name": scenario.name,
             "preset": training.preset,
@@ -55,15 +59,13 @@ class Trainer:
         }
 
     def run(self) -> None:
-        out = self._training.out
-        if (out / POLICY_RECORD).exists():
-            raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
+        self._require_same_training()
         with own_generator(), one_thread(), fewer_collections():
-            self._train(out)
+            self._train(self._training.out)
 
     def _train(self, out: Path) -> None:
         settings, interface, training = self._settings, self._interface, self._training
-        state, tensors = self._resume(out)
+        state, tensors = self._state, self._tensors
         self._rng = np.random.default_rng([training.seed, state["steps"]])
         torch.manual_seed(int(self._rng.integers(2**62)))
         actor = self._algorithm.build_actor(interface, settings)
@@ -97,6 +99,7 @@ class Trainer:
         lines = [f"{steps},{seconds:.1f},{cost:.6g}\n" for steps, seconds, cost in state["curve"]]
         write_atomically(out / "curve.csv", "".join(["steps,cpu_s,mean_cost\n", *lines]).encode())
         provenance = {
+            "format_version": self._version,
             "command": training.command,
             "desim": desim.__version__,
             "steps": state["steps"],
@@ -120,21 +123,21 @@ class Trainer:
             actor.standardise.update(batch.seen.rows[batch.seen.taken])
             learner.update(batch._replace(seen=narrowed(batch.seen)))
 
-    def _resume(self, out: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
-        if not (out / files.CHECKPOINT).exists():
-            return {"steps": 0, "seconds": 0.0, "curve": [], "identity": self._identity}, {}
-        if not self._training.resume:
-            raise desim.InputError(
-                f"{out} holds an unfinished training. Add --resume to go on with it."
-            )
-        state, tensors = files.read_checkpoint(out)
+    def _require_same_training(self) -> None:
+        started = self._state.setdefault("identity", self._identity)
+        if self._version < POLICY_FORMAT_VERSION:
+            document = migrated(started | {"format_version": self._version})["scenario"]
+            started = started | {"scenario": desim.Scenario.recorded(document, Path()).to_dict()}
         for key, value in self._identity.items():
-            if state["identity"].get(key) != value:
+            if key == "scenario":
+                is_same = files.comparable(started[key]) == files.comparable(value)
+            else:
+                is_same = started.get(key) == value
+            if not is_same:
                 raise desim.InputError(
-                    f"The training in {out} was started with another {key}. "
+                    f"The training in {self._training.out} was started with another {key}. "
                     "Repeat its command, or choose another folder."
                 )
-        return state, tensors
 
     def _new_episode(self) -> Episode:
         for _ in range(100):
@@ -146,6 +149,39 @@ class Trainer:
             if episode.turn:
                 return episode
         raise desim.InputError("The episodes have no tasks. Raise the setting episode_slots.")
+
+
+def _checkpoint(training: Training) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    """The state and the tensors to go on from."""
+    out = training.out
+    if (out / POLICY_RECORD).exists():
+        raise desim.InputError(f"{out} already holds a finished policy. Choose another folder.")
+    if not (out / files.CHECKPOINT).exists():
+        return {
+            "format_version": POLICY_FORMAT_VERSION,
+            "steps": 0,
+            "seconds": 0.0,
+            "curve": [],
+        }, {}
+    if not training.resume:
+        raise desim.InputError(
+            f"{out} holds an unfinished training. Add --resume to go on with it."
+        )
+    return files.read_checkpoint(out)
+
+
+def _as_of(version: int, scenario: desim.Scenario) -> desim.Scenario:
+    """What the scenario meant in that version of the format."""
+    today = scenario.to_dict()
+    then = migrated({"format_version": version, "scenario": today})["scenario"]
+    changes = {
+        f"{table}.{key}": value
+        for table in then
+        if then[table] != today.get(table)
+        for key, value in then[table].items()
+        if value != today.get(table, {}).get(key)
+    }
+    return scenario.with_overrides(changes) if changes else scenario
 
 
 def _settings_for(algorithm: type[Learned], training: Training) -> Settings:

@@ -1,0 +1,165 @@
+"""How the tasks of a batch get onto the network and to each server, as finite arrays."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._plumbing.arrays import Array, Bools, Floats, Ints
+from .placement import CLOUD
+from .plan import Allowed
+from .route_table import RouteTable
+from .system import SystemView
+from .tasks import Tasks
+
+_HOPS, _PER_BIT, _LATENCY = range(3)
+
+
+class Access:
+    """Arrays go by task, unless they say otherwise.
+
+    A cable is given as a cell of its device's own, whose hertz are bits a second. A CPU of 0 Hz has
+    a stand-in, so that nothing is divided by zero. Where the plant `is_uniform`, all of this is in
+    the system's own arrays, which are much quicker.
+    """
+
+    def __init__(self, tasks: Tasks, system: SystemView) -> None:
+        self._tasks, self._system = tasks, system
+        self._is_uniform = system.is_uniform
+        self.gateway = self.uplink = self.server = tasks.home
+        self.device_hz = system.device_cpu_hz[tasks.device]
+        self.cpu_hz, self.cpu_per_task_hz = system.cpu_hz, system.cpu_per_task_hz  # by server
+        if self._is_uniform:
+            return
+        self.gateway, self._is_cabled = tasks.gateway, system.is_cabled[tasks.device]
+        # A number that tasks share if they share a cell or a cable
+        self.uplink = np.where(self._is_cabled, len(system.node_names) + tasks.device, self.gateway)
+        # Its home or, if it can't go there, the nearest server that it can go to
+        self.server = np.array([self._first_server(index) for index in range(len(tasks))])
+        stand_in_hz = system.stand_in_hz[tasks.device]
+        self.device_hz = np.where(self.device_hz > 0, self.device_hz, stand_in_hz)
+        computes, slowest_hz = self.cpu_hz > 0, stand_in_hz.min()
+        self.cpu_hz = np.where(computes, self.cpu_hz, slowest_hz)
+        self.cpu_per_task_hz = np.where(computes, self.cpu_per_task_hz, slowest_hz)
+
+    # Its uplink
+
+    @property
+    def bandwidth_hz(self) -> Floats:
+        if self._is_uniform:
+            return self._system.bandwidth_hz[self.gateway]
+        lanes = 1.0 if self._system.scenario.links.contention else np.inf
+        return self._of_uplinks("bandwidth_hz", self._tasks.uplink_bps * lanes)
+
+    @property
+    def channel_hz(self) -> Floats:
+        if self._is_uniform:
+            return self._system.channel_hz[self.gateway]
+        return self._of_uplinks("channel_hz", self._tasks.uplink_bps)
+
+    @property
+    def active_uplinks(self) -> Array:
+        if self._is_uniform:
+            return self._system.active_uplinks[self.gateway]
+        return self._of_uplinks("active_uplinks", np.zeros(len(self._tasks)))
+
+    @property
+    def power_w(self) -> Floats:
+        """What its device draws while it sends."""
+        power_w = self._system.power_w[self._tasks.device]
+        return power_w if self._is_uniform else np.where(self._is_cabled, 0, power_w)
+
+    # Routes, each indexed [gateway, server]
+
+    @property
+    def hops(self) -> RouteTable:
+        return self._system.hops if self._is_uniform else self._table(_HOPS)
+
+    @property
+    def seconds_per_bit(self) -> RouteTable:
+        return self._system.seconds_per_bit if self._is_uniform else self._table(_PER_BIT)
+
+    @property
+    def latency_s(self) -> RouteTable:
+        return self._system.latency_s if self._is_uniform else self._table(_LATENCY)
+
+    # Its places
+
+    @property
+    def can_use_server(self) -> Bools:
+        """Whether it can go to its `server`, and so to any."""
+        if self._is_uniform:
+            return self._system.up[self.server]
+        return self.can_use(self.server[:, None])[:, 0]
+
+    def can_use(self, servers: Ints) -> Bools:
+        """`servers` has a row for each task, or one for all."""
+        tasks = self.gateway if self._is_uniform else np.arange(len(self._tasks))
+        table = self._system.reachable if self._is_uniform else self._allowed.server
+        usable: Bools = table[tasks[:, None], servers]
+        return usable
+
+    def cycles_on(self, servers: Ints) -> Floats:
+        """`servers` is as for `can_use`, or has one for each task."""
+        cycles = self._tasks.cycles if servers.ndim == 1 else self._tasks.cycles[:, None]
+        if self._is_uniform:
+            return cycles
+        classes = self._tasks.task_class
+        speedups: Floats = self._system.remember(_speedups, partial(_speedups, self._system))
+        return cycles / speedups[classes if servers.ndim == 1 else classes[:, None], servers]
+
+    @property
+    def cloud_bps(self) -> Floats:
+        """The rate of its way to the cloud, and 0 if it has none."""
+        system = self._system
+        if self._is_uniform:
+            return system.cloud_bps[self.gateway]
+        rates_bps = np.zeros(len(self._tasks))
+        for index in np.flatnonzero(self._allowed.cloud).tolist():
+            if route := system.path(self.gateway[index], CLOUD):
+                rates_bps[index] = 1 / sum(1 / rate for rate in route.rates_bps)
+        return rates_bps
+
+    @cached_property
+    def _allowed(self) -> Allowed:
+        return self._system.allowed(self._tasks)
+
+    def _first_server(self, index: int) -> int:
+        server = nearest_server(self._tasks, index, self._system)
+        return self._tasks.home_at(index) if server is None else server
+
+    def _of_uplinks(self, name: str, of_cables: Floats) -> Floats:
+        values, gateways = of_cables.copy(), self.gateway.tolist()
+        for index in np.flatnonzero(~self._is_cabled).tolist():
+            values[index] = getattr(self._system.cell(gateways[index]), name)
+        return values
+
+    def _table(self, figure: int) -> RouteTable:
+        system = self._system
+        nodes, row_of = len(system.node_names), partial(_row, system, figure)
+        return system.remember((_row, figure), partial(RouteTable, nodes, float, row_of))
+
+
+def nearest_server(tasks: Tasks, index: int, system: SystemView) -> int | None:
+    """Of those that a task can and may go to now."""
+    if system.servers_for(tasks, index):
+        for rank in range(len(system.server_names)):
+            server = system.nearest(tasks.gateway_at(index), rank)
+            if server is not None and system.allows(tasks, index, server):
+                return server
+    return None
+
+
+def _row(system: SystemView, figure: int, gateway: int) -> Floats:
+    row = np.full(len(system.node_names), np.inf)  # a table is square
+    for server in range(len(system.server_names)):
+        if route := system.path(gateway, server):
+            rates = route.rates_bps
+            row[server] = (len(rates), sum(1 / rate for rate in rates), route.latency_s)[figure]
+    return row
+
+
+def _speedups(system: SystemView) -> Floats:
+    """By class and server."""
+    servers = [system.server(index) for index in range(len(system.server_names))]
+    classes = range(len(system.class_names))
+    return np.array([[server.speedup(number) for server in servers] for number in classes])
