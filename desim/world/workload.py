@@ -19,6 +19,7 @@ from .arrivals import arrival_process
 from .horizon import require_few_changes
 from .places import sink_of
 from .plant import Plant
+from .stage_graphs import Kind, Workflow
 from .streams import Streams
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Workload:
     expected_tasks: float
     mean_size_bits: float
     has_sized_results: bool
+    stage_names: tuple[str, ...] = ()
 
     def __init__(self, scenario: Scenario, streams: Streams) -> None:
         self._scenario, self._time, self._streams = scenario, scenario.time, streams
@@ -44,8 +46,17 @@ class Workload:
     def class_names(self) -> tuple[str, ...]:
         return tuple(self.classes)
 
+    @property
+    def kinds(self) -> list[Kind]:
+        """The classes in order, and then the stages that differ from their class."""
+        return [Kind(name, None, own.run_on) for name, own in self.classes.items()]
+
+    def workflow(self, name: str, rng: np.random.Generator, size_bits: float) -> Workflow | None:
+        """For a task of this class that a process submits."""
+        return None
+
     def blocks(self) -> Iterator[Columns]:
-        """Tasks in order of arrival."""
+        """Tasks in order of arrival. With any stages, `workflow` holds a Workflow or None."""
         raise NotImplementedError
 
     def senders(self, name: str) -> Ints:
