@@ -26,7 +26,9 @@ from .fields import (
     default,
     key_error,
 )
+from .stages import Stages
 from .timing import TimeOfDay, parse_time_of_day
+from .workflows import WorkflowFile, WorkflowSource
 
 _REQUIRED = {
     "slotted": ["per_device"],
@@ -36,6 +38,17 @@ _REQUIRED = {
 }
 _OPTIONAL = {"slotted": ["probability"], "periodic": ["jitter", "phase"]}
 _TIERS = ("device", "edge", "cloud")
+_MEASURES_OF_WORK = ("cycles", "cycles_per_bit", "stages", "workflow")
+
+
+def may_run_in(run_on: tuple[str, ...] | None, tier: str) -> bool:
+    """Whether `run_on` allows all of "device", "edge" or "cloud"."""
+    return run_on is None or tier in (place.casefold() for place in run_on)
+
+
+def named_hosts(run_on: tuple[str, ...] | None) -> list[str]:
+    """The servers and the types of server in `run_on`."""
+    return [place for place in run_on or () if place.casefold() not in _TIERS]
 
 
 def _require_distinct_times(profile: object) -> object:
@@ -99,12 +112,21 @@ class Needs(Section):
     result_size: DrawnSize | None = None
     result_to: Name | None = None
     on_failure: Annotated[Literal["device", "reschedule", "drop"], AnyCase] | None = None
+    stages: Stages | None = None
+    workflow: WorkflowSource | None = None
+
+    @property
+    def has_stages(self) -> bool:
+        return bool(self.stages or self.workflow)
 
     @model_validator(mode="after")
     def _require_one_measure_of_work(self) -> Self:
-        if self.cycles and self.cycles_per_bit:
-            message = "Give cycles or cycles_per_bit, not both. --set KEY=none removes a key."
-            raise key_error("cycles", message)
+        given = [key for key in _MEASURES_OF_WORK if getattr(self, key)]
+        if len(given) > 1:
+            message = f"Give {given[0]} or {given[1]}, not both. --set KEY=none removes a key."
+            raise key_error(given[0], message)
+        if self.has_stages and getattr(self, "splittable", False):
+            raise key_error("splittable", "A task with stages can't be split. Set it to false.")
         return self
 
 
@@ -116,20 +138,19 @@ class TaskClass(Needs):
 
     def may_run_in(self, tier: str) -> bool:
         """Whether `run_on` allows all of "device", "edge" or "cloud"."""
-        return self.run_on is None or tier in (place.casefold() for place in self.run_on)
-
-    @property
-    def named_hosts(self) -> list[str]:
-        """The servers and the types of server in `run_on`."""
-        return [place for place in self.run_on or () if place.casefold() not in _TIERS]
+        return may_run_in(self.run_on, tier)
 
     def completed_from(self, tasks: "Tasks", group: str | None) -> "TaskClass":
-        keys = ["arrivals", "size", "deadline", "splittable", "run_on", "returns", "on_failure"]
-        if not (self.cycles or self.cycles_per_bit):
-            keys += ["cycles", "cycles_per_bit"]
+        keys = ["arrivals", "deadline", "run_on", "returns", "on_failure"]
+        if not isinstance(self.workflow, WorkflowFile):
+            keys += ["size"]
+        if not any(getattr(self, key) for key in _MEASURES_OF_WORK):
+            keys += _MEASURES_OF_WORK
         if self.returns is not False:
             keys += ["result_size", "result_to"]
         missing = {key: getattr(tasks, key) for key in keys if getattr(self, key) is None}
+        if self.splittable is None:
+            missing["splittable"] = tasks.splittable and not self.has_stages
         return self.model_copy(update=missing | {"group": self.group or group})
 
 

@@ -213,7 +213,9 @@ class Scenario(Section):
     def data_files(self) -> list[Path]:
         """The files that it reads, apart from plugins."""
         sections = [self.tasks, self.devices, self.topology_plugin(), *self.groups.values()]
-        return [value for section in sections for _, value in section if isinstance(value, Path)]
+        sections += [own.workflow for own in self.task_classes().values() if own.workflow]
+        files = (value for section in sections for _, value in section if isinstance(value, Path))
+        return list(files)
 
     def options_of(self, scheduler: str) -> dict[str, Any]:
         tables = {name.casefold(): table for name, table in self.scheduler_options.items()}
@@ -280,10 +282,15 @@ class Scenario(Section):
             if settings.group is not None and settings.group not in self.groups:
                 remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."
                 raise key_error(f"{where}.group", f"There is no such group. {remedy}")
+            if settings.has_stages and settings.splittable:
+                message = "The class has the stages of [tasks], so it can't be split. Remove it."
+                raise key_error(f"{where}.splittable", message)
             if self.tasks.file or settings.arrivals is None:  # only processes make these tasks
                 continue
-            work = settings.cycles or settings.cycles_per_bit
+            work = settings.cycles or settings.cycles_per_bit or settings.stages
             needs = dict(settings) | {"cycles": work}
+            if settings.workflow:
+                needs |= dict.fromkeys(("size", "cycles"), settings.workflow)
             for key in ("size", "cycles", "deadline"):
                 if needs[key] is None:
                     raise key_error(f"{where}.{key}", "It is missing. Add it.")

@@ -1,31 +1,61 @@
 """Where a class of tasks may run, how fast it runs there, and where its results go."""
 
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._plumbing.arrays import Bools
 from .._plumbing.errors import suggestion
 from ..scenario import Scenario
-from ..scenario.demand import TaskClass
+from ..scenario.demand import TaskClass, may_run_in, named_hosts
 from .plant import Plant
+from .stage_graphs import Kind
+
+if TYPE_CHECKING:
+    from .workload import Workload
 
 
-def hosts_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) -> Bools:
+def hosts_of(
+    scenario: Scenario, plant: Plant, kind: Kind | str, own: TaskClass | None = None
+) -> Bools:
     """For each server, and then for the cloud if there is one, whether `run_on` allows it."""
-    key = f"{scenario.table_of(name, 'run_on')}.run_on"
-    allowed = np.full(plant.servers, settings.may_run_in("edge"))
-    for place in settings.named_hosts:
+    if isinstance(kind, str):
+        kind = Kind(kind, None, own.run_on if own else None)
+    allowed = np.full(plant.servers, may_run_in(kind.run_on, "edge"))
+    for place in named_hosts(kind.run_on):
         servers = plant.layout.servers
         known = [*scenario.server_types, *servers]
         if place.casefold() not in map(str.casefold, known):
             remedy = suggestion(place, [*known, "device", "edge", "cloud"])
+            key = f"{_table_with_run_on(scenario, kind)}.run_on"
             raise scenario.error(key, f"There is no server or type {place!r}. {remedy}")
         spell = str if place in known else str.casefold
         allowed |= [
             spell(place) in (spell(n), spell(s.get("type", ""))) for n, s in servers.items()
         ]
-    return np.append(allowed, settings.may_run_in("cloud")) if scenario.cloud else allowed
+    return np.append(allowed, may_run_in(kind.run_on, "cloud")) if scenario.cloud else allowed
+
+
+def may_stay(kind: Kind) -> bool:
+    """Whether `run_on` allows the task's own device."""
+    return may_run_in(kind.run_on, "device")
+
+
+def _table_with_run_on(scenario: Scenario, kind: Kind) -> str:
+    stages = (scenario.classes.get(kind.task_class) or scenario.tasks).stages
+    for name, stage in (stages or scenario.tasks.stages or {}).items():
+        if stage.run_on == kind.run_on:
+            return f"{scenario.table_of(kind.task_class, 'stages')}.stages.{name}"
+    return scenario.table_of(kind.task_class, "run_on")
+
+
+def speedup_of(speedup: dict[str, float] | float, kind: Kind) -> float:
+    """The most specific name in a server's `speedup` counts."""
+    if not isinstance(speedup, dict):
+        return speedup
+    labels = [label for label in (kind.stage, kind.program) if label is not None]
+    names = [name for label in labels for name in (f"{kind.task_class}.{label}", label)]
+    return next((speedup[name] for name in (*names, kind.task_class) if name in speedup), 1.0)
 
 
 def sink_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) -> int | None:
@@ -43,10 +73,12 @@ def sink_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) ->
     return plant.first_device + int(members[0])
 
 
-def require_known_speedups(scenario: Scenario, classes: Collection[str]) -> None:
+def require_known_speedups(scenario: Scenario, workload: "Workload | tuple[str, ...]") -> None:
     tables = {f"server_types.{name}": own for name, own in scenario.server_types.items()}
     for table, own in ({"servers": scenario.servers} | tables).items():
         for name in own.speedup if isinstance(own.speedup, dict) else ():
-            if name not in classes:
-                message = f"There is no class {name!r}. {suggestion(name, classes)}"
+            known = workload if isinstance(workload, tuple) else workload.speedup_names
+            if name not in known:
+                what = "class or stage" if getattr(workload, "stage_names", ()) else "class"
+                message = f"There is no {what} {name!r}. {suggestion(name, known)}"
                 raise scenario.error(f"{table}.speedup", message)

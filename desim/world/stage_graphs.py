@@ -12,6 +12,7 @@ class Kind(NamedTuple):
     task_class: str
     stage: str | None  # the name by which `speedup` knows it, if it does
     run_on: tuple[str, ...] | None
+    program: str | None = None  # from a workflow file, if `speedup` knows it by that too
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from .._plumbing.arrays import Array, Columns, Floats, Ints
 from .._plumbing.errors import DesimWarning, suggestion
 from ..scenario import Scenario
 from ..scenario.demand import TaskClass
+from ..scenario.distributions import Distribution
 from ..scenario.timing import DAY_S
 from .arrivals import arrival_process
 from .horizon import require_few_changes
@@ -21,6 +23,8 @@ from .places import sink_of
 from .plant import Plant
 from .stage_graphs import Kind, Workflow
 from .streams import Streams
+from .workflows.catalogue import Catalogue
+from .workflows.staging import source_of, with_workflows
 
 if TYPE_CHECKING:
     from .replay import Labels, Log
@@ -49,15 +53,31 @@ class Workload:
     @property
     def kinds(self) -> list[Kind]:
         """The classes in order, and then the stages that differ from their class."""
-        return [Kind(name, None, own.run_on) for name, own in self.classes.items()]
+        return list(self._catalogue.kinds)
+
+    @cached_property
+    def speedup_names(self) -> dict[str, None]:
+        """All that a server's `speedup` may name."""
+        labels = [
+            (name, own) for name, all in self._catalogue.labels.items() for own in sorted(all)
+        ]
+        return dict.fromkeys([*self.classes, *(own for _, own in labels), *map(".".join, labels)])
 
     def workflow(self, name: str, rng: np.random.Generator, size_bits: float) -> Workflow | None:
         """For a task of this class that a process submits."""
-        return None
+        if name not in self._sources:
+            return None
+        result = self.classes[name].result_size
+        draw = self._sources[name].drawing(lambda _: rng, ahead=False)
+        drawn = draw(np.array([size_bits]), result.draw(rng, 1) if result else np.zeros(1))
+        workflow: Workflow = drawn.workflow[0]
+        return workflow
 
     def blocks(self) -> Iterator[Columns]:
         """Tasks in order of arrival. With any stages, `workflow` holds a Workflow or None."""
-        raise NotImplementedError
+        if not self._sources:
+            return self._blocks()
+        return with_workflows(self._blocks(), self.class_names, self._sources, self._streams)
 
     def senders(self, name: str) -> Ints:
         """The devices that a class of tasks comes from."""
@@ -65,6 +85,27 @@ class Workload:
 
     def require_arrivals(self) -> None:
         """Without processes, a class that has no arrivals would never have a task."""
+
+    def _blocks(self) -> Iterator[Columns]:
+        raise NotImplementedError
+
+    def _take_classes(self, classes: dict[str, TaskClass], plant: Plant) -> None:
+        self._catalogue = Catalogue(classes, plant.speedups)
+        self._sources = {
+            name: source_of(name, own, self._catalogue, self.notes)
+            for name, own in classes.items()
+            if own.has_stages
+        }
+        self.stage_names = tuple(self._catalogue.names)
+        self.classes = dict(classes)
+        for name, source in self._sources.items():
+            if classes[name].workflow and not classes[name].size:
+                size = Distribution("constant", (source.size_bits,))
+                self.classes[name] = classes[name].model_copy(update={"size": size})
+
+    def _mean_transfer_bits(self, name: str, size_bits: float) -> float:
+        source = self._sources.get(name)
+        return source.mean_transfer_bits(size_bits) if source else size_bits
 
     def _fields(self, name: str, settings: TaskClass, count: int, given: Columns) -> Columns:
         """The needs of `count` tasks of one class: as `given`, or else from its distributions."""
@@ -80,10 +121,15 @@ class Workload:
             return distribution.draw(self._rngs[name, key], count)  # type: ignore[no-any-return]
 
         size_bits = field("size")
-        per_bit = "cycles" not in given and ("cycles_per_bit" in given or settings.cycles_per_bit)
+        if settings.has_stages:
+            cycles = np.zeros(count)  # until the stages are drawn
+        elif "cycles" not in given and ("cycles_per_bit" in given or settings.cycles_per_bit):
+            cycles = size_bits * field("cycles_per_bit")
+        else:
+            cycles = field("cycles")
         fields = {
             "size_bits": size_bits,
-            "cycles": size_bits * field("cycles_per_bit") if per_bit else field("cycles"),
+            "cycles": cycles,
             "deadline_s": field("deadline"),
             "splittable": np.full(count, bool(settings.splittable)),
             "task_class": np.full(count, self.class_names.index(name)),
@@ -99,8 +145,8 @@ class Generated(Workload):
 
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
         super().__init__(scenario, streams)
-        self.classes = scenario.task_classes()
-        self.has_sized_results = any(own.result_size for own in self.classes.values())
+        self._take_classes(scenario.task_classes(), plant)
+        self.has_sized_results = any(c.result_size or c.has_stages for c in self.classes.values())
         assert scenario.time.slots
         self.slots = scenario.time.slots
         self._processes = {}
@@ -136,7 +182,7 @@ class Generated(Workload):
             message = "It is missing. Add it, or processes that submit these tasks."
             raise self._scenario.error(f"{self._scenario.table_of(name)}.arrivals", message)
 
-    def blocks(self) -> Iterator[Columns]:
+    def _blocks(self) -> Iterator[Columns]:
         if not self._per_slot:
             return
         windows = (process.longest_window for process in self._processes.values())
@@ -156,7 +202,11 @@ class Generated(Workload):
 
     def _mean_size_bits(self) -> float:
         """Over a whole day, so that routes don't depend on when the run starts or ends."""
-        sizes = {name: own.size.mean for name, own in self.classes.items() if own.size}
+        sizes = {
+            name: self._mean_transfer_bits(name, own.size.mean)
+            for name, own in self.classes.items()
+            if own.size
+        }
         rates = {n: p.per_second * p.profile.own_time(DAY_S) for n, p in self._processes.items()}
         if any(rates.values()):
             return float(np.average([sizes[name] for name in rates], weights=[*rates.values()]))
@@ -191,8 +241,8 @@ class Replayed(Workload):
             if not scenario.classes:
                 classes = dict.fromkeys(log.classes.names, classes["task"])
             task_class = _indices(log, log.classes, list(classes), "class")
-        self.classes = classes
-        self.has_sized_results = any(
+        self._take_classes(classes, plant)
+        self.has_sized_results = bool(self.stage_names) or any(
             own.returns and (own.result_size or np.any(log.fields.get("result_size", 0)))
             for own in classes.values()
         )
@@ -207,7 +257,7 @@ class Replayed(Workload):
         slot, task_class = self._slots_of(log, order)[order], task_class[order]
         self._note_columns(log)
         parts = []
-        for index, (name, settings) in enumerate(classes.items()):
+        for index, (name, settings) in enumerate(self.classes.items()):
             ranks = np.flatnonzero(task_class == index)
             given = {key: column[order[ranks]] for key, column in log.fields.items()}
             origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
@@ -228,7 +278,7 @@ class Replayed(Workload):
             message = f"time.slots ends before {rest}."
             warnings.warn(f"{message} Remove it to replay them all.", DesimWarning, stacklevel=2)
 
-    def blocks(self) -> Iterator[Columns]:
+    def _blocks(self) -> Iterator[Columns]:
         slot, first = self._tasks["slot"][: self._count], 0
         while first < self._count:
             last_slot = slot[min(first + TASKS_IN_A_BLOCK, self._count) - 1]

@@ -1,0 +1,86 @@
+"""The key `workflow`: a file that holds a graph of stages, or a generator of such graphs."""
+
+import os
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Tag, model_validator
+
+from .fields import (
+    AnyCase,
+    BitRate,
+    Count,
+    DrawnCycles,
+    File,
+    Fraction,
+    Frequency,
+    Section,
+    Weight,
+    default,
+    key_error,
+)
+from .stages import require_size
+
+_MOST_PAIRS = 20_000_000
+
+
+class WorkflowFile(Section):
+    file: File
+    cpu: Frequency | None = None  # on which the file's run times were measured
+
+
+class RandomWorkflow(Section):
+    kind: Annotated[Literal["random"], AnyCase]
+    stages: Count = 20
+    width: Fraction = 0.5
+    density: Fraction = 0.3
+    ccr: Weight = 1.0
+    cycles: DrawnCycles = default([5e8, 1.5e9])
+    cpu: Frequency = default("1 GHz")  # with `rate`, what `ccr` is measured on
+    rate: BitRate = default("1 Gbit/s")
+
+    @property
+    def layers(self) -> int:
+        return int(self.stages ** (1 - self.width) + 0.5)
+
+    @property
+    def pairs(self) -> float:
+        """About how many pairs of stages lie in neighbouring layers."""
+        return (self.layers - 1) * (self.stages / self.layers) ** 2
+
+    @property
+    def edges(self) -> float:
+        """About how many a graph has."""
+        certain = self.stages - self.stages / self.layers
+        return certain + self.density * (self.pairs - certain)
+
+    @model_validator(mode="after")
+    def _require_graphs_within_limits(self) -> Self:
+        require_size(self.stages, 0)
+        require_size(self.stages, self.edges)
+        if self.pairs > _MOST_PAIRS:
+            pairs = f"{self.pairs:,.0f} pairs of stages, and the limit is {_MOST_PAIRS:,}"
+            raise key_error("width", f"Neighbouring layers would have {pairs}. Lower it.")
+        return self
+
+
+def _allow_a_bare_file(written: object) -> object:
+    if isinstance(written, str | os.PathLike):
+        is_random = str(written).strip().casefold() == "random"
+        return {"kind" if is_random else "file": written}
+    if not isinstance(written, dict | WorkflowFile | RandomWorkflow):
+        raise ValueError("Expected a file's name in quotes, or a table of keys.")
+    return written
+
+
+def _form(written: object) -> str:
+    if isinstance(written, dict):
+        keys = {str(key).strip().casefold() for key, value in written.items() if value is not None}
+        return "a file" if "file" in keys or keys == {"cpu"} else "a generator"
+    return "a file" if isinstance(written, WorkflowFile) else "a generator"
+
+
+WorkflowSource = Annotated[
+    Annotated[WorkflowFile, Tag("a file")] | Annotated[RandomWorkflow, Tag("a generator")],
+    Discriminator(_form),
+    BeforeValidator(_allow_a_bare_file),
+]

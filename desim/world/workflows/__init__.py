@@ -1,0 +1,1 @@
+"""Gives tasks their graphs of stages: from a scenario, a file, a generator or a log."""
