@@ -22,7 +22,7 @@ COMPILED = {
     "desim/engine/core": "[a-z]*",
     "desim/engine": "arrivals channels deadlines decider dispatcher interruptions orders priorities "
     "roaming sharing slots timeline window",
-    "desim/api": "host placement plan routes system tasks",
+    "desim/api": "forecast host placement plan routes system tasks workflows",
     "desim/schedulers": "allocators earliest_finish greedy rules",
     "desim/schedulers/planner": "accounts candidates jobs risk servers",
 }

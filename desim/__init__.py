@@ -22,7 +22,7 @@ _EXPORTS = {
     "api.system": ["SystemView"],
     "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
     "experiments": ["compare", "load_results", "summarise", "sweep"],
-    "api.placement": ["CLOUD", "DEFER", "ON_DEVICE", "REJECT", "Placement"],
+    "api.placement": ["CLOUD", "DEFER", "NO_BACKUP", "ON_DEVICE", "REJECT", "Placement"],
     "reporting": ["report"],
     "rl.envs": ["gym_env", "parallel_env"],
     "engine.runner": ["simulate"],
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from .api.host import HostView as HostView
     from .api.placement import CLOUD as CLOUD
     from .api.placement import DEFER as DEFER
+    from .api.placement import NO_BACKUP as NO_BACKUP
     from .api.placement import ON_DEVICE as ON_DEVICE
     from .api.placement import REJECT as REJECT
     from .api.placement import Placement as Placement

@@ -18,8 +18,10 @@ class EarliestFinish(Scheduler):
         if len(tasks) == 1:
             return Placement([plan.soonest(0, _NEAREST)])
         choices = [0] * len(tasks)
-        # The largest choose first, since the small ones can fill the gaps that they leave.
-        largest_first: list[int] = (-tasks.cycles).argsort(kind="stable").tolist()
+        # Those with the most work ahead choose first, since the small ones can fill the gaps that they leave.
+        largest_first: list[int] = (
+            (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
+        )
         for index in largest_first:
             choices[index] = place = plan.soonest(index, _NEAREST)
             plan.add(index, place)

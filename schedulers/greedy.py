@@ -60,7 +60,7 @@ class _Island:
             member = self._least_loaded_of(usable, gateway)
         server = self._servers[member]
         host = system.server(server)
-        cycles = tasks.cycles_at(index) / host.speedup(tasks.task_class_at(index))
+        cycles = tasks.cycles_at(index) / host.speedup(tasks.kind_at(index))
         load = self._loads[member] + cycles
         if load > host.cpu_hz * self._slot_s and system.allows(tasks, index, ON_DEVICE):
             return ON_DEVICE

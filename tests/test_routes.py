@@ -11,7 +11,7 @@ import desim
 from desim.engine.core.agenda import Agenda
 from desim.engine.core.endpoint import Handover
 from desim.engine.core.network import Network
-from desim.engine.core.node import DOWN, Link, Node
+from desim.engine.core.node import DOWN, UP, Link, Node
 from desim.engine.core.router import Wiring
 
 
@@ -131,7 +131,7 @@ def test_weighted_links_give_the_cheapest_routes_as_nodes_fail():
     links = [Link(a, b, 1.0, cost / 10, None) for a, b, cost in graph.edges(data="cost")]
     network = Network(Agenda(), None, nodes, 60, Wiring(nodes, links, 0.0), False, Handover())
     for lost in rng.permutation(60)[:25].tolist():
-        network.set_state((lost,), DOWN)
+        network.set_state((lost,), UP, DOWN)
         graph.remove_node(lost)
         for start, end in itertools.product(list(graph)[::5], list(graph)[::9]):
             route = network.router.route(start, end)

@@ -12,6 +12,7 @@ import simpy
 from simpy.events import ProcessGenerator
 
 from .._plumbing.errors import InputError, suggestion
+from ..engine import migration
 from ..engine.core import refit
 from ..engine.core.routers import Fault
 from ..scenario import units
@@ -78,10 +79,17 @@ class Control:
 
     def finished(self, task: int | TaskEnd | TaskRecord) -> TaskEnd:
         """The same event for any task that has arrived. It happens at once if that has ended."""
-        number = task.task if isinstance(task, TaskEnd | TaskRecord) else task
-        if not isinstance(number, Integral):
-            raise InputError(f"finished() takes a task's number, not {task!r}.")
-        return self._submissions.end_of(int(number))
+        return self._submissions.end_of(_task_number(task, "finished"))
+
+    def migrate(self, task: int | TaskEnd | TaskRecord, server: Name) -> bool:
+        """Move a task's work to a server or the cloud, which gets its data and runs the rest.
+
+        Returns whether any has moved. None does unless it is on a CPU now, and has a way there.
+        """
+        found, host = self._submissions.find(_task_number(task, "migrate")), self._node(server)
+        if host >= len(found.rules.hosts):
+            raise InputError(f"migrate() takes a server or the cloud, and {server!r} is neither.")
+        return migration.migrate(found, host, self._plant.node_names[host])
 
     def take_down(
         self, name: Name | Sequence[Name], other_end: Name | None = None, *, drain: bool = False
@@ -160,6 +168,13 @@ class Control:
         if len(nodes) != 1 and not is_link:
             raise InputError(f"There is no link {names}. Name the two nodes at its ends.")
         return nodes
+
+
+def _task_number(task: object, command: str) -> int:
+    number = task.task if isinstance(task, TaskEnd | TaskRecord) else task
+    if not isinstance(number, Integral):
+        raise InputError(f"{command}() takes a task's number, not {task!r}.")
+    return int(number)
 
 
 def _number(what: str, value: object, dimension: units.Dimension) -> float:

@@ -29,14 +29,14 @@ class HostView:
     def cpu_per_task_hz(self) -> float:
         return self._processor.resource.cap
 
-    def speedup(self, task_class: i64) -> float:
-        """A task of that class needs its cycles divided by this."""
-        return self._processor.speedup(task_class)
+    def speedup(self, kind: i64) -> float:
+        """Work of that `Tasks.kind` needs its cycles divided by this."""
+        return self._processor.speedup(kind)
 
     @property
     def active_tasks(self) -> i64:
         """The parts that are placed here and unfinished, whether their data has come or not."""
-        return len(self._processor.stages.flows)
+        return len(self._processor.parts.flows)
 
     @property
     def backlog_cycles(self) -> float:

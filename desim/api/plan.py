@@ -3,19 +3,16 @@
 import math
 from typing import Final, NamedTuple, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from .._plumbing.arrays import Bools, Floats
 from .._plumbing.stopping import heed_signals
 from ..engine.core.network import Network
-from ..engine.core.node import Link, Processor
-from ..engine.core.resource import Resource
 from ..engine.core.router import Route
+from ..engine.core.stage import Stage
 from ..engine.core.task import Task
-from ..engine.core.transfer import link_from, link_to
-from ..engine.core.transmitter import Transmitter
 from ..trace.codes import NONE
+from .forecast import Forecast, Limits, cycles_on
 from .placement import CLOUD, DEFER, ON_DEVICE
 from .routes import Routes
 from .tasks import Tasks
@@ -38,97 +35,85 @@ class Allowed(NamedTuple):
 
 
 @final
-class Limits:
-    """The best that any server and any link between servers can do."""
-
-    def __init__(self, network: Network, classes: i64) -> None:
-        self.cpu_per_task_hz: Final = vec[float]([0.0] * classes)  # with each class's speedup
-        self.seconds_per_bit = math.inf
-        self.latency_s = math.inf
-        for server in range(network.servers):
-            processor = network.processor(server)
-            for task_class in range(classes):
-                speed = processor.resource.cap * processor.speedup(task_class)
-                self.cpu_per_task_hz[task_class] = max(self.cpu_per_task_hz[task_class], speed)
-        wiring = network.wiring
-        for link in wiring.links:
-            if wiring.relays[link.start] and wiring.relays[link.end]:
-                self.seconds_per_bit = min(self.seconds_per_bit, link.seconds_per_bit)
-                self.latency_s = min(self.latency_s, link.latency_s)
-
-
-@final
-class _Added:
-    """What a plan has put on one resource."""
-
-    def __init__(self) -> None:
-        self.flows: i64 = 0
-        self.work = 0.0
-
-
-@final
-class Plan:
+class Plan(Forecast):
     """Estimates delays during one decision, and counts the choices that are added to it.
 
-    A delay is the time that the task has waited, and then its uplink, its route, its computation
-    and its result's way, each beside the work that is left there. It is exact on an idle system,
-    and foresees neither later arrivals nor outages. A task goes by its index in the batch, and a
-    place is a server's index, ON_DEVICE or CLOUD.
+    A delay is the time that the task has waited, and then its data's way, its computation and its
+    result's way, each beside the work that is left there. It is exact on an idle system, and
+    foresees neither later arrivals nor outages. For a stage, what remains of its task is added at
+    the least that it could take. A task goes by its index in the batch, and a place is a server's
+    index, ON_DEVICE or CLOUD.
     """
 
     def __init__(
-        self,
-        tasks: Tasks,
-        network: Network,
-        routes: Routes,
-        limits: Limits,
-        servers: i64,
-        cloud: i64,
+        self, tasks: Tasks, network: Network, routes: Routes, limits: Limits, cloud: i64
     ) -> None:
+        super().__init__(network)
         self._tasks: Final = tasks._tasks
-        self._network: Final = network
         self._routes: Final = routes
         self._limits: Final = limits
-        self._servers: Final = servers
         self._cloud: Final = cloud
-        self._added: dict[Resource | Transmitter, _Added] | None = None
 
     def delay_s(self, index: i64, place: i64) -> float:
         """The task's delay if it went to `place` now. Infinite if it can't or may not."""
         task = self._tasks[index]
         if place == ON_DEVICE:
             return self._on_device(task) - task.arrival_s
-        node = self._node_of(place)
+        node = self._node_of(task, place)
         return self._offloaded(task, node, self._uploaded(task), math.inf) - task.arrival_s
 
-    def return_s(self, index: i64, place: i64) -> float:
-        """The time that the task's result would take from `place`, if it set out now."""
+    def fetch_s(self, index: i64, place: i64) -> float:
+        """The time that the task's data, or a stage's existing inputs, would take to `place`."""
         task, now = self._tasks[index], self._network.agenda.now
-        node = task.node.index if place == ON_DEVICE else self._node_of(place)
-        return math.inf if node == NONE else self._returned(task, node, now) - now
+        node = self._node_of(task, place)
+        if node == NONE:
+            return math.inf
+        if isinstance(task, Stage):
+            return self._fetched(task, node) - now
+        return self._moved(task, task.node.index, node, task.size_bits, now) - now
+
+    def return_s(self, index: i64, place: i64) -> float:
+        """The time from the end of its computation at `place` to the end of its whole task."""
+        task, now = self._tasks[index], self._network.agenda.now
+        node = self._node_of(task, place)
+        return math.inf if node == NONE else self._ended(task, node, now) - now
+
+    def transfer_s(self, index: i64, start: i64, end: i64, bits: float) -> float:
+        """The time that `bits` would take between two places, if they set out now."""
+        task, now = self._tasks[index], self._network.agenda.now
+        nodes = self._node_of(task, start), self._node_of(task, end)
+        if nodes[0] == NONE or nodes[1] == NONE:
+            return math.inf
+        return self._moved(task, nodes[0], nodes[1], bits, now) - now
 
     def soonest(self, index: i64, nearest: i64) -> i64:
         """Where the task would end first: its device, the cloud, or one of its `nearest` servers.
 
         Only servers that it may use count. A tie goes to the device, and then to the nearer server.
         """
-        task = self._tasks[index]
+        task, network, limits = self._tasks[index], self._network, self._limits
         best_s = self._on_device(task)
         best: i64 = ON_DEVICE if best_s < math.inf else DEFER
-        if not task.can_send():
+        origin, bits, after_s = task.gateway, task.size_bits, 0.0
+        if isinstance(task, Stage):
+            origin, bits = self._origin_of(task)
+            after_s = self._least_after_s(task)
+            if not network.router.up[origin]:
+                return self._soonest_of_all(index, best, best_s)
+        elif not task.can_send():
             return best
-        uploaded_s, limits = self._uploaded(task), self._limits
-        end_s = self._offloaded(task, task.home, uploaded_s, best_s)
+        uploaded_s, first = self._uploaded(task), network.home_of(origin)
+        end_s = self._offloaded(task, first, uploaded_s, best_s)
         if end_s < best_s:
-            best, best_s = task.home, end_s
+            best, best_s = first, end_s
         # No server that is a hop further can do better than this, so the search soon stops.
-        fastest_hz = limits.cpu_per_task_hz[task.rules.task_class]
-        at_best_s = uploaded_s + task.cycles / fastest_hz if fastest_hz else math.inf
-        hop_s = task.size_bits * limits.seconds_per_bit + limits.latency_s
+        fastest_hz, sure_s = limits.cpu_per_task_hz[task.rules.kind], uploaded_s + after_s
+        at_best_s = sure_s + task.cycles / fastest_hz if fastest_hz else math.inf
+        hop_s = bits * limits.seconds_per_bit + limits.latency_s
         if at_best_s + hop_s < best_s:
-            around = self._routes.neighbourhood(task.gateway)
-            others = nearest - (1 if task.may_run_on(task.home) else 0)
-            for rank in range(1, self._servers):
+            around = self._routes.neighbourhood(origin)
+            others = nearest - (1 if task.may_run_on(first) else 0)
+            for rank in range(1, network.servers):
                 server = around.server(rank) if others else NONE
                 if server == NONE:
                     break
@@ -138,7 +123,7 @@ class Plan:
                 if not task.may_run_on(server):
                     continue
                 others -= 1
-                if uploaded_s + travel_s + self._least_on_cpu_s(server, task) >= best_s:
+                if sure_s + travel_s + self._least_on_cpu_s(server, task) >= best_s:
                     continue  # before the route is looked for, which costs far more
                 end_s = self._offloaded(task, server, uploaded_s, best_s)
                 if end_s < best_s:
@@ -149,150 +134,138 @@ class Plan:
 
     def add(self, index: i64, place: i64) -> None:
         """Count the task at `place` in all later estimates. Its result isn't counted."""
-        task = self._tasks[index]
+        task, network = self._tasks[index], self._network
         if index % 1024 == 1023:
             heed_signals()
         if place == DEFER:
             return
-        route = None if place == ON_DEVICE else self._route(task, self._node_of(place))
-        if route is None:
-            self._add(self._device_of(task).resource, task.cycles, 1)
-            return
-        first, transmitter = link_from(task, self._network), task.node.transmitter
-        if first.resource is not None and first.is_radio:
-            work = task.size_bits / task.uplink_bps * first.resource.cap
-            is_alone = transmitter is None or self._added_to(transmitter) is None
-            self._add(first.resource, work, 1 if is_alone else 0)
-            if transmitter is not None:
-                self._add(transmitter, work, 1)
-        elif first.resource is not None:
-            self._add(first.resource, task.size_bits, 1)
-        for link in route.links:
-            if link.resource is not None:
-                self._add(link.resource, task.size_bits, 1)
-        processor = self._network.processor(self._node_of(place))
-        self._add(processor.resource, _cycles_on(processor, task), 1)
+        node, device = self._node_of(task, place), task.node.index
+        if isinstance(task, Stage):
+            for edge in task.inputs:
+                if edge.holder != NONE and edge.holder != node:
+                    if edge.holder == device:
+                        self._add_upload(task, edge.bits)
+                    self._add_route(task.route_between(edge.holder, node), edge.bits)
+        elif node != device:
+            route = self._route(task, node)
+            if route is None:
+                node = device
+            else:
+                self._add_upload(task, task.size_bits)
+                self._add_route(route, task.size_bits)
+        processor = network.processor(node)
+        self._add(processor.resource, cycles_on(processor, task), 1)
 
     # Each of these returns the time at which the task is through.
 
     def _on_device(self, task: Task) -> float:
-        if not task.may_stay():
+        if not task.can_stay():
             return math.inf
-        computed_s = self._on_cpu(self._device_of(task), task, self._network.agenda.now)
-        return self._returned(task, task.node.index, computed_s)
-
-    def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
-        route = self._route(task, node)
-        if route is None:
-            return math.inf
-        for link in route.links:
-            at_s = self._across(link, task.size_bits, at_s)
-            if at_s >= to_beat_s:
-                return math.inf
-        at_s = self._on_cpu(self._network.processor(node), task, at_s)
-        return self._returned(task, node, at_s) if at_s < to_beat_s else math.inf
-
-    def _returned(self, task: Task, node: i64, at_s: float) -> float:
-        sink, bits = task.sink(), task.result_bits
-        if not task.rules.returns or node == sink.node.index:
-            return at_s
-        if not bits:
-            return at_s + task.return_latency_s(node)
-        route = task.result_route(node)
-        if route is None:
-            return math.inf
-        if node == task.node.index:
-            at_s = self._sent(task, bits, at_s)
-        for link in route.links:
-            at_s = self._across(link, bits, at_s)
-        if sink.device == NONE:
-            return at_s
-        last = link_to(sink, self._network)
-        return self._across(last, bits / sink.down_efficiency if last.is_radio else bits, at_s)
+        node, at_s = task.node.index, self._network.agenda.now
+        if isinstance(task, Stage):
+            at_s = self._fetched(task, node)
+        return self._ended(task, node, self._on_cpu(self._network.processor(node), task, at_s))
 
     def _uploaded(self, task: Task) -> float:
-        return self._sent(task, task.size_bits, self._network.agenda.now)
+        """A stage's inputs go their own ways, and none is there sooner than now."""
+        now = self._network.agenda.now
+        return now if isinstance(task, Stage) else self._sent(task, task.size_bits, now)
 
-    def _sent(self, task: Task, bits: float, at_s: float) -> float:
-        """From the task's device to its gateway, after all that its radio has to send first."""
-        link, transmitter = link_from(task, self._network), task.node.transmitter
-        cell = link.resource
-        if cell is None or not link.is_radio:
-            return self._across(link, bits, at_s)
-        work = bits / task.uplink_bps * cell.cap
-        if transmitter is None:
-            return self._across(link, work, at_s)
-        work, holder = work + transmitter.waiting_work, transmitter.holder
-        if holder is not None and holder.pool is None:
-            work += holder.work
-        elif holder is not None:
-            at_s = max(at_s, cell.end_of(holder))
-        own = self._added_to(transmitter)
-        if own is None:
-            return self._across(link, work, at_s)
-        return self._through(cell, work + own.work, at_s, -1, -own.work) + link.latency_s
+    def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
+        if isinstance(task, Stage):
+            if node == NONE or not (task.may_run_on(node) and task.reaches(node)):
+                return math.inf
+            at_s = self._fetched(task, node)
+        else:
+            route = self._route(task, node)
+            if route is None:
+                return math.inf
+            for link in route.links:
+                at_s = self._across(link, task.size_bits, at_s)
+                if at_s >= to_beat_s:
+                    return math.inf
+        at_s = self._on_cpu(self._network.processor(node), task, at_s)
+        return self._ended(task, node, at_s) if at_s < to_beat_s else math.inf
 
-    def _across(self, link: Link, work: float, at_s: float) -> float:
-        if link.resource is None:
-            return at_s + work * link.seconds_per_bit + link.latency_s
-        return self._through(link.resource, work, at_s, 0, 0.0) + link.latency_s
+    def _ended(self, task: Task, node: i64, computed_s: float) -> float:
+        if isinstance(task, Stage) and task.outputs:
+            return self._continued(task, node, computed_s)
+        return self._returned(task, node, computed_s)
 
-    def _on_cpu(self, processor: Processor, task: Task, at_s: float) -> float:
-        cpu = processor.resource
-        on_the_way = len(processor.stages.flows) - cpu.present
-        their_cycles = max(processor.backlog_cycles - cpu.present_work, 0.0) if on_the_way else 0.0
-        return self._through(cpu, _cycles_on(processor, task), at_s, on_the_way, their_cycles)
+    # Stages
 
-    def _through(
-        self, resource: Resource, work: float, at_s: float, others: i64, their_work: float
-    ) -> float:
-        return at_s + self._time_on(resource, work, resource.work_left(at_s), others, their_work)
+    def _fetched(self, stage: Stage, node: i64) -> float:
+        now = last_s = self._network.agenda.now
+        for edge in stage.inputs:
+            if edge.holder != NONE:
+                last_s = max(last_s, self._moved(stage, edge.holder, node, edge.bits, now))
+        return last_s
 
-    # Each of these returns how long the task takes there.
+    def _continued(self, stage: Stage, node: i64, at_s: float) -> float:
+        """Along the longest path. The next stage stays at `node`, or moves to its best place."""
+        edge, limits, network = stage.heaviest, self._limits, self._network
+        assert edge is not None
+        after, device = edge.consumer, stage.node.index
+        rest_s = after.cycles_after / self._fastest_hz(after)
+        end_s = self._run_at(after, node, at_s)
+        server_hz = limits.cpu_per_task_hz[after.rules.kind]
+        if server_hz:
+            if node < network.servers:
+                there_s = at_s + edge.bits * limits.seconds_per_bit + limits.latency_s
+            else:
+                there_s = self._moved(stage, node, stage.home, edge.bits, at_s)
+            if there_s + after.cycles / server_hz < end_s:
+                end_s = there_s + after.cycles / server_hz
+        else:
+            for other in (device, self._cloud):
+                if other != NONE and other != node:
+                    there_s = self._moved(stage, node, other, edge.bits, at_s)
+                    end_s = min(end_s, self._run_at(after, other, there_s))
+        # A way that is down now may be back by then, and mustn't keep this stage from its places.
+        return (end_s if end_s < math.inf else at_s + stage.deadline_s) + rest_s
 
-    def _least_on_cpu_s(self, server: i64, task: Task) -> float:
-        """Even if all that is there now has ended when it comes."""
-        processor = self._network.processor(server)
-        return self._time_on(processor.resource, _cycles_on(processor, task), 0.0, 0, 0.0)
+    def _run_at(self, stage: Stage, node: i64, at_s: float) -> float:
+        if not (stage.may_stay() if node == stage.node.index else stage.may_run_on(node)):
+            return math.inf
+        processor = self._network.processor(node)
+        return at_s + cycles_on(processor, stage) / processor.resource.cap
 
-    def _time_on(
-        self, resource: Resource, work: float, left: float, others: i64, their_work: float
-    ) -> float:
-        """Beside the plan's work, what is `left` of that which is there, and `others` to come."""
-        if resource.reserved:
-            others = resource.reservations
-        elif left > 0:
-            others += resource.present
-        added = self._added_to(resource)
-        if added is not None:
-            others, their_work = others + added.flows, their_work + added.work
-        if others <= 0:
-            return work / resource.cap
-        return resource.time_beside(work, others, max(their_work + left, 0.0))
+    def _fastest_hz(self, stage: Stage) -> float:
+        """Of all places that it may use."""
+        fastest_hz, network = self._limits.cpu_per_task_hz[stage.rules.kind], self._network
+        if stage.may_stay():
+            fastest_hz = max(fastest_hz, network.processor(stage.node.index).resource.cap)
+        if self._cloud != NONE and stage.may_run_on(self._cloud):
+            fastest_hz = max(fastest_hz, network.processor(self._cloud).resource.cap)
+        return fastest_hz if fastest_hz else math.inf
 
-    def _added_to(self, resource: Resource | Transmitter) -> _Added | None:
-        return None if self._added is None else self._added.get(resource)
+    def _least_after_s(self, stage: Stage) -> float:
+        edge = stage.heaviest
+        return 0.0 if edge is None else stage.cycles_after / self._fastest_hz(edge.consumer)
 
-    def _add(self, resource: Resource | Transmitter, work: float, flows: i64) -> None:
-        if self._added is None:
-            self._added = {}
-        added = self._added.get(resource)
-        if added is None:
-            added = self._added[resource] = _Added()
-        added.flows += flows
-        added.work += work
+    def _origin_of(self, stage: Stage) -> tuple[i64, float]:
+        """The relaying node that its largest input is on or has to pass, and that input's bits."""
+        origin, bits = stage.gateway, -1.0
+        for edge in stage.inputs:
+            if edge.holder != NONE and edge.holder != self._cloud and edge.bits > bits:
+                is_device = edge.holder == stage.node.index
+                origin, bits = stage.gateway if is_device else edge.holder, edge.bits
+        return origin, max(bits, 0.0)
+
+    def _soonest_of_all(self, index: i64, best: i64, best_s: float) -> i64:
+        task, now = self._tasks[index], self._network.agenda.now
+        for host in range(len(task.rules.hosts)):
+            end_s = self._offloaded(task, host, now, best_s)
+            if end_s < best_s:
+                best, best_s = CLOUD if host == self._cloud else host, end_s
+        return best
 
     def _route(self, task: Task, node: i64) -> Route | None:
         return task.route_to(node) if node != NONE and task.may_run_on(node) else None
 
-    def _node_of(self, place: i64) -> i64:
-        if place != CLOUD and not 0 <= place < self._servers:
+    def _node_of(self, task: Task, place: i64) -> i64:
+        if place == ON_DEVICE:
+            return task.node.index
+        if place != CLOUD and not 0 <= place < self._network.servers:
             raise IndexError(f"{place} is neither a server's index, ON_DEVICE nor CLOUD.")
         return self._cloud if place == CLOUD else place
-
-    def _device_of(self, task: Task) -> Processor:
-        return self._network.processor(task.node.index)
-
-
-def _cycles_on(processor: Processor, task: Task) -> float:
-    return task.cycles / processor.speedup(task.rules.task_class)

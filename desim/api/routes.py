@@ -10,6 +10,7 @@ from mypy_extensions import i32, i64
 from .._plumbing.arrays import Array, Bools
 from ..engine.core.columns import flags, integers
 from ..engine.core.router import FAR, Router
+from ..engine.core.stage import Stage
 from ..engine.core.task import Task
 from ..trace.codes import NONE
 from .route_table import RouteTable
@@ -89,11 +90,15 @@ class Routes:
 
     def servers_for(self, task: Task) -> tuple[int, ...]:
         """Those that it reaches and may run on."""
+        if isinstance(task, Stage) and task.network.has_faults():  # its inputs may lie anywhere
+            return tuple(
+                [s for s in range(self._servers) if task.may_run_on(s) and task.reaches(s)]
+            )
         if not task.can_send():
             return ()
         router = self.router
         island = router.island(task.gateway)
-        key = task.rules.task_class * router.wiring.size + island
+        key = task.rules.kind * router.wiring.size + island
         servers = self._usable.get(key)
         if servers is None:
             reached = self.groups()[island] if island < self._servers else ()

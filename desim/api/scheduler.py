@@ -22,6 +22,9 @@ class Scheduler:
     decide_on_finish = False
     """Whether deferred tasks are offered again whenever work ends or capacity comes back."""
 
+    plans_ahead = False
+    """Whether all stages of a pipeline are offered at its arrival, and not as each is ready."""
+
     def start(self, system: SystemView, rng: np.random.Generator) -> None:
         """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
 

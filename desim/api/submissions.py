@@ -97,6 +97,13 @@ class Submissions:
             return drawn
 
         size_bits = need("size", "size_bits")
+        workflow = simulation.workload.workflow(name, rng, size_bits)
+        if workflow is not None:
+            if "cycles" in given or "result_size" in given or splittable:
+                raise InputError(
+                    f"The class {name} has stages, so submit() takes only its size and deadline."
+                )
+            given = given | {"cycles": workflow.values[: len(workflow.graph.names)].sum().item()}
         per_bit = "cycles" not in given and settings.cycles_per_bit
         cycles = size_bits * need("cycles_per_bit", "") if per_bit else need("cycles", "cycles")
         has_result = "result_size" in given or settings.result_size
@@ -111,7 +118,8 @@ class Submissions:
             size_bits,
             cycles,
             need("deadline", "deadline_s"),
-            bool(settings.splittable if splittable is None else splittable),
+            bool(settings.splittable if splittable is None else splittable) and not workflow,
+            workflow,
         )
         if has_result:
             task.result_bits = need("result_size", "result_bits")
@@ -119,7 +127,7 @@ class Submissions:
             if end is not None and end.device >= 0:
                 self._attach(end, slot, now)
         task.find_home()
-        if simulation.network.is_as_built and not task.has_a_place():
+        if simulation.network.is_as_built and not workflow and not task.has_a_place():
             raise InputError(
                 f"A task of the class {name} from {simulation.plant.device_names[device]} has "
                 "nowhere to run, or no route for its result. Check run_on, the CPUs and the links."
@@ -127,9 +135,12 @@ class Submissions:
         return TaskEnd(task, simulation)
 
     def end_of(self, number: int) -> TaskEnd:
+        return TaskEnd(self.find(number), self._simulation)
+
+    def find(self, number: int) -> Task:
         simulation = self._simulation
         if (task := simulation.window.find(number)) is not None:
-            return TaskEnd(task, simulation)
+            return task
         if 0 <= number < simulation.arrivals.count:
             raise InputError(
                 f"Task {number} ended over {limits.TASKS_TO_LOOK_UP:,} tasks ago, and is only in "

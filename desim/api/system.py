@@ -14,10 +14,12 @@ from ..engine.core.columns import flags, floats, integers
 from ..engine.core.network import Network
 from ..engine.core.node import Link
 from ..engine.core.router import Route as CoreRoute
+from ..engine.core.rules import Rules
 from ..trace.codes import NONE
+from .forecast import Limits
 from .host import CellView, HostView
 from .placement import CLOUD, ON_DEVICE
-from .plan import Allowed, Estimate, Limits, Plan
+from .plan import Allowed, Estimate, Plan
 from .route_table import RouteTable
 from .routes import Route, Routes
 from .tasks import Tasks
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from ..scenario.topology import Graph
     from ..world.cells import Cells
     from ..world.plant import Plant
+    from ..world.workload import Workload
 
 _Value = TypeVar("_Value")
 
@@ -44,7 +47,8 @@ class SystemView:
         scenario: Scenario,
         plant: Plant,
         cells: Cells,
-        class_names: tuple[str, ...],
+        workload: Workload,
+        rules: list[Rules],
         network: Network,
         homes: Ints,
         sharing_exponents: Callable[[], tuple[float, float]],
@@ -52,7 +56,9 @@ class SystemView:
         self._scenario: Final = scenario
         self._plant: Final = plant
         self._cells: Final = cells
-        self._class_names: Final = class_names
+        self._class_names: Final[tuple[str, ...]] = workload.class_names
+        self._stage_names: Final[tuple[str, ...]] = workload.stage_names
+        self._rules: Final = rules
         self._network: Final = network
         self._homes: Final[Ints] = read_only(homes)
         self._sharing_exponents: Final = sharing_exponents
@@ -93,6 +99,10 @@ class SystemView:
     @property
     def class_names(self) -> tuple[str, ...]:
         return self._class_names
+
+    @property
+    def stage_names(self) -> tuple[str, ...]:
+        return self._stage_names
 
     @property
     def sharing_exponents(self) -> tuple[float, float]:
@@ -372,8 +382,8 @@ class SystemView:
         """An empty plan for the batch at hand."""
         if self._limits is None or self._refits != self._network.refits:
             self._fitted()
-            self._limits = Limits(self._network, len(self._class_names))
-        return Plan(tasks, self._network, self._live(), self._limits, self._count, self._cloud)
+            self._limits = Limits(self._network, self._rules)
+        return Plan(tasks, self._network, self._live(), self._limits, self._cloud)
 
     def estimate(self, tasks: Tasks) -> Estimate:
         """Each task's delay in each place, if it alone were added now. `Plan` says how."""

@@ -7,8 +7,11 @@ from mypy_extensions import i64
 
 from .._plumbing.arrays import Array, Bools, Floats, Ints
 from ..engine.core.columns import column
+from ..engine.core.stage import Stage, cycles_after
 from ..engine.core.task import Task
 from ..engine.core.transfer import link_from
+from .placement import ON_DEVICE
+from .workflows import graph_of, place_of
 
 
 class TaskRow(NamedTuple):
@@ -28,17 +31,25 @@ class TaskRow(NamedTuple):
     task_class: int
     gateway: int
     result_bits: float
+    stage: int
 
 
 @final
 class Tasks:
-    """The tasks that await one decision, oldest first.
+    """The tasks that await one decision, oldest first. A stage of a pipeline is a row of its own.
 
     Each column is a read-only array, which is made when it is first read. `for task in tasks` gives
     rows with the same names. For one task, `tasks.home_at(index)` and its kin are the quickest.
     """
 
-    def __init__(self, tasks: list[Task], columns: dict[str, Array] | None = None) -> None:
+    def __init__(
+        self,
+        tasks: list[Task],
+        stage_names: tuple[str, ...] = (),
+        columns: dict[str, Array] | None = None,
+    ) -> None:
+        self._stage_names: Final = stage_names
+        self._rows: dict[int, int] | None = None
         self._tasks: Final = tasks
         self._columns = columns
         self._count: Final[i64] = len(tasks) if columns is None else len(columns["id"])
@@ -55,7 +66,7 @@ class Tasks:
 
     def __reduce__(self) -> tuple[object, object]:
         """A copy has the columns and the rows, and nothing of the engine."""
-        return Tasks, ([], {name: self._column(name) for name in TaskRow._fields})
+        return Tasks, ([], (), {name: self._column(name) for name in TaskRow._fields})
 
     @property
     def id(self) -> Ints:
@@ -72,6 +83,21 @@ class Tasks:
     @property
     def gateway(self) -> Ints:
         return self._column("gateway")
+
+    @property
+    def stage(self) -> Ints:
+        """An index into `system.stage_names`, or -1 for a task that has no stages."""
+        return self._column("stage")
+
+    @property
+    def kind(self) -> Ints:
+        """Rows of one kind have the same places and speedups. A plain task's kind is its class."""
+        return self._column("kind")
+
+    @property
+    def cycles_after(self) -> Floats:
+        """Those on the longest path from a stage's end to its task's."""
+        return self._column("cycles_after")
 
     @property
     def result_bits(self) -> Floats:
@@ -124,6 +150,29 @@ class Tasks:
 
     def task_class_at(self, index: i64) -> i64:
         return self._tasks[index].rules.task_class
+
+    def kind_at(self, index: i64) -> i64:
+        return self._tasks[index].rules.kind
+
+    def stage_at(self, index: i64) -> i64:
+        task = self._tasks[index]
+        return task.name if isinstance(task, Stage) else -1
+
+    def cycles_after_at(self, index: i64) -> float:
+        return cycles_after(self._tasks[index])
+
+    def inputs_at(self, index: i64) -> list[tuple[int, float]]:
+        """The place and the bits of each of its inputs that exists."""
+        task = self._tasks[index]
+        if not isinstance(task, Stage):
+            return [(ON_DEVICE, task.size_bits)]
+        return [(place_of(task, e.holder), e.bits) for e in task.inputs if e.holder >= 0]
+
+    def workflow(self, index: i64) -> Any:
+        """All stages of a row's task, as a networkx DiGraph. docs/pipelines.md describes it."""
+        if self._rows is None:
+            self._rows = {task.key: row for row, task in enumerate(self._tasks)}
+        return graph_of(self._tasks[index], self._rows, self._stage_names)
 
     def result_bits_at(self, index: i64) -> float:
         return self._tasks[index].result_bits

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from .._plumbing.arrays import Columns
@@ -15,10 +16,14 @@ from .core.census import Census
 from .core.endpoint import Endpoint
 from .core.network import Network
 from .core.node import UP
+from .core.pipeline import Pipeline, Shape
 from .core.rules import Rules
 from .core.task import Task
 from .priorities import InitialPriorities
 from .window import TaskWindow
+
+if TYPE_CHECKING:
+    from ..world.stage_graphs import Workflow
 
 NO_SLOT: Final = 1 << 62
 
@@ -38,6 +43,9 @@ class Block:
         self.cycles: Final = float_column(columns, "cycles")
         self.deadline_s: Final = float_column(columns, "deadline_s")
         self.result_bits: Final = float_column(columns, "result_bits")
+        self.workflows: Final[list[Any]] = (
+            columns["workflow"].tolist() if "workflow" in columns else []
+        )
         self.channels: Final = Channels(columns)
         self.sink_channels: Final = Channels(columns, "sink_")
 
@@ -60,6 +68,7 @@ class Arrivals:
         self._network: Final = network
         self._census: Final = census
         self._rules: Final = rules
+        self._shapes: Final[dict[int, tuple[object, Shape]]] = {}  # each class's latest
         self._window: Final = window
         self._priorities: Final = priorities
         self._block: Block | None = None
@@ -104,6 +113,7 @@ class Arrivals:
         cycles: float,
         deadline_s: float,
         splittable: bool,
+        workflow: Workflow | None,
     ) -> Task:
         """A task that arrives now. Its channel, and any `other_sink`'s, are still to be set."""
         network, rules = self._network, self._rules[task_class]
@@ -120,6 +130,9 @@ class Arrivals:
             deadline_s,
             splittable,
         )
+        if workflow is not None:
+            task = Pipeline(task, self._shape(task_class, workflow), vec[float](workflow.values))
+        self._census.tasks += 1
         if rules.sink != NONE and rules.sink != task.node.index:
             among_devices = max(rules.sink - network.wiring.size, NONE)
             task.other_sink = Endpoint(network.nodes[rules.sink], among_devices)
@@ -142,12 +155,21 @@ class Arrivals:
             block.cycles[row],
             block.deadline_s[row],
             block.splittable[row] != 0,
+            block.workflows[row] if len(block.workflows) else None,
         )
         block.channels.give(row, task)
         if len(block.result_bits):
             task.result_bits = block.result_bits[row]
         if task.other_sink is not None and task.other_sink.device != NONE:
             block.sink_channels.give(row, task.other_sink)
+
+    def _shape(self, task_class: i64, workflow: Workflow) -> Shape:
+        graph, known = workflow.graph, self._shapes.get(task_class)
+        if known is None or known[0] is not graph:
+            rules = [self._rules[kind] for kind in graph.kinds]
+            known = graph, Shape(list(graph.names), rules, list(graph.edges))
+            self._shapes[task_class] = known
+        return known[1]
 
     def _load(self) -> None:
         columns = next(self._blocks, None)

@@ -7,8 +7,9 @@ from typing import Final, final
 
 from .. import model
 from ..scenario.timing import decimal_sum
-from .core.agenda import DEADLINES, Timer
-from .core.task import RETURNING, Task, number_of
+from .core.agenda import DEADLINES
+from .core.part import RETURNING
+from .core.task import Alarm, Task, key_of
 
 
 def due_s(task: Task) -> float:
@@ -17,17 +18,11 @@ def due_s(task: Task) -> float:
     return time_s
 
 
-def _set(task: Task, alarm: Timer, time_s: float) -> None:
+def _set(task: Task, alarm: Alarm, time_s: float) -> None:
     agenda = task.network.agenda
-    clear(task)
+    task.clear_alarm()
     task.alarm = alarm
     agenda.set(alarm, time_s, DEADLINES + agenda.ticket())
-
-
-def clear(task: Task) -> None:
-    if task.alarm is not None:
-        task.network.agenda.cancel(task.alarm)
-        task.alarm = None
 
 
 def drop_when_late(task: Task) -> None:
@@ -36,7 +31,7 @@ def drop_when_late(task: Task) -> None:
 
 
 @final
-class _Deadline(Timer):
+class _Deadline(Alarm):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self._task: Final = task
@@ -56,8 +51,8 @@ class _Deadline(Timer):
 
 def _ends_by(task: Task, time_s: float) -> bool:
     return all(
-        stage.state == RETURNING or stage.processor.resource.end_of(stage) <= time_s
-        for stage in task.stages()
+        part.state == RETURNING or part.processor.resource.end_of(part) <= time_s
+        for part in task.parts()
     )
 
 
@@ -75,20 +70,20 @@ class Deferred:
     def add(self, task: Task, until_s: float, now: float) -> None:
         """Put a task off, for the first time or again. An infinite time means until work ends."""
         if until_s <= now:
-            self._ready[task.id] = task
+            self._ready[task.key] = task
         elif until_s == math.inf:
-            self._until_freed[task.id] = task
+            self._until_freed[task.key] = task
         self._alarm_of(task).ring_at(until_s if until_s > now else math.inf)
 
     def hold(self, task: Task) -> None:
         """Keep a task until something that is down comes back."""
-        self.until_repair[task.id] = task
+        self.until_repair[task.key] = task
         self._alarm_of(task).ring_at(math.inf)
 
     def take(self, work_has_ended: bool, has_repaired: bool, others: list[Task]) -> list[Task]:
         """Those that are to be offered now, and `others`, oldest first.
 
-        They count as deferred until they are removed.
+        They count as deferred until their alarms are cleared.
         """
         self.has_woken, ready = False, self._ready
         if self.until_repair:
@@ -102,33 +97,30 @@ class Deferred:
             tasks.extend(self._until_freed.values())
             self._until_freed.clear()
         for index in range(1, len(tasks)):
-            if tasks[index].id < tasks[index - 1].id:
-                tasks.sort(key=number_of)
+            if tasks[index].key < tasks[index - 1].key:
+                tasks.sort(key=key_of)
                 break
         return tasks
 
     def remove(self, task: Task) -> None:
-        if self.tasks.pop(task.id, None) is not None:
-            self._ready.pop(task.id, None)
-            self._until_freed.pop(task.id, None)
-            self.until_repair.pop(task.id, None)
-            clear(task)
+        for tasks in (self.tasks, self._ready, self._until_freed, self.until_repair):
+            tasks.pop(task.key, None)
 
     def wake(self, task: Task) -> None:
-        self._ready[task.id], self.has_woken = task, True
+        self._ready[task.key], self.has_woken = task, True
         task.network.agenda.pause()
 
     def _alarm_of(self, task: Task) -> _Deferral:
-        if task.id not in self.tasks:
-            self.tasks[task.id] = task
-            clear(task)
+        if task.key not in self.tasks:
+            task.clear_alarm()
+            self.tasks[task.key] = task
             task.alarm = _Deferral(self, task)
         assert isinstance(task.alarm, _Deferral)
         return task.alarm
 
 
 @final
-class _Deferral(Timer):
+class _Deferral(Alarm):
     def __init__(self, deferred: Deferred, task: Task) -> None:
         super().__init__()
         self._deferred: Final = deferred
@@ -148,5 +140,7 @@ class _Deferral(Timer):
             self._deferred.wake(self._task)
             self.ring_at(math.inf)
         else:
-            self._deferred.remove(self._task)
             self._task.drop(now)
+
+    def dismiss(self) -> None:
+        self._deferred.remove(self._task)

@@ -10,16 +10,19 @@ from mypy_extensions import i64
 
 from .. import model
 from .._plumbing.errors import DesimWarning
-from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT
+from ..api.placement import CLOUD, DEFER, NO_BACKUP, ON_DEVICE, REJECT
 from ..api.tasks import Tasks
 from ..trace import codes
-from ..trace.codes import CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
+from ..trace.codes import BACKUP_PART, CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from . import deadlines
 from .core.census import Census
 from .core.network import Network
 from .core.node import DOWN
+from .core.part import ENDED, Part
+from .core.pipeline import Pipeline
 from .core.rules import DROP
-from .core.task import OVER, UNPLACED, Stage, Task
+from .core.stage import Stage
+from .core.task import OVER, UNPLACED, Task, key_of
 from .deadlines import Deferred
 from .orders import Orders
 from .priorities import FeedbackQueues
@@ -46,7 +49,10 @@ class Dispatcher:
         cloud: i64,
         roaming: Roaming,
         queues: FeedbackQueues | None,
+        stage_names: tuple[str, ...],
     ) -> None:
+        self._stage_names: Final = stage_names
+        self._has_pipelines: Final = len(stage_names) > 0
         self._network: Final = network
         self._census: Final = census
         self._cloud: Final = cloud
@@ -56,6 +62,8 @@ class Dispatcher:
         self._slots_stretch: Final[bool] = not scenario.time.carry_over
         self._drops_late: Final[bool] = scenario.tasks.drop_late
         self.decides_on_finish = False
+        self.plans_ahead = False
+        self._given_up: Final[list[Task]] = []  # stages, whose tasks go once the batch is placed
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
@@ -71,6 +79,7 @@ class Dispatcher:
         return (
             self.deferred.has_woken
             or len(census.rescheduled) > 0
+            or len(census.ready) > 0
             or (census.has_freed and self.waits_for_work_to_end())
             or (census.has_repaired and len(self.deferred.until_repair) > 0)
         )
@@ -95,98 +104,151 @@ class Dispatcher:
         if self._per_slot and self._drops_late:
             new = _still_in_time(new, now)
         self._offered = new if again is None else again + new
+        if self._has_pipelines:
+            self._offered = self._with_stages(self._offered, now)
         if not self._network.is_as_built:
             self._offered = self._with_a_place(self._offered, now)
         self._census.has_freed = self._census.has_repaired = self.deferred.has_woken = False
         if self._offered:
-            self.batch = Tasks(self._offered)
+            self.batch = Tasks(self._offered, self._stage_names)
 
     def place(self, orders: Orders, now: float) -> None:
         """Carry out the decision on the batch at hand."""
         tasks, self.batch = self._offered, None
-        stages: list[Stage] = []
+        parts: list[Part] = []
         for index in range(len(tasks)):
             task, target = tasks[index], orders.targets[index]
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
-                continue
-            if len(orders.fractions):
-                fractions, first = orders.fractions, 3 * index
-                on_device, on_server = fractions[first], fractions[first + 1]
-                in_cloud = fractions[first + 2]
+            elif target == REJECT:
+                self._give_up(task, now)
             else:
-                on_device = 1.0 if target == ON_DEVICE else 0.0
-                on_server = 1.0 if target >= 0 else 0.0
-                in_cloud = 1.0 if target == CLOUD else 0.0
-            server = target if on_server else NONE
-            if target == REJECT:
-                self._drop(task, now)
-            elif self._can_go(task, server, self._cloud if in_cloud else NONE, now):
-                if task.alarm is not None:
-                    self.deferred.remove(task)
-                task.server, task.on_device, task.in_cloud = server, on_device, in_cloud
-                self._fork(task, on_server, stages, now)
-                if self._drops_late:
-                    deadlines.drop_when_late(task)
+                first = len(parts)
+                self._place(task, orders, index, parts, now)
+                for new in range(first, len(parts) if len(orders.start_s) else 0):
+                    parts[new].start_s = orders.start_s[index]
         if self._network.reserved:
-            for stage in stages:
-                stage.reserve_uplink(now)
-        for stage in stages:
-            stage.set_off(now)
+            for part in parts:
+                part.reserve_uplink(now)
+        for part in parts:
+            if part.state != ENDED:
+                part.set_off(now)
+        while self._given_up:
+            self._given_up.pop().drop(now)
 
     def drop_undecided(self, tasks: list[Task], devices: list[int], now: float) -> None:
         """These devices have gone down."""
         for task in [t for t in tasks if t.state == UNPLACED and t.node.index in devices]:
-            self._drop(task, now)
+            task.drop(now)
+
+    def _place(self, task: Task, orders: Orders, index: i64, parts: list[Part], now: float) -> None:
+        """Make the task's parts, and add them to `parts`."""
+        target, backup = orders.targets[index], NONE
+        if len(orders.backups) and orders.backups[index] != NO_BACKUP:
+            backup = self._node_of(task, orders.backups[index])
+            if not _can_go_to(task, backup):
+                backup = NONE
+            elif not _can_go_to(task, self._node_of(task, target)):
+                target, backup = orders.backups[index], NONE
+        if len(orders.fractions) and target == orders.targets[index]:
+            fractions, first = orders.fractions, 3 * index
+            on_device, on_server = fractions[first], fractions[first + 1]
+            in_cloud = fractions[first + 2]
+        else:
+            on_device = 1.0 if target == ON_DEVICE else 0.0
+            on_server = 1.0 if target >= 0 else 0.0
+            in_cloud = 1.0 if target == CLOUD else 0.0
+        server, host = target if on_server else NONE, NONE
+        if on_device and not task.can_stay():
+            host = task.node.index
+        if server != NONE and not task.reaches(server):
+            host = server
+        if in_cloud and not task.reaches(self._cloud):
+            host = self._cloud
+        if host != NONE and not task.falls_back():
+            self._turn_away(task, host, now)
+            return
+        task.clear_alarm()
+        task.server, task.on_device, task.in_cloud = server, on_device, in_cloud
+        self._fork(task, on_server, parts, now)
+        if backup != NONE:
+            task.races, copy = True, task.place(BACKUP_PART, 1.0, backup, now)
+            copy.ride_with(parts[-1])
+            parts.append(copy)
+        if self._drops_late and task.whole() is task:
+            deadlines.drop_when_late(task)
+
+    def _node_of(self, task: Task, place: i64) -> i64:
+        return task.node.index if place == ON_DEVICE else self._cloud if place == CLOUD else place
+
+    def _with_stages(self, tasks: list[Task], now: float) -> list[Task]:
+        """Put in place of each new pipeline its first stages, and add all others that are ready."""
+        rows: list[Task] = []
+        for task in tasks:
+            if isinstance(task, Pipeline):
+                task.open(self.plans_ahead, now)
+                if self._drops_late:
+                    deadlines.drop_when_late(task)
+            else:
+                rows.append(task)
+        ready: list[Task] = []
+        for task in self._census.ready:
+            assert isinstance(task, Stage)
+            task.is_listed = False
+            if task.state == UNPLACED:
+                ready.append(task)
+        self._census.ready.clear()
+        self._roaming.prepare(ready)
+        rows += ready
+        if len(rows) > 1:
+            rows.sort(key=key_of)
+        return rows
 
     def _with_a_place(self, tasks: list[Task], now: float) -> list[Task]:
         """Keep back those that can't run anywhere now."""
         able = []
         for task in tasks:
-            if task.state == OVER:
+            if task.state != UNPLACED:
                 continue
-            if task.node.state == DOWN:
-                self._drop(task, now)
+            if task.node.state == DOWN and task.needs_its_device():
+                task.drop(now)
             elif task.has_a_place():
                 able.append(task)
             else:
-                if task.id not in self.deferred.tasks:
+                if task.key not in self.deferred.tasks:
                     task.log(now, codes.NO_PLACE, math.nan)
                 self.deferred.hold(task)
-        return able
+        return [task for task in able if task.state != OVER] if self._has_pipelines else able
 
-    def _can_go(self, task: Task, server: i64, cloud: i64, now: float) -> bool:
-        """Deals with a task that can neither reach the hosts chosen for it, nor fall back."""
-        host = server if server != NONE and not task.reaches(server) else NONE
-        if cloud != NONE and not task.reaches(cloud):
-            host = cloud
-        if host == NONE or task.falls_back():
-            return True
-        if self._network.log is not None:
-            self._network.log.add(now, codes.NO_ROUTE, task.id, NONE, host, NONE, math.nan)
+    def _turn_away(self, task: Task, host: i64, now: float) -> None:
+        """The task can neither reach a place that was chosen for it, nor fall back."""
+        log = self._network.log
+        if log is not None:
+            log.add(now, codes.NO_ROUTE, task.id, task.tag + NONE, host, NONE, math.nan)
         if task.rules.on_failure == DROP:
-            self._drop(task, now)
+            self._give_up(task, now)
         else:
             task.note_reschedule()
             self._defer(task, 0.0, now)
             self.deferred.hold(task)
-        return False
 
-    def _drop(self, task: Task, now: float) -> None:
-        self.deferred.remove(task)
-        task.drop(now)
+    def _give_up(self, task: Task, now: float) -> None:
+        if task.whole() is task:
+            task.drop(now)
+        else:
+            self._given_up.append(task)
 
-    def _fork(self, task: Task, on_server: float, stages: list[Stage], now: float) -> None:
-        """Make a stage for each of the task's shares, and add them to `stages`."""
+    def _fork(self, task: Task, on_server: float, parts: list[Part], now: float) -> None:
+        """Make a part for each of the task's shares, and add them to `parts`."""
         if task.on_device:
-            stages.append(task.place(DEVICE_PART, task.on_device, task.node.index, now))
+            parts.append(task.place(DEVICE_PART, task.on_device, task.node.index, now))
         if on_server:
-            stages.append(task.place(SERVER_PART, on_server, task.server, now))
+            parts.append(task.place(SERVER_PART, on_server, task.server, now))
         if task.in_cloud:
-            stage = task.place(CLOUD_PART, task.in_cloud, self._cloud, now)
+            part = task.place(CLOUD_PART, task.in_cloud, self._cloud, now)
             if on_server:
-                stages[-1].ride_with(stage)
-            stages.append(stage)
+                parts[-1].ride_with(part)
+            parts.append(part)
 
     def _defer(self, task: Task, until_s: float, now: float) -> None:
         if until_s == math.inf and not self.decides_on_finish and not self._has_warned:
@@ -209,11 +271,11 @@ class Dispatcher:
         latest_s: float = model.latest_finish_s(now, 0.0)
         in_time = []
         for task in again:
-            if deadlines.due_s(task) > latest_s or task.id not in self.deferred.tasks:
+            if deadlines.due_s(task) > latest_s or task.key not in self.deferred.tasks:
                 in_time.append(task)
             else:
-                self._drop(task, now)
-        return in_time
+                task.drop(now)
+        return [task for task in in_time if task.state != OVER]
 
     def _log_arrivals(self, tasks: list[Task], now: float) -> None:
         log = self._network.log
@@ -221,6 +283,10 @@ class Dispatcher:
             for task in tasks:
                 device = task.node.index
                 log.add(now, codes.ARRIVAL, task.id, NONE, device, task.gateway, task.size_bits)
+
+
+def _can_go_to(task: Task, node: i64) -> bool:
+    return task.can_stay() if node == task.node.index else task.reaches(node)
 
 
 def _still_in_time(tasks: list[Task], now: float) -> list[Task]:

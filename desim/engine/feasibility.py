@@ -11,6 +11,7 @@ from .._plumbing.errors import DesimWarning
 from ..scenario import Scenario
 from ..trace.codes import NONE
 from ..world.plant import Plant
+from ..world.stage_graphs import Kind
 from ..world.workload import Workload
 from .core.network import Network
 from .core.rules import FALL_BACK, RESCHEDULE, Rules
@@ -28,12 +29,14 @@ class Feasibility:
 
     def require(self, workload: Workload, all_rules: list[Rules]) -> None:
         scenario, plant, reschedules = self._scenario, self._plant, False
-        for (name, settings), rules in zip(workload.classes.items(), all_rules, strict=True):
-            senders = workload.senders(name)
+        all_senders = {name: workload.senders(name) for name in workload.classes}
+        for kind, rules in zip(workload.kinds, all_rules, strict=True):
+            name, settings = kind.task_class, workload.classes[kind.task_class]
+            senders = all_senders[name]
             must_leave = senders[plant.device_cpu_hz[senders] == 0] if rules.on_device else senders
             if len(must_leave):
-                self._require_a_host(name, rules, must_leave)
-                if settings.on_failure == "device":
+                self._require_a_host(kind, rules, must_leave)
+                if settings.on_failure == "device" and rules.kind == rules.task_class:
                     raise scenario.error(
                         f"{scenario.table_of(name, 'on_failure')}.on_failure",
                         f"Tasks of the class {name} can't fall back to "
@@ -76,10 +79,13 @@ class Feasibility:
             found = dict.fromkeys(self._plant.roaming_cells.tolist(), device) | found
         return found
 
-    def _require_a_host(self, name: str, rules: Rules, devices: Ints) -> None:
+    def _require_a_host(self, kind: Kind, rules: Rules, devices: Ints) -> None:
         plant, router = self._plant, self._router
         hosts = [node for node, may in enumerate(rules.hosts) if may]
         hosts = [node for node in hosts if node == plant.cloud or plant.cpu_hz[node]]
+        what = f"Tasks of the class {kind.task_class}"
+        if rules.kind != rules.task_class:
+            what = f"The stages of {kind.task_class} with run_on = {list(kind.run_on or ())}"
         islands = {router.island(node) for node in hosts if node != plant.cloud}
         for gateway, device in self._gateways(devices).items():
             reaches_cloud = plant.cloud in hosts[-1:] and router.connects(gateway, hosts[-1])
@@ -90,8 +96,8 @@ class Feasibility:
                     else "the plant has no server or cloud that can and may run them"
                 )
                 raise self._scenario.error(
-                    self._scenario.table_of(name),
-                    f"Tasks of the class {name} have nowhere to run. They can't stay on "
+                    self._scenario.table_of(kind.task_class),
+                    f"{what} have nowhere to run. They can't stay on "
                     f"{self._why(rules, device)}, and {lack}. Add one, or change run_on.",
                 )
 

@@ -10,7 +10,7 @@ from ..scenario import Scenario
 from ..trace.codes import NONE
 from ..world import cables
 from ..world.cells import Cells
-from ..world.places import require_known_speedups
+from ..world.places import require_known_speedups, speedup_of
 from ..world.plant import Plant
 from ..world.workload import Workload
 from .core.agenda import COMPUTATIONS, HOPS, RADIO, Agenda
@@ -40,9 +40,9 @@ class Hardware:
         log: EventLog | None,
         handover: Handover,
     ) -> None:
-        require_known_speedups(scenario, workload.class_names)
+        require_known_speedups(scenario, workload)
         self._scenario, self._plant, self._cells, self._agenda = scenario, plant, cells, agenda
-        self._class_names = workload.class_names
+        self._kinds = workload.kinds
         self._reserved = scenario.sharing.mode == "reserved"
         self._rule = cache(_rule)
         self._shared_rule = _rule(scenario.sharing.allocator, None)
@@ -94,10 +94,7 @@ class Hardware:
     ) -> Processor:
         gauge = LoadGauge(node, self._scenario.interruptions.load == "backlog", self.overloads)
         cpu = self._resource(COMPUTATIONS, cpu_hz, core_hz, rule, gauge, meter)
-        by_class = (
-            speedup if isinstance(speedup, dict) else dict.fromkeys(self._class_names, speedup)
-        )
-        speedups = None if speedup == 1 else [by_class.get(name, 1.0) for name in self._class_names]
+        speedups = None if speedup == 1 else [speedup_of(speedup, kind) for kind in self._kinds]
         return Processor(node, cpu, core_hz, 0.0, gauge, speedups)
 
     def _devices(self) -> list[Node]:

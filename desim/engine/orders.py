@@ -8,10 +8,11 @@ from mypy_extensions import i64
 
 from .._plumbing.arrays import Bools, Floats
 from .._plumbing.errors import InputError
-from ..api.placement import CLOUD, DEFER, ON_DEVICE, REJECT, Placement
+from ..api.placement import CLOUD, DEFER, NO_BACKUP, ON_DEVICE, REJECT, Placement
 from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..trace.codes import LOW_QUEUE
+from .core.stage import Stage
 from .core.task import Task
 
 _ROUNDING: Final = 1e-6  # enough for the 32-bit floats that networks put out
@@ -20,12 +21,14 @@ _ARRAY: Final[Any] = np.ndarray
 
 @final
 class Orders:
-    """A checked placement. `fractions` and `until_s` are empty unless it gave any."""
+    """A checked placement. All but `targets` are empty unless it gave any."""
 
-    def __init__(self, targets: vec[i64], fractions: vec[float], until_s: vec[float]) -> None:
+    def __init__(self, targets: vec[i64]) -> None:
         self.targets: Final = targets
-        self.fractions: Final = fractions  # for each task: its device's, its server's, the cloud's
-        self.until_s: Final = until_s
+        self.fractions = vec[float]()  # for each task: its device's, its server's, the cloud's
+        self.backups = vec[i64]()
+        self.until_s = vec[float]()
+        self.start_s = vec[float]()
 
 
 @final
@@ -46,17 +49,52 @@ class PlacementChecker:
         targets = self._usual_targets(placement.server, len(tasks))
         if not len(targets):
             targets = self._any_targets(placement.server, tasks)
-        fractions, until_s = vec[float](), vec[float]()
+        orders = Orders(targets)
         if self._moves_low_queue or not (
             _is_zero(placement.on_device) and _is_zero(placement.in_cloud)
         ):
-            fractions = vec[float](self._fractions(targets, placement, tasks).ravel())
+            orders.fractions = vec[float](self._fractions(targets, placement, tasks).ravel())
         if not _is_zero(placement.until_s):
-            times_s = self._numbers("until_s", placement.until_s, tasks)
-            self._refuse(np.isnan(times_s), tasks, "given until_s = nan. Give a time on the clock")
-            until_s = vec[float](times_s)
-        self._require_allowed(targets, fractions, tasks)
-        return Orders(targets, fractions, until_s)
+            orders.until_s = vec[float](self._times("until_s", placement.until_s, tasks))
+        if not _is_zero(placement.start_s):
+            times_s = self._times("start_s", placement.start_s, tasks)
+            self._refuse(np.isinf(times_s), tasks, "given start_s = inf. To wait, defer it")
+            orders.start_s = vec[float](times_s)
+        self._require_allowed(targets, orders.fractions, tasks)
+        if placement.backup is not None:
+            orders.backups = self._backups(placement.backup, orders, tasks)
+        return orders
+
+    def _times(self, field: str, given: object, tasks: Tasks) -> Floats:
+        times_s = self._numbers(field, given, tasks)
+        self._refuse(np.isnan(times_s), tasks, f"given {field} = nan. Give a time on the clock")
+        return times_s
+
+    def _backups(self, given: Any, orders: Orders, tasks: Tasks) -> vec[i64]:
+        """A backup in the task's own place is none, and so is that of a task which isn't placed."""
+        if isinstance(given, list):
+            given = [NO_BACKUP if place is None else place for place in given]
+        chosen, targets = self._numbers("backup", given, tasks), np.asarray(orders.targets)
+        is_none = (chosen == NO_BACKUP) | (chosen == targets) | (targets < CLOUD)
+        places = [*range(int(self._servers)), ON_DEVICE, *[CLOUD] * self._has_cloud]
+        wrong = ~(is_none | np.isin(chosen, places))
+        self._refuse(
+            wrong,
+            tasks,
+            f"given backup {chosen[wrong.argmax()]:g}. Use a server's index, desim.ON_DEVICE, "
+            "desim.CLOUD if there is one, or desim.NO_BACKUP",
+        )
+        if len(orders.fractions):
+            fractions = np.asarray(orders.fractions).reshape(-1, 3)
+            is_split = np.count_nonzero(fractions, axis=1) > 1
+            self._refuse(is_split & ~is_none, tasks, "split and given a backup. Choose one")
+            tiers = np.select([targets == ON_DEVICE, targets == CLOUD], [0, 2], 1)
+            is_none |= fractions.argmax(axis=1) != tiers  # low_queue_to_cloud has overruled it
+        backups = vec[i64](np.where(is_none, NO_BACKUP, chosen).astype(np.int64))
+        for index in range(len(backups)):
+            if backups[index] != NO_BACKUP:
+                self._require_place(tasks._tasks[index], backups[index])
+        return backups
 
     def _require_allowed(self, targets: vec[i64], fractions: vec[float], tasks: Tasks) -> None:
         for index in range(len(targets)):
@@ -82,6 +120,8 @@ class PlacementChecker:
         else:
             name, may = self._system.node_names[host], task.rules.hosts[host]
         task_class = self._system.class_names[task.rules.task_class]
+        if isinstance(task, Stage):
+            task_class += f", stage {self._system.stage_names[task.name]}"
         why = "whose CPU has 0 Hz" if may else f"which run_on forbids for the class {task_class}"
         raise InputError(
             f"{self._who}: task {task.id} was placed on {name}, {why}. "
@@ -168,7 +208,7 @@ class PlacementChecker:
             values = np.asarray(given)
         except ValueError:
             values = np.array(None)
-        if values.dtype.kind not in ("iuf" if field == "server" else "iufb"):
+        if values.dtype.kind not in ("iuf" if field in ("server", "backup") else "iufb"):
             problem = f"must be numbers, not {str(given)[:60]}"
         elif values.shape not in ((), (len(tasks),)):
             problem = f"has shape {values.shape}, but there are {len(tasks)} tasks"

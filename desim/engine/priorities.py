@@ -16,7 +16,8 @@ from ..trace.codes import HIGH_QUEUE, LOW_QUEUE
 from .core.allocated import AllocatedResource
 from .core.columns import column, floats, integers
 from .core.network import Network
-from .core.task import RUNNING, Task
+from .core.part import RUNNING
+from .core.task import Task
 
 if TYPE_CHECKING:
     from ..api.system import SystemView
@@ -147,8 +148,9 @@ def _allocated(network: Network) -> list[AllocatedResource]:
 
 
 def _waited_s(task: Task, now: float) -> float:
-    """Its time without a share of a CPU. A split task takes that of its longest-waiting stage."""
-    until_s = now if task.stage is None else task.arrival_s
-    for stage in task.stages():
-        until_s = max(until_s, stage.since_s if stage.state >= RUNNING else now)
+    """Its time without a share of a CPU. A split task takes that of its longest-waiting part."""
+    parts = task.parts()
+    until_s = task.arrival_s if parts else now
+    for part in parts:
+        until_s = max(until_s, part.since_s if part.state >= RUNNING else now)
     return until_s - task.arrival_s

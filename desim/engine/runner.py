@@ -113,6 +113,7 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
         "scheduler": scheduler,
         "seed": simulation.streams.seed,
         "trace": sink.trace,
+        "tables": list(sink.batches),
         "slots": simulation.workload.slots,
         "tasks_in_order": simulation.window.is_in_order,
         "summary": simulation.recorder.summary.figures(),

@@ -33,7 +33,7 @@ from .core.agenda import Agenda
 from .core.census import Census
 from .core.log import EventLog
 from .core.outages import Outages
-from .core.rows import Rows, rows_of
+from .core.rows import Rows, StageRows, rows_of
 from .core.task import Task
 from .decider import Decider
 from .dispatcher import Dispatcher
@@ -94,14 +94,15 @@ class Simulation:
         self.device_home = np.array([network.home_of(node) for node in gateways.tolist()])[among]
         exponents = cache(partial(sharing_exponents, scenario))
         self.system = SystemView(
-            scenario, plant, cells, workload.class_names, network, self.device_home, exponents
+            scenario, plant, cells, workload, rules, network, self.device_home, exponents
         )
         self.census = census = Census(agenda, observed)
         self.outages = outages = Outages(network, census, down, hardware.batteries.emptied)
 
+        stage_rows = StageRows(self.recorder.take_stages) if sink.has("stages") else None
         to_look_up = limits.TASKS_TO_LOOK_UP if self._processes else 0
         self.window = TaskWindow(
-            census, self._record, to_look_up, 64 + 2 * int(workload.expected_tasks)
+            census, self._record, stage_rows, to_look_up, 64 + 2 * int(workload.expected_tasks)
         )
         initial = InitialPriorities((scenario.priorities or Priorities()).weights)
         self.arrivals = Arrivals(
@@ -111,7 +112,9 @@ class Simulation:
         if scenario.priorities:
             queues = FeedbackQueues(scenario.priorities, network, self.system)
         cloud = NONE if plant.cloud is None else plant.cloud
-        self._dispatcher = Dispatcher(scenario, network, census, cloud, self.roaming, queues)
+        self._dispatcher = Dispatcher(
+            scenario, network, census, cloud, self.roaming, queues, workload.stage_names
+        )
 
         time, slots, settings = scenario.time, self.workload.slots, scenario.interruptions
         tolerances = None
@@ -147,6 +150,7 @@ class Simulation:
         rng = self.streams.rng("scheduler")
         decider = Decider(scheduler, name, self.system, self.census, self.as_finished, rng)
         self._dispatcher.decides_on_finish = bool(scheduler.decide_on_finish)
+        self._dispatcher.plans_ahead = bool(scheduler.plans_ahead)
         self._start(decider)
         while not self._timeline.is_over:
             self._step()

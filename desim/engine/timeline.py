@@ -110,7 +110,7 @@ class Timeline:
         return (
             not self._carries_over
             and self._agenda.now >= self._boundary_s
-            and self._census.stages > 0
+            and (self._census.parts > 0 or len(self._census.ready) > 0)
         )
 
     def _take_turn(self, now: float) -> None:
@@ -183,6 +183,7 @@ class Timeline:
             census.offloaded
             or self._arrivals.fresh
             or census.rescheduled
+            or census.ready
             or dispatcher.waiting
             or dispatcher.deferred.tasks
             or self._outages.recent
@@ -199,7 +200,12 @@ class Timeline:
 
     def _require_an_end(self) -> None:
         dispatcher = self._dispatcher
-        undecided = dispatcher.waiting or dispatcher.deferred.tasks or self._census.rescheduled
+        undecided = (
+            dispatcher.waiting
+            or dispatcher.deferred.tasks
+            or self._census.rescheduled
+            or self._census.ready
+        )
         soonest_s = self._agenda.now if undecided else self._agenda.next_s
         if soonest_s > self._start_of(self._slots + limits.DRAIN_SLOTS):
             raise InputError(

@@ -9,7 +9,7 @@ from mypy_extensions import i64
 
 from .._plumbing import limits
 from .core.census import Census
-from .core.rows import Rows
+from .core.rows import Rows, StageRows
 from .core.task import OVER, Task, number_of
 
 _TASKS_IN_A_BATCH: Final = 4104  # no power of two, whose columns would compete for the cache
@@ -26,10 +26,16 @@ class TaskWindow:
     """
 
     def __init__(
-        self, census: Census, record: Callable[[Rows], None], to_look_up: i64, expected: i64
+        self,
+        census: Census,
+        record: Callable[[Rows], None],
+        stage_rows: StageRows | None,
+        to_look_up: i64,
+        expected: i64,
     ) -> None:
         self._census: Final = census
         self._record: Final = record
+        self._stage_rows: Final = stage_rows
         self._to_look_up: Final = to_look_up
         self._recorded: Final[deque[list[Task]]] = deque()  # the latest sweeps
         self._recorded_tasks: i64 = 0
@@ -50,6 +56,8 @@ class TaskWindow:
         """All tasks have ended."""
         self._sweep()
         self._pass_on()
+        if self._stage_rows is not None:
+            self._stage_rows.flush()
 
     def _pass_on(self) -> None:
         self._record(self._rows)
@@ -80,6 +88,7 @@ class TaskWindow:
                     self._rows = Rows(_TASKS_IN_A_BATCH)
             self._rows.add(task)
             self._last = task.id
+            task.retire(self._stage_rows)
         if self._to_look_up and ended:
             self._recorded.append(ended)
             self._recorded_tasks += len(ended)

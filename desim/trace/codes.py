@@ -12,10 +12,15 @@ UNREACHABLE: Final = 3
 DROPPED: Final = 4
 RESCHEDULED: Final = 5
 
-TIERS = ("device", "server", "cloud")
+TIERS = ("device", "server", "cloud", "backup")
 DEVICE_PART: Final = 0
 SERVER_PART: Final = 1
 CLOUD_PART: Final = 2
+BACKUP_PART: Final = 3
+
+# An event's tag holds its tier. For a pipeline it also has, each plus 1, its stage and its source.
+STAGE_SHIFT: Final = 4
+SOURCE_SHIFT: Final = 34
 
 QUEUES = ("high", "low")
 HIGH_QUEUE: Final = 0
@@ -55,6 +60,11 @@ KINDS = (
     "reschedule",
     "lost",
     "no_place",
+    "ready",
+    "input",
+    "cancel",
+    "migrate",
+    "rerun",
 )
 ARRIVAL: Final = 0
 DECISION: Final = 1
@@ -83,3 +93,8 @@ DELIVERY: Final = 23
 RESCHEDULE: Final = 24
 LOST: Final = 25
 NO_PLACE: Final = 26
+READY: Final = 27
+INPUT: Final = 28
+CANCEL: Final = 29
+MIGRATE: Final = 30
+RERUN: Final = 31

@@ -14,8 +14,15 @@ def _kinds(*chosen: int) -> Array:
     return np.isin(np.arange(len(codes.KINDS)), chosen)
 
 
+_TIER_MASK = (1 << codes.STAGE_SHIFT) - 1
 _HAS_BITS = _kinds(
-    codes.ARRIVAL, codes.DECISION, codes.UPLINK, codes.HOP, codes.RESULT, codes.DOWNLINK
+    codes.ARRIVAL,
+    codes.DECISION,
+    codes.UPLINK,
+    codes.HOP,
+    codes.RESULT,
+    codes.DOWNLINK,
+    codes.MIGRATE,
 )
 _HAS_LOAD = _kinds(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
 _HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
@@ -24,14 +31,16 @@ _HAS_CAUSE = _kinds(codes.INTERRUPTION, codes.LINK_DOWN)
 
 
 class EventTable:
-    def __init__(self, plant: Plant) -> None:
+    def __init__(self, plant: Plant, stage_names: tuple[str, ...]) -> None:
+        self._stages = Categories(stage_names) if stage_names else None
         self._nodes = Categories(plant.node_names)
         self._kinds, self._tiers = Categories(codes.KINDS), Categories(codes.TIERS)
         self._causes = Categories(codes.CAUSES)
 
     def batch(self, log: Columns) -> pa.RecordBatch:
         """The log goes on to overwrite its columns, so the batch shares nothing with them."""
-        kind, tag = log["kind"], log["tag"].astype(np.int8)
+        kind, packed = log["kind"], log["tag"]
+        tag = (((packed + 1) & _TIER_MASK) - 1 if self._stages else packed).astype(np.int8)
         task, value, has_cause = log["task"].copy(), log["value"].copy(), _HAS_CAUSE.take(kind)
         columns = {
             "time_s": numbers(log["time_s"].copy()),
@@ -46,4 +55,8 @@ class EventTable:
             "cause": self._causes(np.where(has_cause, tag, NONE)),
             "capacity": numbers(value, _HAS_CAPACITY.take(kind)),
         }
+        if self._stages:
+            source, rest = np.divmod(packed + 1, 1 << codes.SOURCE_SHIFT)
+            columns["stage"] = self._stages((rest >> codes.STAGE_SHIFT) - 1)
+            columns["from_stage"] = self._stages(source - 1)
         return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -15,7 +15,7 @@ from .._plumbing.stopping import tidying_up
 from .recorder import TABLES, Sink, Trace
 
 LAYOUT = "layout.json"
-_FILES = (*(f"{table}.parquet" for table in TABLES["events"]), LAYOUT, RUN_RECORD)
+_FILES = (*(f"{table}.parquet" for table in (*TABLES["events"], "stages")), LAYOUT, RUN_RECORD)
 _ROWS_IN_A_GROUP = 1 << 16
 
 

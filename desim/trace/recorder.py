@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, get_args
 
+import numpy as np
 import pyarrow as pa
 
 from .._plumbing.arrays import Columns
@@ -26,6 +27,11 @@ TABLES: dict[Trace, tuple[str, ...]] = {
     "none": (),
 }
 
+_STAGE_COLUMNS = (
+    *("task", "stage", "node", "cycles", "input_bits", "output_bits"),
+    *("ready_s", "start_s", "finish_s", "runs", "energy_j", "critical"),
+)
+
 
 class Sink:
     """Keeps the tables of one trace level in memory."""
@@ -38,6 +44,12 @@ class Sink:
         self.trace = trace
         self.batches: dict[str, list[pa.RecordBatch]] = {table: [] for table in TABLES[trace]}
 
+    def has(self, table: str) -> bool:
+        return table in self.batches
+
+    def add_table(self, table: str) -> None:
+        self.batches[table] = []
+
     def write(self, table: str, batch: pa.RecordBatch) -> None:
         self.batches[table].append(batch)
 
@@ -46,10 +58,14 @@ class Recorder:
     def __init__(self, scenario: Scenario, plant: Plant, workload: Workload, sink: Sink) -> None:
         self._sink = sink
         self.summary = Summary(scenario, plant, workload.slots, workload.class_names)
-        self._events = EventTable(plant) if sink.trace == "events" else None
+        self._events = EventTable(plant, workload.stage_names) if sink.trace == "events" else None
         self.server_rows = (
             ServerRows(plant, partial(sink.write, "servers")) if self._events else None
         )
+        if workload.stage_names and sink.has("tasks"):
+            sink.add_table("stages")
+            self._stage_names = Categories(workload.stage_names)
+            self._node_names = Categories(plant.node_names)
         self.names: dict[str, Sequence[str]] = {  # of the tasks table's categorical columns
             "task_class": workload.class_names,
             "device": plant.device_names,
@@ -67,6 +83,12 @@ class Recorder:
         if self._sink.trace != "none":
             columns = [self._categories.get(c, numbers)(tasks[c]) for c in tasks.columns]
             self._sink.write("tasks", pa.RecordBatch.from_arrays(columns, tasks.columns))
+
+    def take_stages(self, rows: Columns) -> None:
+        names = {"stage": self._stage_names, "node": self._node_names}
+        rows |= {"critical": rows["critical"] > 0, "runs": rows["runs"].astype(np.int32)}
+        columns = [names.get(name, numbers)(rows[name]) for name in _STAGE_COLUMNS]
+        self._sink.write("stages", pa.RecordBatch.from_arrays(columns, list(_STAGE_COLUMNS)))
 
     def take_events(self, log: Columns) -> None:
         assert self._events

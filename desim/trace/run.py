@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 _ROWS_IN_A_CHUNK = 1_000_000
-_TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s"}
+_TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s", "stages": "ready_s"}
 _LAYOUT_KEYS = (
     *("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group", "type"),
     *("added_at", "radio", "energy_j", "battery_j", "charge_j"),
@@ -51,6 +51,7 @@ class Run:
         self.seed: int = record["seed"]
         self.trace: Trace = record["trace"]
         self.path = source if isinstance(source, Path) else None
+        self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
         self._graph = graph
 
@@ -75,8 +76,13 @@ class Run:
     def servers(self) -> pd.DataFrame:
         return self.read("servers")
 
+    @cached_property
+    def stages(self) -> pd.DataFrame:
+        """A row for each stage of each task that is a pipeline."""
+        return self.read("stages")
+
     def has(self, table: str) -> bool:
-        return table in TABLES[self.trace]
+        return table in self._tables
 
     def columns(self, table: str) -> list[str]:
         """A run that an earlier release saved lacks the newer ones."""
@@ -124,7 +130,8 @@ class Run:
             stored = read_record(self.path / RUN_RECORD, FORMAT_VERSION, "scenario")
             record = record | {"scenario": stored["scenario"]}
         with RunFolder(Path(folder), self.trace) as sink:
-            for table in TABLES[self.trace]:
+            for table in self._tables:
+                sink.add_table(table)
                 for batch in self._batches(table):
                     sink.write(table, batch)
             sink.commit(record, layout_of(self.graph))
@@ -204,6 +211,8 @@ class Run:
     def _require(self, table: str) -> None:
         if table not in _TIME_COLUMN:
             raise InputError(f"There is no table {table!r}. {suggestion(table, _TIME_COLUMN)}")
+        if table == "stages" and self.has("tasks") and not self.has(table):
+            raise InputError("This run has no stages table, because none of its tasks has stages.")
         if not self.has(table):
             raise InputError(
                 f"This run has no {table} table, because its trace is {self.trace!r}. "

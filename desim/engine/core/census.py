@@ -10,6 +10,7 @@ from mypy_extensions import i64
 from .agenda import Agenda
 
 if TYPE_CHECKING:
+    from .pipeline import Pipeline
     from .task import Task
 
 
@@ -20,9 +21,11 @@ class Census:
         self._lists_ended: Final = lists_ended
         self.ended: list[Task] = []  # until whoever observes the run takes them
         self.tasks: i64 = 0  # that have arrived and not ended
-        self.stages: i64 = 0  # that are placed and unfinished
+        self.parts: i64 = 0  # that are placed and unfinished
         self.offloaded: i64 = 0  # those of them that have yet to leave a server or the cloud
         self.rescheduled: list[Task] = []  # until they are offered again
+        self.ready: list[Task] = []  # stages, until they are offered
+        self.pipelines: Final[dict[int, Pipeline]] = {}  # that are under way
         self.has_freed = False  # whether anything has been freed since the last decision
         self.has_repaired = False  # and whether anything has come back
         self.pauses_when_freed = False
@@ -35,13 +38,17 @@ class Census:
         if not self.tasks and self.when_empty is not None:
             self.when_empty()
 
-    def note_stage_end(self) -> None:
-        self.stages -= 1
-        if self.pauses_when_freed and not self.stages:
+    def note_part_end(self) -> None:
+        self.parts -= 1
+        if self.pauses_when_freed and not self.parts:
             self._agenda.pause()
 
     def note_rescheduled(self, task: Task) -> None:
         self.rescheduled.append(task)
+        self._agenda.pause()
+
+    def note_ready(self, stage: Task) -> None:
+        self.ready.append(stage)
         self._agenda.pause()
 
     def note_repair(self) -> None:

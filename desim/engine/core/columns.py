@@ -8,6 +8,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from ..._plumbing.arrays import Array, Bools, Floats, Ints
+from ...trace.codes import STAGE_SHIFT
+from .stage import cycles_after
 from .task import Task
 
 _Readers = dict[str, Callable[[list[Task]], object]]
@@ -18,6 +20,8 @@ _INTEGERS: Final[_Readers] = {
     "task_class": lambda tasks: vec[i64]([task.rules.task_class for task in tasks]),
     "device": lambda tasks: vec[i64]([task.device for task in tasks]),
     "home": lambda tasks: vec[i64]([task.home for task in tasks]),
+    "kind": lambda tasks: vec[i64]([task.rules.kind for task in tasks]),
+    "stage": lambda tasks: vec[i64]([(task.tag >> STAGE_SHIFT) - 1 for task in tasks]),
     "gateway": lambda tasks: vec[i64]([task.gateway for task in tasks]),
     "queue": lambda tasks: vec[i64]([task.queue for task in tasks]),
 }
@@ -25,6 +29,7 @@ _FLOATS: Final[_Readers] = {
     "arrival_s": lambda tasks: vec[float]([task.arrival_s for task in tasks]),
     "size_bits": lambda tasks: vec[float]([task.size_bits for task in tasks]),
     "cycles": lambda tasks: vec[float]([task.cycles for task in tasks]),
+    "cycles_after": lambda tasks: vec[float]([cycles_after(task) for task in tasks]),
     "deadline_s": lambda tasks: vec[float]([task.deadline_s for task in tasks]),
     "result_bits": lambda tasks: vec[float]([task.result_bits for task in tasks]),
     "uplink_bps": lambda tasks: vec[float]([task.uplink_bps for task in tasks]),

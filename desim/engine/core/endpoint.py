@@ -26,6 +26,11 @@ class Endpoint:
         self.x_m = 0.0
         self.y_m = 0.0
 
+    def copy_channel(self, other: "Endpoint") -> None:
+        self.gateway, self.uplink_bps, self.fade = other.gateway, other.uplink_bps, other.fade
+        self.efficiency, self.down_efficiency = other.efficiency, other.down_efficiency
+        self.x_m, self.y_m = other.x_m, other.y_m
+
 
 class Handover:
     """Finds devices another cell. The core knows nothing of positions."""

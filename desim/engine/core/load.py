@@ -24,10 +24,10 @@ class LoadGauge(Watcher):
         self._overloads: Final = overloads
         self.tolerance = math.inf
         self.peak = 0.0  # in this slot
-        self.started: i64 = 0  # the stages that have run in this slot
+        self.started: i64 = 0  # the parts that have run in this slot
 
     def load(self, cpu: Resource) -> float:
-        """The backlog of I Eq. 6, or the fraction of the CPU that stages hold."""
+        """The backlog of I Eq. 6, or the fraction of the CPU that parts hold."""
         if self._by_backlog and cpu.present:
             return cpu.present_work / cpu.capacity
         return cpu.utilisation()

@@ -30,7 +30,7 @@ class EventLog:
     def add(
         self, now: float, kind: i64, task: i64, tag: i64, node: i64, to_node: i64, value: float
     ) -> None:
-        """`tag` is a stage's part or an outage's cause. `value` depends on the kind."""
+        """`tag` is a part's part or an outage's cause. `value` depends on the kind."""
         row = self._rows
         self._time_s[row] = now
         self._kind[row] = kind

@@ -38,6 +38,7 @@ class Network:
         self.transfers: Final = Roster()
         self.refits: i64 = 0  # how often a capacity has been changed
         self.is_as_built = True  # until the first outage
+        self._faults: i64 = 0
         self._planned: Final = Routers(wiring)
         self._actual = self._planned  # once anything has drained, one in which that is up
         self.router: Router = self._planned.present
@@ -62,6 +63,10 @@ class Network:
         return [wiring.links[row], wiring.links[wiring.row(b, a)]] if row >= 0 else []
 
     # Routes
+
+    def has_faults(self) -> bool:
+        """Whether anything is down or draining now."""
+        return self._faults > 0
 
     def home_of(self, gateway: i64) -> i64:
         """The gateway if it is a server, or else the nearest that is live, or the nearest."""
@@ -93,7 +98,8 @@ class Network:
 
     # Changes
 
-    def set_state(self, fault: Fault, state: i64) -> None:
+    def set_state(self, fault: Fault, before: i64, state: i64) -> None:
+        self._faults += (1 if before == UP else 0) - (1 if state == UP else 0)
         self.is_as_built, last = False, self.nodes[fault[-1]]
         if len(fault) == 1:
             last.set_state(state, self.agenda.now)

@@ -50,10 +50,10 @@ class Cable:
 
 @final
 class Processor:
-    """A CPU, with the unfinished stages that are placed on it, whether their data has come or not.
+    """A CPU, with the unfinished parts that are placed on it, whether their data has come or not.
 
     `kappa` turns its cycles into a task's energy, and is 0 where that isn't counted. `speedups`
-    go by the class of a task, and are empty if all are 1.
+    go by the kind of work, and are empty if all are 1.
     """
 
     def __init__(
@@ -67,29 +67,29 @@ class Processor:
     ) -> None:
         self.node: Final = node
         self.resource: Final = resource
-        self.core_hz: Final = core_hz  # the most that one stage gets, however large the CPU is
+        self.core_hz: Final = core_hz  # the most that one part gets, however large the CPU is
         self.kappa: Final = kappa
         self.gauge: Final = gauge
         self._speedups: Final = vec[float]() if speedups is None else vec[float](speedups)
-        self.stages: Final = Roster()
+        self.parts: Final = Roster()
         self.backlog_cycles = 0.0  # all of their cycles, done or not
 
-    def speedup(self, task_class: i64) -> float:
-        return self._speedups[task_class] if len(self._speedups) else 1.0
+    def speedup(self, kind: i64) -> float:
+        return self._speedups[kind] if len(self._speedups) else 1.0
 
-    def enter(self, stage: Flow, cycles: float) -> None:
-        self.stages.add(stage)
+    def enter(self, part: Flow, cycles: float) -> None:
+        self.parts.add(part)
         self.backlog_cycles += cycles
 
-    def leave(self, stage: Flow, cycles: float) -> None:
-        self.stages.remove(stage)
+    def leave(self, part: Flow, cycles: float) -> None:
+        self.parts.remove(part)
         # An empty one has exactly no cycles, whatever rounding has left behind.
-        self.backlog_cycles = self.backlog_cycles - cycles if len(self.stages.flows) else 0.0
+        self.backlog_cycles = self.backlog_cycles - cycles if len(self.parts.flows) else 0.0
 
     def remaining_cycles(self, at_s: float) -> float:
-        """What its stages will have left to do at `at_s`, if those that run keep their rate."""
+        """What its parts will have left to do at `at_s`, if those that run keep their rate."""
         cpu = self.resource
-        if len(self.stages.flows) == cpu.present:
+        if len(self.parts.flows) == cpu.present:
             return cpu.work_left(at_s)
         return cpu.work_left(at_s) + max(self.backlog_cycles - cpu.present_work, 0.0)
 

@@ -93,7 +93,7 @@ class Outages:
         self._log(fault, before, state, cause, trigger)
         if before == UP or state == UP:
             self._count(fault, 1 if before == UP else -1, now)
-        network.set_state(fault, state)
+        network.set_state(fault, before, state)
         if state < before:
             self._census.note_repair()
         elif state == DOWN:
@@ -101,7 +101,7 @@ class Outages:
                 network.nodes[fault[0]].last_outage = network.agenda.ticket()
                 if fault[0] >= network.wiring.size:
                     self.lost_devices.append(fault[0])
-            recover(network, fault, now)
+            recover(network, self._census, fault, now)
 
     def _log(self, fault: Fault, before: i64, state: i64, cause: i64, trigger: i64) -> None:
         """A failure in the midst of maintenance is an outage of its own."""

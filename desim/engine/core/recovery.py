@@ -1,77 +1,75 @@
 """What becomes of the work that a failure touches: who goes on, and by which way."""
 
-import math
 from typing import cast
 
 from mypy_extensions import i64
 
-from ...trace import codes
 from ...trace.codes import NONE
+from .census import Census
 from .network import Network
+from .part import Part
 from .routers import Fault
-from .task import ENDED, Stage
-from .transfer import Transfer
+from .transfer import Recipient, Transfer
 
 
-def recover(network: Network, fault: Fault, now: float) -> None:
-    """A node or a link has just gone down. Deal with each stage that it touches, oldest first."""
+def recover(network: Network, census: Census, fault: Fault, now: float) -> None:
+    """A node or a link has just gone down. Deal with all that it touches, oldest first."""
     a, b = fault[0], fault[-1]
-    stranded: list[Stage] = []
+    stranded = _on_the_node(network, a) if a == b else []
     diverted: list[tuple[Transfer, int]] = []
-    for stage in _touched(network, a, b, now):
-        transfer = stage.transfer
-        start = NONE if transfer is None else transfer.goes_on_from(a, b)
-        if transfer is None or start == NONE:
-            stranded.append(stage)
+    for transfer in _in_need_of(network, a, b, now):
+        start = transfer.goes_on_from(a, b)
+        if start == NONE:
+            stranded.append(transfer.recipient)
         else:
             diverted.append((transfer, start))
-    # These tasks are given up whole, so their other stages need no new way.
-    given_up = {stage.task for stage in stranded if not stage.task.falls_back()}
+    stranded.sort(key=_serial)
+    pipelines = [p for p in census.pipelines.values() if a == b and p.lose_outputs_on(a)]
+
+    for work in stranded:
+        work.strand(now)
+    for work in stranded:
+        work.carry_on(now)
+    for pipeline in pipelines:
+        pipeline.recover(now)
 
     turned_back: list[tuple[Transfer, int]] = []
     for transfer, holder in diverted:
-        stage = cast(Stage, transfer.recipient)
-        if stage.task in given_up:
-            continue
-        if transfer.is_on(a, b):
-            transfer.lose_hop(now)  # I Eq. 19
-            turned_back.append((transfer, holder))
-        else:
-            transfer.cut_short()
-        stage.task.reroutes += 1
-        stage.task.note_setback(codes.REROUTED)
-        stage.log(now, codes.REROUTE, holder, math.nan)
-
-    for stage in stranded:
-        if stage.task not in given_up:
-            stage.fall_back(now)
-        elif stage.state != ENDED:
-            stage.task.give_up(stage, now)
-    for stage in stranded:
-        if stage.state != ENDED:
-            stage.set_off(now)
-    # Only now are all shares known, with the stranded stages gone from the links.
+        if transfer.is_wanted:  # its task may have been given up for another part's sake
+            if transfer.is_on(a, b):
+                transfer.lose_hop(now)  # I Eq. 19
+                turned_back.append((transfer, holder))
+            else:
+                transfer.cut_short()
+            transfer.recipient.note_reroute(holder, now)
+    # Only now are all shares known, with the others gone from the links.
     for transfer, holder in turned_back:
         transfer.reroute(holder, now)
     for transfer, _ in turned_back:
         transfer.go_on(now)
 
 
-def _touched(network: Network, a: i64, b: i64, now: float) -> list[Stage]:
-    """The stages that are on the node, would use it or the link, or can't be reached without."""
-    touched: list[Stage] = []
-    processor = network.nodes[a].processor
-    if a == b and processor is not None:
-        placed = [cast(Stage, flow) for flow in processor.stages.flows]
-        touched = [stage for stage in placed if stage.transfer is None]
+def _on_the_node(network: Network, node: i64) -> list[Recipient]:
+    """The parts that are placed there, but for those that their own transfer speaks for."""
+    processor = network.nodes[node].processor
+    parts = [] if processor is None else [cast(Part, flow) for flow in processor.parts.flows]
+    return [part for part in parts if part.transfer is None]
+
+
+def _in_need_of(network: Network, a: i64, b: i64, now: float) -> list[Transfer]:
+    touched: list[Transfer] = []
     for flow in network.transfers.flows:
         transfer = cast(Transfer, flow)
         transfer.catch_up(now)
         if transfer.needs(a, b):
-            touched.append(cast(Stage, transfer.recipient))
-    touched.sort(key=_serial)
+            touched.append(transfer)
+    touched.sort(key=_recipients_serial)
     return touched
 
 
-def _serial(stage: Stage) -> int:
-    return stage.serial
+def _serial(work: Recipient) -> int:
+    return work.serial
+
+
+def _recipients_serial(transfer: Transfer) -> int:
+    return transfer.recipient.serial

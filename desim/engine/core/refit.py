@@ -7,15 +7,15 @@ from ...trace import codes
 from ...trace.codes import NONE
 from .network import Network
 from .node import Link, Processor
+from .part import Part
 from .routers import Fault
-from .task import Stage
 from .transfer import Transfer
 
 
 def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
     now = network.agenda.now
-    for stage in processor.stages.flows:
-        cast(Stage, stage).settle_energy(now)
+    for part in processor.parts.flows:
+        cast(Part, part).settle_energy(now)
     processor.resource.resize(cpu_hz, processor.core_hz, now)
     network.nodes[processor.node].computes = True
     if network.log is not None:

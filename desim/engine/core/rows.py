@@ -1,12 +1,15 @@
 """Copies tasks that have ended into columns, so that the tasks themselves can go."""
 
+import math
+from collections.abc import Callable
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from ..._plumbing.arrays import Array
+from ..._plumbing.arrays import Array, Columns
 from .columns import floats, integers
+from .pipeline import Pipeline
 from .task import Task
 
 # In the order in which `add` writes them.
@@ -18,6 +21,11 @@ _FLOATS: Final = (
     "arrival_s size_bits cycles deadline_s result_bits uplink_bps priority final_priority "
     "on_device in_cloud energy_j finish_s wait_s uplink_s wired_s compute_s return_s lost_s"
 )
+_STAGE_INTEGERS: Final = ("task", "stage", "node", "runs", "critical")
+_STAGE_FLOATS: Final = (
+    "cycles", "input_bits", "output_bits", "energy_j", "ready_s", "start_s", "finish_s",
+)  # fmt: skip
+_STAGES_IN_A_BATCH: Final = 8192
 _INTEGER_AT: Final = {name: at for at, name in enumerate(_INTEGERS.split())}
 _FLOAT_AT: Final = {name: at for at, name in enumerate(_FLOATS.split())}
 
@@ -75,6 +83,41 @@ class Rows:
             return floats(self._floats[first : first + self.count])
         first = _INTEGER_AT[name] * self.capacity
         return integers(self._integers[first : first + self.count])
+
+
+@final
+class StageRows:
+    """Collects the stages of pipelines that have ended, and passes them to `write`."""
+
+    def __init__(self, write: Callable[[Columns], None]) -> None:
+        self._write: Final = write
+        self._integers = vec[i64]()
+        self._floats = vec[float]()
+
+    def add(self, pipeline: Pipeline) -> None:
+        critical, step = set(), pipeline.last
+        while step is not None:
+            critical.add(step)
+            step = step.last_source
+        whole, real = self._integers, self._floats
+        for stage in pipeline.stages:
+            is_critical: i64 = 1 if stage in critical else 0
+            for count in (stage.id, stage.name, stage.host, stage.runs, is_critical):
+                whole = append(whole, count)
+            for amount in (stage.cycles, stage.size_bits, stage.output_bits(), stage.energy_j):
+                real = append(real, amount)
+            for time_s in (stage.ready_s, stage.start_s, stage.computed_s):
+                real = append(real, time_s if stage.host >= 0 else math.nan)
+        self._integers, self._floats = whole, real
+        if len(whole) > _STAGES_IN_A_BATCH * len(_STAGE_INTEGERS):
+            self.flush()
+
+    def flush(self) -> None:
+        whole = integers(self._integers).reshape(-1, len(_STAGE_INTEGERS)).T
+        real = floats(self._floats).reshape(-1, len(_STAGE_FLOATS)).T
+        self._integers, self._floats = vec[i64](), vec[float]()
+        names = (*_STAGE_INTEGERS, *_STAGE_FLOATS)
+        self._write(dict(zip(names, [*whole, *real], strict=True)))
 
 
 def rows_of(tasks: list[Task]) -> Rows:

@@ -1,4 +1,4 @@
-"""What holds for all the tasks of one class."""
+"""What holds for one kind of work: a class of tasks, or some stages of one."""
 
 from typing import Final, final
 
@@ -13,10 +13,11 @@ DROP: Final = 2
 
 @final
 class Rules:
-    """`hosts` says of each server, and then of any cloud, whether the class may run there."""
+    """`hosts` says of each server, and then of any cloud, whether it may run there."""
 
     def __init__(
         self,
+        kind: i64,
         task_class: i64,
         hosts: list[bool],
         on_device: bool,
@@ -25,6 +26,7 @@ class Rules:
         returns: bool,
         sink: i64,
     ) -> None:
+        self.kind: Final = kind
         self.task_class: Final = task_class
         self.hosts: Final = vec[bool](hosts)
         self.on_device: Final = on_device

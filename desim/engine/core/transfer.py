@@ -26,14 +26,25 @@ ON_THE_AIR: Final = -1  # in place of a hop
 
 
 class Recipient(Flow):
-    """Work that waits for data. `task_id` and `part` name it in the log."""
+    """Work that waits for data. `task_id` and `tag` name it in the log."""
 
-    def __init__(self, task_id: i64, part: i64) -> None:
+    def __init__(self, task_id: i64, tag: i64, serial: i64) -> None:
         super().__init__()
         self.task_id: Final = task_id
-        self.part: Final = part
+        self.tag: Final = tag
+        self.serial: Final = serial  # a failure deals with the oldest first
 
     def receive(self, transfer: "Transfer", now: float) -> None:
+        raise NotImplementedError
+
+    def note_reroute(self, start: i64, now: float) -> None:
+        raise NotImplementedError
+
+    def strand(self, now: float) -> None:
+        """It can't go on. `carry_on` follows, once a failure has stranded all that it does."""
+        raise NotImplementedError
+
+    def carry_on(self, now: float) -> None:
         raise NotImplementedError
 
 
@@ -94,10 +105,10 @@ class Transfer(Flow):
 
     # Setting off
 
-    def carry(self, passenger: "Transfer") -> None:
+    def carry(self, passenger: "Transfer", has_same_data: bool) -> None:
         if self.link.start == NONE:
             self.passenger, passenger.carrier, passenger.pays_for_air = passenger, self, False
-            self.work += passenger.work
+            self.work += 0.0 if has_same_data else passenger.work
 
     def reserve_uplink(self, now: float) -> None:
         spectrum = self.link.resource
@@ -109,6 +120,12 @@ class Transfer(Flow):
         for link in self.links:
             if link.resource is not None and link.resource.reserved:
                 link.resource.reserve(self, self._work_on(link), now)
+
+    def reserve_and_set_off(self, now: float) -> None:
+        if self._network.reserved:
+            self.reserve_links(now)
+            self.reserve_uplink(now)
+        self.set_off(now)
 
     def set_off(self, now: float) -> None:
         self._since_s, sender = now, self._sender
@@ -367,7 +384,7 @@ class Transfer(Flow):
     def _log(self, now: float, kind: i64, node: i64, to_node: i64, value: float) -> None:
         log, recipient = self._network.log, self.recipient
         if log is not None and self.is_wanted:
-            log.add(now, kind, recipient.task_id, recipient.part, node, to_node, value)
+            log.add(now, kind, recipient.task_id, recipient.tag, node, to_node, value)
 
 
 def link_from(device: Endpoint, network: Network) -> Link:
