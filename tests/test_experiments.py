@@ -416,7 +416,7 @@ def test_names_stay_text_in_the_exported_tables(tmp_path):
     )
     assert pd.read_csv(tmp_path / "table.csv").scheduler.tolist() == ["'=1+1", "a_b|$é<i>"]
     assert r"| a\_b\|\$é\<i\> |" in (tmp_path / "table.md").read_text("utf-8")
-    assert r"a\_b\textbar{}\$\desimchar{é}{00E9}\textless{}i\textgreater{} & 1000 $\pm$ 0" in (
+    assert r"a\_b\textbar{}\$\desimchar{é}{00E9}\textless{}i\textgreater{} & 1,000 $\pm$ 0" in (
         tmp_path / "table.tex"
     ).read_text("utf-8")
 

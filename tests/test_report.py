@@ -9,6 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.wait import WebDriverWait
 from support import AWKWARD_NAMES, awkward, load
+from test_plant_views import RESCHEDULING, run_of
 
 import desim
 
@@ -99,6 +100,31 @@ def test_the_replay_shows_what_the_trace_holds(tmp_path, browser, visit):
     assert element("play").text == "Play"
     element("time").send_keys(webdriver.Keys.HOME)
     assert element("clock").text == "0.000 s"
+
+
+def test_the_replay_shows_results_maintenance_and_any_node_that_is_down(tmp_path, browser, visit):
+    def colour_of(node):
+        pixel = "const n = names.indexOf(arguments[0]);"
+        pixel += "return [...pen.getImageData(x[n], y[n], 1, 1).data].slice(0, 3)"
+        return bytes(browser.execute_script(pixel, node)).hex()
+
+    # The task is sent again at 0.22 s, and its result is on the air from 0.5188 s to 0.5288 s.
+    outages = ("rack", 0.2, 0.5), ("core", 0.6, 0.1, "drain"), ("ap", 0.8, 0.1), ("agv", 0.85, 1)
+    element = visit(desim.report(run_of(*outages, **RESCHEDULING), tmp_path / "report.html"))
+    key = browser.find_element("css selector", ".replay .key").text.splitlines()
+    assert {"Result", "Rescheduled", "Access point", "In maintenance"} <= set(key)
+    assert "Rerouted" not in key
+    element("next").click()
+    assert element("news").text == "rack went down at 0.200 s as scripted: 1 reschedule."
+    assert colour_of("agv") == "aa4499"
+    browser.execute_script("show(0.52)")
+    assert [element(name).text for name in ("travelling", "on-servers")] == ["1", "0"]
+    element("next").click()
+    assert element("news").text.startswith("core went into maintenance at 0.600 s")
+    assert colour_of("core") == "ddcc77"
+    browser.execute_script("show(0.86)")
+    assert element("down").text == "ap, agv"
+    assert [colour_of(node) for node in ("ap", "agv", "core")] == ["cc6677", "cc6677", "ffffff"]
 
 
 def test_names_stay_text_and_the_page_fits_a_phone(tmp_path, browser, visit):

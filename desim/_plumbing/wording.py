@@ -94,7 +94,7 @@ def written(name: str, value: float, currency: str = "", beside: float = 0.0) ->
 
 def four_digits(value: float, sign: str = "") -> str:
     """Or more, in place of an exponent, which suits no sum of money."""
-    return f"{value:{sign},.0f}" if 9999.5 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
+    return f"{value:{sign},.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
 
 
 def decimals_below_100(percent: float) -> int:

@@ -81,8 +81,7 @@ def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> st
     if not width > 1e-9 * abs(mean):
         return wording.four_digits(mean, sign) + ("" if math.isnan(width) else " ± 0")
     decimals = _two_digits_of(width)
-    commas = "," * (abs(mean) >= 1e4)
-    return f"{mean:{sign}{commas}.{decimals}f} ± {width:{commas}.{decimals}f}"
+    return f"{mean:{sign},.{decimals}f} ± {width:,.{decimals}f}"
 
 
 def to_csv(table: pd.DataFrame) -> str:

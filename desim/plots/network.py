@@ -19,6 +19,7 @@ from ..views.links import departures
 from . import style
 
 _MOST_LABELS = 30
+_SMALLEST_LABELLED = 80  # servers are drawn smaller only if they are many, or close together
 _PLOT_POINTS = 270  # about as wide as the axes are, in the unit of markers' sizes
 
 
@@ -52,7 +53,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
     grey = dots(devices, s=small, c=style.GREY, linewidths=0, rasterized=crowded, zorder=2.5)
     entries: list[tuple[Artist, str]] = [(grey, "Device")]
     outline = {"c": "white", "edgecolors": style.INK, "linewidths": 0.8, "zorder": 3}
-    labelled = dict.fromkeys(servers, size)
+    labelled = dict.fromkeys(servers if size >= _SMALLEST_LABELLED else [], size)
     for names, marker, label in (
         (nodes_of(graph, "access_point"), "^", "Access point"),
         (nodes_of(graph, "switch"), "s", "Switch"),
@@ -63,7 +64,7 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
             entries.append((dots(names, s=own, marker=marker, **outline), label))
             # The names of a room's servers take the place that its neighbours' would need.
             most = _MOST_LABELS if plan.room >= plan.spacing else _MOST_LABELS // 3
-            if len(labelled) + len(names) <= most:
+            if max(len(labelled), len(servers)) + len(names) <= most:
                 labelled |= dict.fromkeys(names, own)
 
     load = views.server_load(run, slots=2**40).set_index("server")["utilisation"]
@@ -71,9 +72,8 @@ def topology(run: Run, ax: Axes | None = None) -> Axes:
     top = max(math.ceil(load.max() * 10) / 10, 0.1)
     scale = {"cmap": style.LOAD_COLOURS, "vmin": 0, "vmax": top}
     shaded = dots(servers, s=size, c=load, edgecolors=style.INK, linewidths=0.6, zorder=4, **scale)
-    if len(labelled) <= _MOST_LABELS:
-        for name, own in labelled.items():
-            _label(ax, name, xy[name], own, is_above=name in plan.above)
+    for name, own in labelled.items():
+        _label(ax, name, xy[name], own, is_above=name in plan.above)
     style.utilisation_bar(ax, shaded, "Mean utilisation")
     entries.append((Line2D([], [], color=style.TEAL, linewidth=2), "Link, as wide as its traffic"))
     style.legend(ax, entries, columns=3)
