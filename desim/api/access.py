@@ -26,7 +26,6 @@ class Access:
         self._tasks, self._system = tasks, system
         self._is_uniform = system.is_uniform
         self.gateway = self.uplink = self.server = tasks.home
-        self.device_hz = system.device_cpu_hz[tasks.device]
         self.cpu_hz, self.cpu_per_task_hz = system.cpu_hz, system.cpu_per_task_hz  # by server
         if self._is_uniform:
             return
@@ -35,11 +34,17 @@ class Access:
         self.uplink = np.where(self._is_cabled, len(system.node_names) + tasks.device, self.gateway)
         # Its home or, if it can't go there, the nearest server that it can go to
         self.server = np.array([self._first_server(index) for index in range(len(tasks))])
-        stand_in_hz = system.stand_in_hz[tasks.device]
-        self.device_hz = np.where(self.device_hz > 0, self.device_hz, stand_in_hz)
-        computes, slowest_hz = self.cpu_hz > 0, stand_in_hz.min()
+        computes, slowest_hz = self.cpu_hz > 0, system.stand_in_hz[tasks.device].min()
         self.cpu_hz = np.where(computes, self.cpu_hz, slowest_hz)
         self.cpu_per_task_hz = np.where(computes, self.cpu_per_task_hz, slowest_hz)
+
+    @property
+    def device_hz(self) -> Floats:
+        system, device = self._system, self._tasks.device
+        own_hz: Floats = system.device_cpu_hz[device]
+        return (
+            own_hz if self._is_uniform else np.where(own_hz > 0, own_hz, system.stand_in_hz[device])
+        )
 
     # Its uplink
 
@@ -98,14 +103,23 @@ class Access:
         usable: Bools = table[tasks[:, None], servers]
         return usable
 
+    def cycles_on_each(self, servers: Ints) -> Floats:
+        """The same rows, of the cycles that a task needs there."""
+        cycles = self._tasks.cycles[:, None]
+        return (
+            cycles
+            if self._is_uniform
+            else cycles / self._speedups()[self._tasks.task_class[:, None], servers]
+        )
+
     def cycles_on(self, servers: Ints) -> Floats:
-        """`servers` is as for `can_use`, or has one for each task."""
-        cycles = self._tasks.cycles if servers.ndim == 1 else self._tasks.cycles[:, None]
-        if self._is_uniform:
-            return cycles
-        classes = self._tasks.task_class
-        speedups: Floats = self._system.remember(_speedups, partial(_speedups, self._system))
-        return cycles / speedups[classes if servers.ndim == 1 else classes[:, None], servers]
+        """With one server for each task."""
+        cycles = self._tasks.cycles
+        return (
+            cycles
+            if self._is_uniform
+            else cycles / self._speedups()[self._tasks.task_class, servers]
+        )
 
     @property
     def cloud_bps(self) -> Floats:
@@ -122,6 +136,9 @@ class Access:
     @cached_property
     def _allowed(self) -> Allowed:
         return self._system.allowed(self._tasks)
+
+    def _speedups(self) -> Floats:
+        return self._system.remember(_speedups_in, partial(_speedups_in, self._system))
 
     def _first_server(self, index: int) -> int:
         server = nearest_server(self._tasks, index, self._system)
@@ -158,7 +175,7 @@ def _row(system: SystemView, figure: int, gateway: int) -> Floats:
     return row
 
 
-def _speedups(system: SystemView) -> Floats:
+def _speedups_in(system: SystemView) -> Floats:
     """By class and server."""
     servers = [system.server(index) for index in range(len(system.server_names))]
     classes = range(len(system.class_names))

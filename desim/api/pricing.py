@@ -180,7 +180,7 @@ class PlanPrice:
             table[0, row], table[1, row], table[2, row], table[3, row] = resource
         which, self._work, self._capacity, self._cap = table
         keys = which * len(resources) + np.arange(len(resources))[:, None]
-        self._resource = np.unique(keys).searchsorted(keys)
+        self._resource = np.sort(keys, axis=None).searchsorted(keys)
 
     def _describe_results(self, tasks: Tasks, system: SystemView) -> None:
         """The way back from each place: the time that any part takes, and that by its share."""
@@ -233,6 +233,7 @@ def _ways_to_cloud(tasks: Tasks, system: SystemView) -> tuple[Ints, Floats, Floa
     nodes, cloud = len(system.node_names), system.scenario.cloud
     rate_bps, latency_s, line = np.ones(nodes), np.zeros(nodes), np.arange(nodes)
     gateways = tasks.gateway
+    as_built = None
     for gateway in set(gateways.tolist()) if cloud else ():
         if route := system.path(gateway, placement.CLOUD):
             rates = route.rates_bps
@@ -241,11 +242,13 @@ def _ways_to_cloud(tasks: Tasks, system: SystemView) -> tuple[Ints, Floats, Floa
             if not system.is_uniform:
                 line[gateway] = route.nodes[-2]
         elif gateway < len(system.cpu_hz):  # an environment's policy may choose it nonetheless
-            rate_bps[gateway] = system.cloud_bps[gateway] or 1
+            as_built = system.cloud_bps if as_built is None else as_built
+            rate_bps[gateway] = as_built[gateway] or 1
             latency_s[gateway] = system.cloud_latency_s[gateway]
     return line[gateways], rate_bps[gateways], latency_s[gateways]
 
 
 def groups_by_home(tasks: Tasks, size: int) -> list[Ints]:
     """The batch in groups of at most `size` neighbours, so that exact pricing stays linear."""
-    return np.array_split(np.argsort(tasks.gateway, kind="stable"), -(-len(tasks) // size))
+    order = tasks.gateway.argsort(kind="stable")
+    return [order] if len(order) <= size else np.array_split(order, -(-len(order) // size))

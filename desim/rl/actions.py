@@ -72,7 +72,7 @@ class Actions:
             allowed: Bools = by_home(tasks, system, self, reachable)
         else:
             allowed = self._within(system.allowed(tasks), tasks.home)
-        if self.splits and not tasks.splittable.all():
+        if self.splits and False in tasks.splittable.tolist():
             allowed &= tasks.splittable[:, None] | self.whole
         return allowed
 

@@ -22,7 +22,7 @@ class Decision:
     ) -> None:
         self._actions, self._chosen, self.servers = actions, chosen, servers
         self.replaced: dict[int, int] = {}  # by a task's index, the place that it goes to instead
-        if not system.is_uniform or (actions.splits and not tasks.splittable.all()):
+        if not system.is_uniform or (actions.splits and False in tasks.splittable.tolist()):
             self._replace_errors(tasks, system)
 
     def fractions(self) -> Floats:

@@ -37,7 +37,8 @@ class Feedback(NamedTuple):
     costs: Floats
 
 
-_NOTHING = Feedback(0.0, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+_NOBODY = np.empty(0, np.int64)
+_NOTHING = Feedback(0.0, _NOBODY, _NOBODY, np.empty(0), np.empty(0))
 
 
 class Episode:
@@ -117,7 +118,7 @@ class Episode:
     def _feedback(self, finished: Finished) -> Feedback:
         cost = finished.cost
         if self._reward == "team":
-            return _NOTHING._replace(team=-cost.sum() / len(cost), costs=cost)
+            return Feedback(-cost.sum() / len(cost), _NOBODY, _NOBODY, _NOTHING.own, cost)
         ids = finished.task
         owners = finished.device if self._interface.agents == "device" else finished.home
         if self._reward == "marginal":

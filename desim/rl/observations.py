@@ -29,7 +29,7 @@ def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
     else:
         access = Access(tasks, system)
         hops = access.hops[access.gateway, :servers]
-        rows = network(np.where(access.can_use(np.arange(servers)[None]), hops, np.inf))
+        rows = network(np.where(access.can_use(np.arange(servers)), hops, np.inf))
     columns = rows.T
     columns[0] = tasks.priority
     columns[1] = tasks.size_bits / 1e6
@@ -74,7 +74,8 @@ class Rich:
         self._access = access = Access(tasks, system)
         self._home = home = access.server
         self._at_home = access.cycles_on(home)
-        self._device_s = tasks.cycles / access.device_hz + _TINY
+        self._device_hz = access.device_hz
+        self._device_s = tasks.cycles / self._device_hz + _TINY
         servers = len(access.cpu_hz)
         self._homed = np.bincount(home, minlength=servers)
         self._placed = system.active_tasks
@@ -98,7 +99,7 @@ class Rich:
         home_root = root if self._at_home is cycles else np.sqrt(self._at_home)
         channels = access.bandwidth_hz / access.channel_hz
         device_users, device_backlog = system.device_load(device)
-        heat_j = model.compute_energy_j(system.kappa[device], access.device_hz, cycles)
+        heat_j = model.compute_energy_j(system.kappa[device], self._device_hz, cycles)
         _, per_second, per_joule = scenario.objective.prices
         placed, in_batch = self._placed[home], np.bincount(device)[device]
         cores, backlog = self._cores[home], self._backlog[home] + ahead
@@ -116,7 +117,7 @@ class Rich:
         rows[11] = scenario.time.slot
         rows[12] = air_s
         rows[13] = air_root * np.bincount(cell, air_root)[cell] / channels
-        rows[14] = (np.bincount(device, cycles)[device] + device_backlog) / access.device_hz
+        rows[14] = (np.bincount(device, cycles)[device] + device_backlog) / self._device_hz
         rows[15] = heat_j * per_joule / max(per_second, _TINY)
         rows[16] = backlog / cpu_hz
         rows[17] = home_root * np.bincount(home, home_root)[home] / cpu_hz
@@ -144,8 +145,7 @@ class Rich:
         """For each task, a row for each of its `hosts`, which are servers."""
         system, access, everyone = self._system, self._access, slice(None)
         home, gateway = self._home[:, None], access.gateway[:, None]
-        hosts = hosts if hosts.ndim == 2 else hosts[None]
-        reachable, cycles = access.can_use(hosts), access.cycles_on(hosts)
+        reachable, cycles = access.can_use(hosts), access.cycles_on_each(hosts)
         chance = self._chance(everyone, self._users, self._work)
         more = self._chance(everyone, self._users + 1, self._work + self._at_home.sum() / len(home))
         at_stake = np.bincount(self._home, self._device_s, len(chance))
@@ -172,6 +172,8 @@ class Rich:
     def _chance(self, servers: Ints | slice, users: Array, cycles: Floats) -> Floats:
         """The root of the chance of an interruption, which spreads out the small values."""
         access, settings = self._access, self._system.scenario.interruptions
+        if not settings.sensitivity:
+            return np.zeros(len(users))
         cpu = access.cpu_hz[servers], access.cpu_per_task_hz[servers]
         load = model.server_load(settings.load, *cpu, users, cycles)
         chance: Floats = np.sqrt(model.interruption_probability(load, settings.sensitivity))

@@ -10,7 +10,7 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from desim import model
+from desim import CellView, model
 
 from .risk import Risk
 
@@ -28,6 +28,12 @@ class Account:
         self.work = 0.0
         self.cost = 0.0
         self._price: Final = price
+        self._visit: i64 = 0
+
+    def is_new_to(self, visit: i64) -> bool:
+        """True once for each number, which finds distinct accounts sooner than a set does."""
+        is_new, self._visit = self._visit != visit, visit
+        return is_new
 
     def reset(self, users: i64, work: float) -> None:
         self.users, self.work = users, work
@@ -53,13 +59,20 @@ class Account:
 class Uplink:
     """One device's use of a cell or a cable. With one radio, its tasks go `in_turn` as one user."""
 
-    def __init__(self, account: Account, in_turn: bool) -> None:
+    def __init__(
+        self, gateway: i64, cell: CellView | None, account: Account, in_turn: bool
+    ) -> None:
+        self.gateway: Final = gateway
+        self._cell: Final = cell
         self.account: Final = account
         self._in_turn: Final = in_turn
         self._queued: i64 = 0
         self._work = 0.0
 
-    def clear(self) -> None:
+    def open(self, work: float) -> None:
+        """Begin a batch. Each transfer that is on the air is taken to have half of `work` left."""
+        on_air: i64 = 0 if self._cell is None else self._cell.active_uplinks
+        self.account.reset(on_air, float(on_air) * work / 2)
         self._queued, self._work = 0, 0.0
 
     def book(self, sign: i64, work: float) -> None:

@@ -51,7 +51,6 @@ class Job:
         self._plan: Final = plan
         self._per_second: Final = per_second
         self._home: Final = tasks.home_at(index)
-        self.owner: Final = tasks.device_at(index)
         self.gateway: Final = tasks.gateway_at(index)
         self.bits: Final = bits
         self.cycles: Final = cycles

@@ -12,7 +12,7 @@ from desim import CLOUD, LOW_QUEUE, ON_DEVICE, Plan, SystemView, Tasks
 from desim.api.signals import heed_signals
 
 from .accounts import Account, DeviceAccount, ServerAccount, Uplink
-from .candidates import Candidates, Way, Ways
+from .candidates import Candidates, Way
 from .jobs import Job, Recovery
 from .risk import Risk
 
@@ -49,6 +49,7 @@ class ServerSearch:
         self._in_play: list[ServerAccount] = []
         self._plan: Plan | None = None  # for the way back, if any task of the batch has one
         self._jobs: list[Job] = []
+        self._visit: i64 = 0
 
     def search(self, tasks: Tasks) -> list[int]:
         """Each task's target."""
@@ -99,6 +100,15 @@ class ServerSearch:
         if is_cabled and len(ways.all) and not system.allows(tasks, index, ways.all[0].host.target):
             ways = self._candidates.none  # its cable is down
         device, returns = self._device(owner), tasks.returns_at(index)
+        uplink, gateway, rate_bps = (
+            device.uplink,
+            tasks.gateway_at(index),
+            tasks.uplink_bps_at(index),
+        )
+        if is_cabled and (uplink is None or uplink.account.cap != rate_bps):
+            uplink = device.uplink = self._cable(gateway, rate_bps)
+        elif uplink is None or uplink.gateway != gateway:
+            uplink = device.uplink = self._radio(gateway)
         if returns and self._plan is None:
             self._plan = system.plan(tasks)
         return Job(
@@ -108,9 +118,7 @@ class ServerSearch:
             self._prices,
             device,
             system.allows(tasks, index, ON_DEVICE),
-            self._cable(device, tasks.uplink_bps_at(index))
-            if is_cabled
-            else self._radio(device, tasks.gateway_at(index)),
+            uplink,
             ways,
             self._plan if returns else None,
             self._recoveries[tasks.task_class_at(index)],
@@ -126,44 +134,28 @@ class ServerSearch:
         device.reset(view.active_tasks, view.backlog_cycles)
         return device
 
-    def _radio(self, device: DeviceAccount, gateway: i64) -> Uplink:
-        cell, uplink = self._cells.get(gateway), device.uplink
-        if cell is None:
-            view = self._system.cell(gateway)
-            assert view is not None
-            cell = Account(view.bandwidth_hz, view.channel_hz, self._prices[1])
-            self._cells[gateway] = cell
-        if uplink is None or uplink.account is not cell:
-            uplink = device.uplink = Uplink(cell, self._one_radio)
-        uplink.clear()
-        return uplink
+    def _radio(self, gateway: i64) -> Uplink:
+        cell, account = self._system.cell(gateway), self._cells.get(gateway)
+        assert cell is not None
+        if account is None:
+            account = Account(cell.bandwidth_hz, cell.channel_hz, self._prices[1])
+            self._cells[gateway] = account
+        return Uplink(gateway, cell, account, self._one_radio)
 
-    def _cable(self, device: DeviceAccount, rate_bps: float) -> Uplink:
-        uplink = device.uplink
-        if uplink is None or uplink.account.cap != rate_bps:
-            capacity = rate_bps if self._contended else math.inf
-            uplink = device.uplink = Uplink(Account(capacity, rate_bps, self._prices[1]), False)
-        uplink.account.reset(0, 0.0)
-        return uplink
+    def _cable(self, gateway: i64, rate_bps: float) -> Uplink:
+        capacity = rate_bps if self._contended else math.inf
+        return Uplink(gateway, None, Account(capacity, rate_bps, self._prices[1]), False)
 
     def _open_accounts(self, jobs: list[Job]) -> None:
         """Enter the work from earlier batches."""
         system = self._system
-        alike: dict[Ways, None] = {}
-        senders: dict[int, Job] = {}
+        self._visit += 1
+        self._in_play = []
         for job in jobs:
-            alike[job.ways] = None
-            if not self._is_cabled[job.owner]:
-                senders[job.gateway] = job
-        for job in senders.values():
-            cell = system.cell(job.gateway)
-            on_air: i64 = 0 if cell is None else cell.active_uplinks
-            job.uplink.account.reset(on_air, float(on_air) * job.spectrum / 2)
-        hosts: dict[ServerAccount, None] = {}
-        for ways in alike:
-            for way in ways.all:
-                hosts[way.host] = None
-        self._in_play = list(hosts)
+            job.uplink.open(job.spectrum)
+            for way in job.ways.all:
+                if way.host.is_new_to(self._visit):
+                    self._in_play.append(way.host)
         for host in self._in_play:
             if host.target == CLOUD:
                 host.set(system.cloud_active_tasks, system.cloud_backlog_cycles, 0.0)
@@ -176,11 +168,14 @@ class ServerSearch:
 
     def _total(self, jobs: list[Job]) -> float:
         """The cost of the present plan, apart from what no plan changes."""
-        accounts: dict[Account, None] = {host: None for host in self._in_play}  # noqa: C420
-        total = 0.0
+        self._visit = visit = self._visit + 1
+        total = shared = 0.0
+        for host in self._in_play:
+            shared += host.cost
         for job in jobs:
             cell = job.uplink.account
-            accounts[job.device] = accounts[cell] = None
+            shared += job.device.cost if job.device.is_new_to(visit) else 0.0
+            shared += cell.cost if cell.is_new_to(visit) else 0.0
             way = job.way
             if way is None:
                 delay = job.cycles * job.device.unit_cost + job.delivery
@@ -193,12 +188,9 @@ class ServerSearch:
                     job.on_air + way.fixed + (0.0 if len(way.links) else job.bits * way.per_bit)
                 )
                 for link in way.links:
-                    accounts[link] = None
+                    shared += link.cost if link.is_new_to(visit) else 0.0
             if delay > job.deadline:
                 total += job.late
-        shared = 0.0
-        for account in accounts:
-            shared += account.cost
         return total + shared
 
     def _credit(self, jobs: list[Job]) -> None:
