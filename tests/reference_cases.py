@@ -1,133 +1,198 @@
 """Random scenarios, decisions and commands. Values are continuous, so that ties are rare."""
 
-from itertools import combinations, pairwise
 from random import Random
 
+import networkx as nx
 from reference.case import CLOUD, DEFER, ON_DEVICE, REJECT, Command, Decision, link
+from reference_inputs import places_of
+from reference_plants import of_kind, random_plant
+
+import desim
 
 ALLOCATORS = ["equal", "kkt", "priority", "fifo", "edf"]
 
 
-def random_topology(rng):
-    servers = [f"s{index}" for index in range(rng.choice([rng.randint(1, 6), rng.randint(7, 12)]))]
-    switches = [f"w{index}" for index in range(rng.choice([0, 0, 1, 3]))]
-    nodes = rng.sample(servers + switches, len(servers + switches))
-    # A ring has long routes and a second way round. Chords give it ties.
-    ring = [pair for pair in pairwise(nodes + nodes[:1]) if rng.random() < 0.95]
-    density = rng.choice([0, 0.15, 0.3])
-    chords = [pair for pair in combinations(nodes, 2) if rng.random() < density]
-    links = sorted({tuple(sorted(pair)) for pair in ring + chords if pair[0] != pair[1]})
-    homes = rng.sample(servers, rng.randint(1, min(4, len(servers))))
-    return {
-        "kind": "explicit",
-        "servers": rng.sample(servers, len(servers)),
-        "switches": switches,
-        "links": [list(pair) for pair in rng.sample(links, len(links))],
-        "devices": {f"d{index}": rng.choice(homes) for index in range(rng.randint(2, 6))},
-    }
+def random_case(seed):
+    rng = Random(seed)
+    fixed_rate = rng.random() < 0.3
+    graph = random_plant(rng, fixed_rate)
+    scenario = desim.Scenario.from_dict(random_scenario(rng, graph, fixed_rate))
+    decide = random_decisions(rng, scenario, graph)
+    return scenario, graph, decide, random_commands(rng, scenario, graph)
 
 
-def random_scenario(rng):
+def random_scenario(rng, graph, fixed_rate):
     def pick(*options):
         return rng.choice(options)
 
-    topology = random_topology(rng)
     slot_s, slots = pick((1, 3), (0.5, 4), (0.25, 5))
-    carry_over = pick(True, True, False)
-    subjects = [{"server": name} for name in topology["servers"]]
-    subjects += [{"link": pair} for pair in topology["links"]]
-    outages = [
-        rng.choice(subjects)
-        | {"start": f"{rng.uniform(0, slots * slot_s)} s", "duration": f"{rng.expovariate(6)} s"}
-        for _ in range(pick(0, 3, 10))
-    ]
-    slotted = {"kind": "slotted", "per_device": pick(1, [0, 3])}
-    poisson = {"kind": "poisson", "rate": f"{1.3 / slot_s} /s"}
-    shared_radio = {
-        "bandwidth": ["15 MHz", "40 MHz"],
-        "channel": pick(None, "9 MHz", "13 MHz"),
-        "power": ["0.5 W", "1 W"],
-        "noise": "1 W",
-        "gain": [5, 40],
+    carry_over = pick(True, True, True, False)
+    cloud = random_cloud(rng, graph) if pick(True, False) else None
+    names = ["weld", "scan", "move"][: pick(1, 2, 3)]
+    rate = 1.5 / len(names) / slot_s if carry_over else None
+    splittable, sensitivity = pick(True, False), pick(0, 0, 0, 0.03, 0.08)
+    # The model leaves two ties with a load's interruption open. One is whether the cloud's part
+    # leaves a gateway that its sibling interrupts, which shows in the links' energy. The other is
+    # whether work that falls back as a slot starts comes before that slot's more urgent tasks.
+    energy_per_bit = None if sensitivity and splittable and cloud else pick(None, "20 nJ/bit")
+    on_devices = [name for name in ALLOCATORS if not (sensitivity and name == "edf")]
+    gpu = {
+        "speedup": pick(2.5, {"weld": 4}),
+        "allocator": pick(None, pick(*ALLOCATORS)),
+        "power_curve": ["50 W", "120 W", "140 W", "260 W"],
     }
-    cloud = {
-        "cpu": ["5 GHz", "12 GHz"],
-        "cpu_per_task": pick(None, ["2 GHz", "5 GHz"]),
-        "rate": ["10 Mbit/s", "60 Mbit/s"],
-        "latency": pick("0 s", ["10 ms", "100 ms"]),
-    }
-    reliability = {"mtbf": pick("1 s", "4 s"), "mttr": pick("0.02 s", "0.2 s")}
     return {
         "seed": rng.randrange(10**6),
         "time": {
             "slot": f"{slot_s} s",
             "slots": slots,
+            "warmup_slots": pick(0, 0, 0, 1),
             "carry_over": carry_over,
             "decide": pick("on_arrival", "on_arrival", "per_slot"),
         },
-        "topology": topology,
-        "devices": {"cpu": ["1 GHz", "3 GHz"], "kappa": [1e-27, 1e-26]},
-        "servers": {
-            "cpu": ["2 GHz", "6 GHz"],
-            # Below the CPU, since a scheduler isn't shown a cap above it.
-            "cpu_per_task": pick(None, ["0.7 GHz", "2 GHz"]),
-            "allocator": pick(None, None, None, pick(*ALLOCATORS)),
-        },
-        "cloud": pick(None, cloud),
-        "radio": pick(shared_radio, shared_radio, {"rate": ["20 Mbit/s", "80 Mbit/s"]}),
+        "devices": {"allocator": pick(None, "fifo", pick(*on_devices))},
+        "groups": {group: {} for _, group in graph.nodes(data="group") if group},
+        "servers": {"allocator": pick(None, None, None, pick(*ALLOCATORS))},
+        "server_types": {kind: gpu for _, kind in graph.nodes(data="type") if kind},
+        "cloud": cloud,
+        "radio": random_radio(rng, fixed_rate),
         "links": {
-            "rate": ["10 Mbit/s", "70 Mbit/s"],
-            "latency": pick("0 s", ["1 ms", "60 ms"]),
             "contention": pick(True, True, False),
+            "routing": pick("fastest", "fastest", "hops"),
+            "energy_per_bit": energy_per_bit,
         },
         "sharing": {"mode": pick("dynamic", "reserved"), "allocator": pick(*ALLOCATORS)},
-        "tasks": {
-            "arrivals": pick(slotted, poisson, poisson) if carry_over else slotted,
-            "size": ["1 Mbit", "8 Mbit"],
-            "cycles": [1e8, 1.5e9],
-            "deadline": ["0.1 s", "2.5 s"],
-            "splittable": pick(True, False),
-            "drop_late": pick(True, False, False),
-        },
+        "tasks": {"splittable": splittable, "drop_late": pick(True, False, False, False)},
+        "classes": {name: random_class(rng, graph, cloud, rate) for name in names},
         "priorities": pick(None, {"mode": "static", "max_active": pick(None, 1, 2)}),
         "interruptions": {
-            "sensitivity": pick(0, 0, 0.03, 0.08),
+            "sensitivity": sensitivity,
             "load": pick("backlog", "utilisation"),
             "duration_slots": pick(0, 1, 2),
         },
-        "failures": pick(None, {"servers": pick(None, reliability), "links": reliability}),
-        "outages": outages,
+        "failures": random_failures(rng, graph),
+        "outages": random_outages(rng, graph, cloud, slots * slot_s),
     }
 
 
-def random_decisions(rng, document):
-    """A pure function of a task's number and of how often it has been offered before."""
-    seed, servers = rng.random(), document["topology"]["servers"]
-    busy = rng.sample(servers, rng.randint(1, len(servers)))
-    has_cloud = bool(document["cloud"])
+def random_cloud(rng, graph):
+    relays = [name for name, kind in graph.nodes(data="kind") if kind != "device"]
+    at = rng.choice([None, rng.sample(relays, min(len(relays), rng.randint(1, 2)))])
+    for name in at or of_kind(graph, "server"):
+        graph.nodes[name]["cloud_bps"] = rng.uniform(1e7, 6e7)
+        graph.nodes[name]["cloud_latency_s"] = rng.choice([0, rng.uniform(0.01, 0.1)])
+    return {
+        "cpu": f"{rng.uniform(5, 12)} GHz",
+        "cpu_per_task": rng.choice([None, f"{rng.uniform(2, 5)} GHz"]),
+        "rate": "1 Mbit/s",  # in place of which each link has its own
+        "at": at,
+    }
 
-    def decide(number, offers):
+
+def random_radio(rng, fixed_rate):
+    shared = {
+        "bandwidth": "20 MHz",
+        "channel": rng.choice([None, "9 MHz", "13 MHz"]),
+        "noise": rng.choice(["1 W", "-43 dBm/Hz"]),
+        "gain": [5, 40],
+    }
+    return ({"rate": "50 Mbit/s"} if fixed_rate else shared) | {
+        "transfers_per_device": rng.choice([1, 1, "any"]),
+        "max_rate": rng.choice([None, None, "40 Mbit/s"]),
+    }
+
+
+def random_class(rng, graph, cloud, rate):
+    """`rate` is None where arrivals must be slotted."""
+    groups = sorted({group for _, group in graph.nodes(data="group") if group})
+    group = rng.choice([None, None, *groups])
+    slotted = {"kind": "slotted", "per_device": rng.choice([1, [0, 2]])}
+    poisson = {"kind": "poisson", "rate": f"{rate} /s"}
+    # s0 can always compute, so every class has somewhere to run.
+    others = ["device", "edge", rng.choice(of_kind(graph, "server")), *[CLOUD] * bool(cloud)]
+    others += {kind for _, kind in graph.nodes(data="type") if kind}
+    run_on = rng.choice([None, None, ["s0", *rng.sample(others, rng.randint(1, 2))]])
+    if not nx.is_connected(graph):
+        run_on = None
+    all_compute = group == "computers" or groups == ["computers"]
+    may_fall_back = all_compute and (run_on is None or "device" in run_on)
+    settings = {
+        "group": group,
+        "arrivals": rng.choice([slotted, poisson, poisson]) if rate else slotted,
+        "size": rng.choice([["1 Mbit", "8 Mbit"], ["0.2 Mbit", "2 Mbit"]]),
+        "cycles": [1e8, 1.5e9],
+        "deadline": ["0.1 s", "4 s"],
+        "run_on": run_on,
+        "on_failure": rng.choice(
+            [None, None, None, "reschedule", "drop", *["device"] * may_fall_back]
+        ),
+    }
+    if rng.random() < 0.15:
+        return settings | {"returns": False}
+    sink = rng.choice([*graph, *of_kind(graph, "device"), *[CLOUD] * bool(cloud)])
+    return settings | {
+        "result_size": rng.choice([None, ["0.5 Mbit", "6 Mbit"], ["0.5 Mbit", "6 Mbit"]]),
+        "result_to": rng.choice([None, sink]) if nx.is_connected(graph) else None,
+    }
+
+
+def random_failures(rng, graph):
+    failures = {"detection": rng.choice([None, f"{rng.uniform(0.01, 0.3)} s"])}
+    if rng.random() < 0.5:
+        times = {"mtbf": rng.choice(["1 s", "4 s"]), "mttr": rng.choice(["0.02 s", "0.2 s"])}
+        kinds = {"servers": "server", "switches": "switch", "access_points": "access_point"}
+        failures |= {key: rng.choice([None, times]) for key in kinds if of_kind(graph, kinds[key])}
+        failures["links"] = times
+    return failures
+
+
+def nodes_and_links(graph, has_cloud):
+    links = [(a, b) for a, b, rate_bps in graph.edges(data="rate_bps") if rate_bps]
+    links += [(name, CLOUD) for name, bps in graph.nodes(data="cloud_bps") if bps and has_cloud]
+    return [*graph, *[CLOUD] * 2 * has_cloud], links
+
+
+def random_outages(rng, graph, cloud, end_s):
+    nodes, links = nodes_and_links(graph, bool(cloud))
+    subjects = [{"node": name} for name in nodes + of_kind(graph, "server")]
+    subjects += [{"link": list(pair)} for pair in links]
+    drains = rng.choice([0, 0.3, 0.7])
+    outages = []
+    for _ in range(rng.choice([0, 4, 14])):
+        drain = rng.random() < drains
+        start_s, duration_s = rng.uniform(0, end_s), rng.expovariate(2 if drain else 6)
+        times = {"start": f"{start_s} s", "duration": f"{duration_s} s", "drain": drain}
+        outages.append(rng.choice(subjects) | times)
+    return outages
+
+
+def random_decisions(rng, scenario, graph):
+    """A pure function of a task and of how often it has been offered. It is blind to outages."""
+    seed, servers, classes = rng.random(), of_kind(graph, "server"), scenario.task_classes()
+    busy = rng.sample(servers, rng.randint(1, len(servers)))
+
+    def decide(number, offers, device, task_class):
         rng = Random(f"{seed} {number} {offers}")
-        places = [rng.choice(busy), ON_DEVICE, DEFER, REJECT, CLOUD]
-        [place] = rng.choices(places, [14, 1, 3, 0.5, 2 * has_cloud])
+        places = places_of(classes[task_class], scenario, graph, device)
+        places = {place for place in places if place == CLOUD or graph.nodes[place]["cpu_hz"]}
+        hosts = [name for name in busy if name in places] or ["s0"]
+        weights = [14, 2 * (device in places), 3, 0.5, 2 * (CLOUD in places)]
+        [place] = rng.choices([rng.choice(hosts), ON_DEVICE, DEFER, REJECT, CLOUD], weights)
         if place == DEFER:
             return Decision(DEFER, pause_s=rng.choice([0, rng.uniform(0, 1)]))
-        if place in servers and document["tasks"]["splittable"]:
+        if place in servers and scenario.tasks.splittable:
             on_device, in_cloud = (rng.choice([0, rng.uniform(0.05, 0.45)]) for _ in range(2))
-            return Decision(place, on_device, in_cloud * has_cloud)
+            return Decision(place, on_device * (device in places), in_cloud * (CLOUD in places))
         return Decision(place)
 
     return decide
 
 
-def random_commands(rng, document):
-    topology, time = document["topology"], document["time"]
-    end_s = time["slots"] * float(time["slot"].split()[0])
-    cloud = [CLOUD] if document["cloud"] else []
-    nodes = topology["servers"] + topology["switches"] * 2 + cloud * 2
-    links = [link(*pair) for pair in topology["links"]]
-    links += [link(home, CLOUD) for home in topology["devices"].values() if cloud]
-    cpus = [*topology["servers"], *topology["devices"], *cloud]
+def random_commands(rng, scenario, graph):
+    end_s = scenario.time.slots * scenario.time.slot
+    nodes, links = nodes_and_links(graph, bool(scenario.cloud))
+    links = [link(*pair) for pair in links]
+    cpus = [name for name in nodes if name == CLOUD or graph.nodes[name].get("cpu_hz")]
     commands = []
     for _ in range(rng.choice([0, 2, 6])):
         subject, down_s = rng.choice(nodes + links), rng.uniform(0, end_s)

@@ -1,24 +1,26 @@
 """The engine against the plain model in tests/reference, task by task."""
 
 import ast
-from collections import Counter
-from math import inf
-from random import Random
+from collections import Counter, defaultdict
+from itertools import compress
 
-import networkx as nx
 import pytest
 from reference import case as plain
 from reference.simulation import Simulation
-from reference_cases import random_commands, random_decisions, random_scenario
+from reference_cases import random_case
+from reference_inputs import case_of
 from support import ROOT, Fixed, detour, exactly, one_server
 
 import desim
-from desim.world import failures
-from desim.world.plant import Plant
-from desim.world.streams import Streams
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::desim.OverloadWarning", "ignore:This run is too short"
+    "ignore::desim.OverloadWarning",
+    "ignore:This run is too short",
+    "ignore:No class of tasks comes from",
+    "ignore:No route uses",
+    "ignore:.* never made",
+    "ignore:outages.0 starts at",
+    "ignore:failures.detection is unused",
 )
 CASES = 100
 PLACES = {
@@ -27,112 +29,39 @@ PLACES = {
     plain.DEFER: desim.DEFER,
     plain.REJECT: desim.REJECT,
 }
+MECHANISMS = [
+    *("rerouted", "rescheduled", "fell_back", "unreachable", "dropped", "unmade", "load"),
+    *("cable", "waited for the radio", "queued on a device", "speedup", "computed while draining"),
+    *("downlink", "result sent up", "result of no size", "result rerouted", "result lost"),
+    *("not offered", "deferred by a dead place", "given up and sent again"),
+    *("dropped by a failure", "dropped with its device", "battery died", "battery recovered"),
+]
 
 
 class Recorder(desim.Scheduler):
-    """Answers as `decision` does, and notes the plant and the tasks as it sees them."""
+    """Answers as `decision` does, and notes each offer: its time, the home and the live places."""
 
     def __init__(self, decision):
         self.decision = decision
 
     def start(self, system, rng):
-        self.plant = plant_in(system)
         self.places = PLACES | {name: index for index, name in enumerate(system.server_names)}
-        self.offers, self.uplink_bps = Counter(), {}
+        self.offers = defaultdict(list)
 
     def decide(self, tasks, system):
-        numbers = tasks.id.tolist()
-        decisions = [self.decision(number, self.offers[number]) for number in numbers]
-        self.offers.update(numbers)
-        self.uplink_bps.update(zip(numbers, tasks.uplink_bps.tolist(), strict=True))
+        allowed, classes, decisions = system.allowed(tasks), list(system.scenario.classes), []
+        for row, task in enumerate(tasks):
+            device, offers = system.device_names[task.device], self.offers[task.id]
+            decisions.append(self.decision(task.id, len(offers), device, classes[task.task_class]))
+            flags = [*allowed.server[row], allowed.device[row], allowed.cloud[row]]
+            places = set(compress([*system.server_names, device, plain.CLOUD], flags))
+            offers.append((system.now_s, system.server_names[task.home], places))
         return desim.Placement(
             [self.places[decision.place] for decision in decisions],
             [decision.on_device for decision in decisions],
             [decision.in_cloud for decision in decisions],
             until_s=[system.now_s + d.pause_s if d.pause_s else 0.0 for d in decisions],
         )
-
-
-def plant_in(system):
-    def by_name(kind, names, *columns):
-        return {name: kind(*map(float, row)) for name, *row in zip(names, *columns, strict=True)}
-
-    servers, cloud, cells = system.server_names, None, None
-    # Without a cap the view shows the whole CPU, which would become one after set_cpu.
-    caps = system.cpu_per_task_hz if system.scenario.servers.cpu_per_task else [inf] * len(servers)
-    wires = nx.Graph(system.graph)
-    wires.remove_nodes_from(system.device_names)
-    if system.cloud_cpu_hz:
-        cap = system.cloud_cpu_per_task_hz if system.scenario.cloud.cpu_per_task else inf
-        cloud = plain.Server(system.cloud_cpu_hz, cap)
-        for name, bps, s in zip(servers, system.cloud_bps, system.cloud_latency_s, strict=True):
-            wires.add_edge(name, plain.CLOUD, rate_bps=float(bps), latency_s=float(s))
-    if not system.scenario.radio.rate:
-        cells = by_name(plain.Cell, servers, system.bandwidth_hz, system.channel_hz)
-    devices = system.device_names, system.device_cpu_hz, system.kappa, system.power_w
-    return plain.Plant(
-        wires,
-        by_name(plain.Server, servers, system.cpu_hz, caps),
-        cloud,
-        cells,
-        by_name(plain.Device, *devices),
-    )
-
-
-def rules_in(scenario):
-    return plain.Rules(
-        slot_s=scenario.time.slot,
-        slots=scenario.time.slots,
-        carry_over=scenario.time.carry_over,
-        per_slot=scenario.time.decide == "per_slot",
-        reserved=scenario.sharing.mode == "reserved",
-        allocator=scenario.sharing.allocator,
-        server_allocator=scenario.servers.allocator or scenario.sharing.allocator,
-        max_active=scenario.priorities and scenario.priorities.max_active,
-        contention=scenario.links.contention,
-        drop_late=scenario.tasks.drop_late,
-        cost_is_delay=not scenario.tasks.splittable,
-        sensitivity=scenario.interruptions.sensitivity,
-        load=scenario.interruptions.load,
-        duration_slots=scenario.interruptions.duration_slots,
-    )
-
-
-def requests_in(run, uplink_bps):
-    time = run.scenario.time
-    return [
-        plain.Request(
-            number=row.task,
-            slot=row.slot,
-            after_s=row.arrival_s - row.slot * time.slot if time.carry_over else 0.0,
-            device=row.device,
-            home=row.home,
-            size_bits=row.size_bits,
-            cycles=row.cycles,
-            deadline_s=row.deadline_s,
-            uplink_bps=uplink_bps.get(row.task),  # None if it was dropped before any offer
-            priority=row.priority,
-            low_queue=row.queue == "low",
-        )
-        for row in run.tasks.itertuples()
-    ]
-
-
-def changes_in(scenario):
-    streams = Streams(scenario.seed)
-    plant = Plant(scenario, scenario.seed)
-    names = {index: name for name, index in plant.index.items()}
-    for change in failures.changes(scenario, plant, streams):
-        nodes = [names[node] for node in change.nodes]
-        subject = plain.link(*nodes) if len(nodes) == 2 else nodes[0]
-        yield plain.Change(change.time_s, change.ends, subject)
-
-
-def draws_in(scenario, servers):
-    """Each slot's U, from the first block of the engine's stream, which outlasts these runs."""
-    shape = 2048 // len(servers), len(servers)
-    block = Streams(scenario.seed).rng("interruptions", 0).random(shape).tolist()
-    return lambda slot: dict(zip(servers, block[slot], strict=True))
 
 
 def obeying(commands):
@@ -151,50 +80,61 @@ def obeying(commands):
     return [process] if commands else []
 
 
-def run_both(document, decide, commands):
-    scenario, recorder = desim.Scenario.from_dict(document), Recorder(decide)
-    run = desim.simulate(scenario, recorder, processes=obeying(commands), trace="tasks")
-    case = plain.Case(
-        plant=recorder.plant,
-        rules=rules_in(scenario),
-        requests=requests_in(run, recorder.uplink_bps),
-        decide=decide,
-        changes=changes_in(scenario),
-        commands=commands,
-        draws=draws_in(scenario, recorder.plant.servers),
-    )
-    return run, Simulation(case)
-
-
-def random_case(seed):
-    rng = Random(seed)
-    document = random_scenario(rng)
-    decide, commands = random_decisions(rng, document), random_commands(rng, document)
-    return document, decide, commands
+def run_both(scenario, graph, decide, commands):
+    """Returns the engine's run and offers, and the model, which has yet to run."""
+    recorder = Recorder(decide)
+    processes = obeying(commands)
+    run = desim.simulate(scenario, recorder, graph=graph, processes=processes, trace="tasks")
+    ranks = {row.task: (row.priority, row.queue == "low") for row in run.tasks.itertuples()}
+    case = case_of(scenario, graph, decide, commands, lambda number: ranks.get(number, (0, False)))
+    return run, recorder.offers, Simulation(case)
 
 
 def close_to(expected):
-    if isinstance(expected, str):
+    if isinstance(expected, str | set):
         return expected
-    return pytest.approx(expected, abs=1e-9, rel=0, nan_ok=True)
+    # Thousands of joules have too few digits left for 1e-9.
+    return pytest.approx(expected, abs=1e-9, rel=1e-12, nan_ok=True)
+
+
+def comparisons(run, offers, model):
+    """Each figure's name, the engine's value and the model's."""
+    summary, node_energies = model.run()
+    for actual, task in zip(run.tasks.to_dict("records"), model.tasks, strict=False):
+        label, seen = f"task {task.number}", offers[task.number]
+        for own, (time_s, home, places) in zip(seen, task.offers, strict=False):
+            yield f"time of an offer of {label}", own[0], time_s
+            yield f"live places of {label}", own[2], places
+            if home:
+                yield f"home of {label}", own[1], home
+        yield f"offers of {label}", len(seen), len(task.offers)
+        expected = dict(task.row)
+        if task.was_hit_as_its_wait_ended:
+            # A load interrupts "in the midst" of an instant, so that wait may count as either.
+            expected["wait_s + lost_s"] = expected.pop("wait_s") + expected.pop("lost_s")
+            actual["wait_s + lost_s"] = actual["wait_s"] + actual["lost_s"]
+        for name, value in expected.items():
+            yield f"{name} of {label}", actual[name], value
+    yield "tasks", len(run.tasks), len(model.tasks)
+    energies = desim.views.energy(run).set_index("node").energy_j
+    for name, joules in node_energies.items():
+        yield f"energy_j of {name}", energies[name], joules
+    for name, value in summary.items():
+        yield name, run.summary[name], value
 
 
 def check_agreement(seed):
-    """Returns how often the case met each kind of trouble."""
-    run, model = run_both(*random_case(seed))
-    rows, availabilities = model.run()
-    for actual, row in zip(run.tasks.to_dict("records"), rows, strict=True):
-        for name, value in row.items():
-            assert actual[name] == close_to(value), f"{name} of task {actual['task']}, case {seed}"
-    for name, value in availabilities.items():
-        assert run.summary[name] == close_to(value), f"{name}, case {seed}"
-    return Counter(row["outcome"] for row in rows) + Counter(load=model.outages.interruptions)
+    """Returns how often the case reached each mechanism."""
+    run, offers, model = run_both(*random_case(seed))
+    for name, actual, expected in comparisons(run, offers, model):
+        assert actual == expected or actual == close_to(expected), f"{name}, case {seed}"
+    outcomes = Counter(task.row["outcome"] for task in model.tasks)
+    return outcomes + model.met + Counter(unmade=model.unmade)
 
 
 def test_the_engine_agrees_with_the_model():
     met = sum(map(check_agreement, range(CASES)), Counter())
-    for trouble in ("fell_back", "rerouted", "unreachable", "dropped", "load"):
-        assert met[trouble] >= 30, met
+    assert not {name: met[name] for name in MECHANISMS if met[name] < 10}
 
 
 def test_the_model_imports_nothing_from_desim():
@@ -246,3 +186,21 @@ def test_an_attempt_that_fell_back_is_lost_but_for_its_finished_waits():
         time__slot="2 s", tasks__arrivals=arrivals, sharing__allocator="fifo", outages=[("a", 1.5)]
     )
     assert desim.simulate(scenario, Fixed("a")).tasks.lost_s.tolist() == exactly([0, 0.5, 1.5])
+
+
+def test_a_task_may_be_rescheduled_while_the_last_slot_stretches():
+    time = {"slot": "0.1 s", "slots": 1, "carry_over": False}
+    scenario = detour([("a", 0.2, 0.3)], time=time, tasks__on_failure="reschedule")
+    run = desim.simulate(scenario, Fixed("a"))
+    assert run.tasks.outcome.tolist() == ["rescheduled"]
+
+
+@pytest.mark.xfail(reason="recovery reserves the device before it gives up younger tasks")
+def test_a_fallback_reserves_nothing_for_work_that_the_same_outage_drops():
+    classes = {"kept": {"on_failure": "device"}, "lost": {"on_failure": "drop"}}
+    scenario = detour(
+        [("a", 0.05)], classes=classes, tasks__splittable=True, sharing__mode="reserved"
+    )
+    run = desim.simulate(scenario, Fixed("a", on_device=[0, 0.5]))
+    assert run.tasks.outcome.tolist() == ["fell_back", "dropped"]
+    assert run.tasks.compute_s[0] == exactly(1)

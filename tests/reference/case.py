@@ -16,41 +16,74 @@ def link(a, b):
 class Server:
     cpu_hz: float
     cpu_per_task_hz: float
+    allocator: str
+    speedups: dict[str, float]  # by class
+    power_curve_w: list[float]  # at even steps from idle to busy
+
+
+@dataclass
+class Band:
+    """One direction of a cell."""
+
+    bandwidth_hz: float
+    channel_hz: float
+    noise_w: float
 
 
 @dataclass
 class Cell:
-    bandwidth_hz: float
-    channel_hz: float
+    up: Band | None  # None with a fixed radio rate
+    down: Band | None
+    power_w: float
+    access_delay_s: float
+
+
+@dataclass
+class Radio:
+    power_w: float
+    rate_bps: float | None
 
 
 @dataclass
 class Device:
+    gateway: str
+    radio: Radio | None  # None if it has a cable
     cpu_hz: float
     kappa: float
-    power_w: float
+    allocator: str
+    battery_j: float | None
+    charge_w: float
 
 
 @dataclass
 class Plant:
-    wires: nx.Graph  # servers, switches and the cloud in order, with rate_bps and latency_s
+    wires: nx.Graph  # every link and cable, with rate_bps and latency_s
     servers: dict[str, Server]
     cloud: Server | None
-    cells: dict[str, Cell] | None  # None with a fixed radio rate
+    switches: list[str]
+    access_points: list[str]
+    cells: dict[str, Cell]
     devices: dict[str, Device]
+    idle_w: dict[str, float]  # of switches, access points and devices
 
 
 @dataclass
 class Rules:
     slot_s: float
     slots: int
+    warmup_slots: int
     carry_over: bool
     per_slot: bool
     reserved: bool
     allocator: str
-    server_allocator: str
     max_active: int | None
     contention: bool
+    by_hops: bool
+    mean_size_bits: float
+    energy_per_bit_j: float
+    one_transfer: bool
+    max_rate_bps: float
+    detection_s: float
     drop_late: bool
     cost_is_delay: bool
     sensitivity: float
@@ -60,17 +93,20 @@ class Rules:
 
 @dataclass
 class Request:
-    number: int
+    """A task that a device makes, unless it is down."""
+
     slot: int
     after_s: float  # from the start of its slot, which the model finds for itself
     device: str
-    home: str
+    task_class: str
     size_bits: float
     cycles: float
     deadline_s: float
-    uplink_bps: float
-    priority: float
-    low_queue: bool
+    places: set[str]  # the nodes that run_on allows
+    result_to: str | None  # None if it ends with its computation
+    result_bits: float
+    on_failure: str | None
+    gains: dict[str, float]  # of its device, and of the one that its result goes to
 
 
 @dataclass
@@ -86,6 +122,7 @@ class Change:
     time_s: float
     ends: bool
     subject: str | frozenset
+    drains: bool
 
 
 @dataclass
@@ -101,7 +138,8 @@ class Case:
     plant: Plant
     rules: Rules
     requests: list[Request]
-    decide: Callable[[int, int], Decision]  # of a task's number and its earlier offers
+    rank: Callable[[int], tuple[float, bool]]  # a task's priority, and if it is in the low queue
+    decide: Callable[[int, int, str, str], Decision]  # of number, earlier offers, device and class
     changes: Iterator[Change]  # the starts and ends of outages that go by the clock
     commands: list[Command]
     draws: Callable[[int], dict[str, float]]  # each server's U in a slot

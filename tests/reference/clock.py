@@ -9,9 +9,10 @@ import simpy
 class Phase(IntEnum):
     # SimPy's own priorities are 0 and 1, so each step's consequences precede the next step.
     COMPUTATION = 2
-    UPLINK = auto()
+    RADIO = auto()
     HOP = auto()
     DEADLINE = auto()
+    BATTERY = auto()
     SHARING = auto()
     LOAD = auto()
     PROCESS = auto()
@@ -42,3 +43,8 @@ class Clock(simpy.Environment):
 
     def call_at(self, time_s, phase, action):
         self.at(time_s, phase).callbacks.append(lambda _: action())
+
+    def interrupt(self, process):
+        # A process that stops itself simply returns.
+        if process.is_alive and process is not self.active_process:
+            process.interrupt()

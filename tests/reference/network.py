@@ -1,10 +1,11 @@
-"""The plant at work: its resources, what is up, and the routes."""
+"""The plant at work: its resources, and what is up."""
 
+import math
 from collections import Counter
 
-import networkx as nx
+import simpy
 
-from .case import CLOUD, link
+from .case import CLOUD
 from .clock import Phase
 from .sharing import Resource, Unshared
 
@@ -12,59 +13,57 @@ from .sharing import Resource, Unshared
 class Network:
     def __init__(self, clock, plant, rules):
         self.clock, self.plant, self.rules = clock, plant, rules
-        self.outages = Counter()  # how many hold each node or link down
+        self.failures, self.drains = Counter(), Counter()  # how many hold each node or link down
         self.cpus = {name: self.device_cpu(device) for name, device in plant.devices.items()}
         for name, server in plant.servers.items():
-            self.cpus[name] = self.server_cpu(server, rules.server_allocator)
+            self.cpus[name] = self.server_cpu(server)
             self.cpus[name].max_active = rules.max_active
         if plant.cloud:
-            self.cpus[CLOUD] = self.server_cpu(plant.cloud, rules.allocator)
-        self.cells = {name: self.cell(name) for name in plant.servers}
+            self.cpus[CLOUD] = self.server_cpu(plant.cloud)
+        self.uplinks = {name: self.spectrum(cell.up) for name, cell in plant.cells.items()}
+        self.downlinks = {name: self.spectrum(cell.down) for name, cell in plant.cells.items()}
+        for uplink in self.uplinks.values():
+            uplink.power_w = lambda claim: plant.devices[claim.task.device].radio.power_w
+        transfers = 1 if rules.one_transfer else math.inf
+        self.radios = {
+            name: simpy.Resource(clock, transfers)
+            for name, device in plant.devices.items()
+            if device.radio
+        }
         self.links = {
             (a, b): self.direction(rate_bps)
             for a, b, rate_bps in plant.wires.to_directed().edges(data="rate_bps")
         }
 
     def device_cpu(self, device):
-        cpu = Resource(self.clock, Phase.COMPUTATION, device.cpu_hz, reserved=self.rules.reserved)
+        sharing = math.inf, device.allocator, self.rules.reserved
+        cpu = Resource(self.clock, Phase.COMPUTATION, device.cpu_hz, *sharing)
         cpu.power_w = lambda claim: device.kappa * cpu.capacity**2 * claim.share
         return cpu
 
-    def server_cpu(self, server, rule):
-        limits = server.cpu_hz, server.cpu_per_task_hz
-        return Resource(self.clock, Phase.COMPUTATION, *limits, rule, self.rules.reserved)
+    def server_cpu(self, server):
+        sharing = server.cpu_per_task_hz, server.allocator, self.rules.reserved
+        return Resource(self.clock, Phase.COMPUTATION, server.cpu_hz, *sharing)
 
-    def cell(self, name):
-        if self.plant.cells:
-            limits = self.plant.cells[name].bandwidth_hz, self.plant.cells[name].channel_hz
-            cell = Resource(
-                self.clock, Phase.UPLINK, *limits, self.rules.allocator, self.rules.reserved
-            )
-        else:
+    def spectrum(self, band):
+        if band is None:
             # A transfer's work is then its time on the air.
-            cell = Unshared(self.clock, Phase.UPLINK, 1.0)
-        cell.power_w = lambda claim: self.plant.devices[claim.task.request.device].power_w
-        return cell
+            return Unshared(self.clock, Phase.RADIO, 1.0)
+        sharing = band.channel_hz, self.rules.allocator, self.rules.reserved
+        return Resource(self.clock, Phase.RADIO, band.bandwidth_hz, *sharing)
 
     def direction(self, rate_bps):
         kind = Resource if self.rules.contention else Unshared
         return kind(self.clock, Phase.HOP, rate_bps, reserved=self.rules.reserved)
 
+    def latency_s(self, a, b):
+        if (a, b) in self.links:
+            return self.plant.wires.edges[a, b]["latency_s"]
+        return self.plant.cells[b if a in self.radios else a].access_delay_s
+
+    def works(self, subject):
+        """Whether it carries on with the work that it has, as it does while it drains."""
+        return not self.failures[subject]
+
     def is_up(self, subject):
-        return not self.outages[subject]
-
-    def can_cross(self, a, b):
-        return self.is_up(a) and self.is_up(b) and self.is_up(link(a, b))
-
-    def route(self, start, target):
-        """The nodes after `start` on the way to `target`, or None if there is no way."""
-        if not (self.is_up(start) and self.is_up(target)):
-            return None
-        relays = [node for node in self.plant.wires if node != CLOUD]
-        live = nx.subgraph_view(self.plant.wires, filter_edge=self.can_cross)
-        live = live.subgraph([*relays, target])
-        if not nx.has_path(live, start, target):
-            return None
-        order = list(self.plant.wires)
-        paths = nx.all_shortest_paths(live, start, target)
-        return min(paths, key=lambda path: [order.index(node) for node in path])[1:]
+        return self.works(subject) and not self.drains[subject]

@@ -16,29 +16,33 @@ class Outages:
         self.returns_in_slot = {}  # for each server that its load took down
         self.draws = {}
         self.starts_up = []  # for each server and slot
-        self.interruptions = 0
         for server in self.case.plant.servers:
-            self.network.cpus[server].watch = self.watch_loads
+            self.network.cpus[server].watchers.append(self.watch_loads)
         self.clock.process(self.follow_the_clock())
         self.clock.process(self.obey_commands())
 
-    def begin(self, subject):
-        self.network.outages[subject] += 1
-        if self.network.outages[subject] == 1:
+    def begin(self, subject, drains=False):
+        network = self.network
+        if network.is_up(subject):
             self.spells[subject].append([self.clock.now_s, math.inf])
-            for task in self.simulation.unfinished():
-                for part in task.parts:
-                    part.meet_outage()
+        (network.drains if drains else network.failures)[subject] += 1
+        if not drains and network.failures[subject] == 1:
+            for task in sorted(self.simulation.unfinished(), key=lambda task: task.placed_s):
+                task.meet_outage()
+        self.simulation.energy.update(subject)
 
-    def end(self, subject):
-        self.network.outages[subject] -= 1
+    def end(self, subject, drains=False):
+        (self.network.drains if drains else self.network.failures)[subject] -= 1
         if self.network.is_up(subject):
             self.spells[subject][-1][1] = self.clock.now_s
+            self.simulation.energy.update(subject)
+        if (self.network.is_up if drains else self.network.works)(subject):
+            self.simulation.meet_comeback()
 
     def follow_the_clock(self):
         for change in self.case.changes:
             yield self.clock.at(change.time_s, Phase.OUTAGE)
-            (self.end if change.ends else self.begin)(change.subject)
+            (self.end if change.ends else self.begin)(change.subject, change.drains)
 
     def obey_commands(self):
         for command in self.case.commands:
@@ -62,7 +66,7 @@ class Outages:
             if return_slot == slot:
                 del self.returns_in_slot[server]
                 self.end(server)
-        if slot < self.case.rules.slots:
+        if self.case.rules.warmup_slots <= slot < self.case.rules.slots:
             self.starts_up += map(self.network.is_up, self.case.plant.servers)
         self.draws = self.case.draws(slot)
         self.watch_loads()
@@ -75,27 +79,31 @@ class Outages:
         rules = self.case.rules
         for server, draw in self.draws.items():
             exponent = min(rules.sensitivity * 100 * self.load(server), 10)  # P is 1 by then
-            if self.network.is_up(server) and draw < (math.exp(exponent) - 1) / 100:
-                self.interruptions += 1
+            if self.network.works(server) and draw < (math.exp(exponent) - 1) / 100:
+                self.simulation.met["load"] += 1
                 self.returns_in_slot[server] = self.simulation.slot + 1 + rules.duration_slots
                 self.begin(server)
+                # Each is an outage of its own, whose fallbacks get their shares before the next.
+                self.watch_loads()
+                return
 
     def load(self, server):
         cpu = self.network.cpus[server]
         if self.case.rules.load == "backlog":
-            return sum(claim.work for claim in cpu.present()) / cpu.capacity
-        return sum(claim.share for claim in cpu.running()) / cpu.capacity
+            return sum(claim.work / cpu.capacity for claim in cpu.present())
+        return cpu.utilisation()
 
-    def availabilities(self, end_s):
-        servers = list(self.case.plant.servers)
-        links = [link(*ends) for ends in self.case.plant.wires.edges if CLOUD not in ends]
+    def availabilities(self, *window_s):
+        plant = self.case.plant
+        links = [link(*ends) for ends in plant.wires.edges if CLOUD not in ends]
         return {
-            "availability": self.share_up(servers, end_s),
-            "link_availability": self.share_up(links, end_s),
+            "availability": self.share_up(plant.servers, *window_s),
+            "network_availability": self.share_up(plant.switches + plant.access_points, *window_s),
+            "link_availability": self.share_up(links, *window_s),
             "slot_availability": sum(self.starts_up) / len(self.starts_up),
         }
 
-    def share_up(self, subjects, end_s):
+    def share_up(self, subjects, start_s, end_s):
         spells = [spell for subject in subjects for spell in self.spells[subject]]
-        down_s = sum(min(up_s, end_s) - min(start_s, end_s) for start_s, up_s in spells)
-        return 1 - down_s / (len(subjects) * end_s) if subjects else math.nan
+        down_s = sum(max(0, min(up_s, end_s) - max(from_s, start_s)) for from_s, up_s in spells)
+        return 1 - down_s / (len(subjects) * (end_s - start_s)) if subjects else 1.0

@@ -1,139 +1,106 @@
-"""The way of one part of a task, and what an outage does to it."""
+"""The way of one part of a task: its input, its computation and its result."""
 
 from contextlib import suppress
-from itertools import pairwise
 
 import simpy
 
 from .clock import Phase
+from .transfer import Transfer
 
-STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"]
+STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "return_s", "lost_s"]
 
 
 class Part:
-    def __init__(self, task, place, fraction):
+    def __init__(self, task, route, fraction, uplink):
         self.task, self.clock, self.network = task, task.clock, task.network
-        request = task.request
-        self.bits, self.cycles = request.size_bits * fraction, request.cycles * fraction
-        self.hops = self.reroutes = self.fallbacks = 0
-        self.spent = dict.fromkeys(STAGES, 0.0) | {"wait_s": self.clock.now_s - task.arrival_s}
+        self.request, self.fraction = task.request, fraction
+        self.spent = dict.fromkeys(STAGES, 0.0)
         self.booked_s = self.clock.now_s
-        self.holders = []  # the nodes that had all its data, and have been up since
-        self.ahead = []  # the hops still to make, each as (from, to, claim)
-        self.needs_route = False  # at the next node that it reaches
-
-        route = None if place == request.device else self.network.route(request.home, place)
-        self.unreachable = route is None and place != request.device
-        if route is None:
-            self.place_on(request.device, "compute")
-        else:
-            self.place_on(place, "uplink")
-            self.plan([request.home, *route])
+        self.spent["lost_s"] = task.lost_s
+        self.spent["wait_s"] = self.clock.now_s - task.arrival_s - task.lost_s
+        self.transfer = self.wait_ended_s = None
+        self.place_on(route[-1])
+        if self.place != task.device:
+            bits = self.request.size_bits * fraction
+            self.stage, self.transfer = "send", Transfer(self, route, bits, False, uplink)
         self.process = self.clock.process(self.live())
 
-    def place_on(self, place, stage):
-        self.place, self.stage = place, stage
-        self.computation = self.network.cpus[place].place(self.task, self.cycles)
-
-    def plan(self, nodes, keep=0):
-        """Replaces all but the first `keep` hops ahead by those through `nodes`."""
-        for *_, claim in self.ahead[keep:]:
-            claim.resource.remove(claim)
-        self.needs_route = False
-        self.ahead[keep:] = [
-            (a, b, self.network.links[a, b].place(self.task, self.bits)) for a, b in pairwise(nodes)
-        ]
+    def place_on(self, place):
+        server = self.network.plant.servers.get(place)
+        speedup = server.speedups[self.request.task_class] if server else 1
+        self.task.met["speedup"] += speedup != 1
+        cycles = self.request.cycles * self.fraction / speedup
+        self.place, self.stage = place, "compute"
+        self.computation = self.network.cpus[place].place(self.task, cycles)
+        self.task.claims.append(self.computation)
 
     def book(self, stage):
+        if stage == "wait_s" and self.clock.now_s > self.booked_s:
+            self.wait_ended_s = self.clock.now_s
         self.spent[stage] += self.clock.now_s - self.booked_s
         self.booked_s = self.clock.now_s
 
     def live(self):
-        steps = {"uplink": self.send, "hop": self.hop, "compute": self.compute}
+        steps = {"send": self.send, "compute": self.compute, "return": self.deliver}
         while self.stage != "ended":
             # An outage interrupts a step, having already set what comes next.
             with suppress(simpy.Interrupt):
                 yield from steps[self.stage]()
 
     def send(self):
-        yield self.task.uplink.started
-        self.book("wait_s")
-        yield self.task.uplink.done
-        self.book("uplink_s")
-        self.reach(self.task.request.home)
-
-    def hop(self):
-        a, b, claim = self.ahead[0]
-        claim.resource.arrive(claim)
-        yield claim.done
-        latency_s = self.network.plant.wires.edges[a, b]["latency_s"]
-        yield self.clock.at(self.clock.now_s + latency_s, Phase.HOP)
-        self.book("wired_s")
-        self.hops += 1
-        del self.ahead[0]
-        self.reach(b)
-
-    def reach(self, node):
-        self.holders.append(node)
-        if self.needs_route:
-            self.plan([node, *self.network.route(node, self.place)])
-        self.stage = "hop" if self.ahead else "compute"
+        yield from self.transfer.travel()
+        self.stage, self.transfer = "compute", None
 
     def compute(self):
         self.computation.resource.arrive(self.computation)
         yield self.computation.started
+        self.task.met["queued on a device"] += (
+            self.place == self.task.device and self.clock.now_s > self.booked_s
+        )
         self.book("wait_s")
         yield self.computation.done
         self.book("compute_s")
-        self.stage = "ended"
+        self.stage = "return" if self.request.result_to else "ended"
+        self.task.met["computed while draining"] += not self.network.is_up(self.place)
+        if bits := self.request.result_bits * self.fraction:
+            if route := self.task.routes.under_way(self.place, self.request.result_to):
+                self.transfer = Transfer(self, route, bits, True)
+                self.task.met["result sent up"] += self.place == self.task.device != route[-1]
+            else:
+                self.task.recover(self)
 
-    def meet_outage(self):
-        """Applies the first row of the recovery table that fits."""
-        network, home = self.network, self.task.request.home
-        if self.stage == "ended":
-            return
-        self.holders = [node for node in self.holders if network.is_up(node)]
-        if not network.is_up(self.place) or (self.stage == "uplink" and not network.is_up(home)):
-            self.fall_back()
-        elif self.stage == "hop" and not network.can_cross(*self.ahead[0][:2]):
-            self.lose_hop()
-        elif self.needs_route or not all(network.can_cross(a, b) for a, b, _ in self.ahead):
-            self.avoid()
+    def deliver(self):
+        if self.transfer:
+            yield from self.transfer.travel()
+        elif latency_s := self.task.routes.latency_s(self.place, self.request.result_to):
+            self.task.met["result of no size"] += 1
+            yield self.clock.at(self.clock.now_s + latency_s, Phase.HOP)
+        self.book("return_s")
+        self.stage, self.transfer = "ended", None
 
-    def lose_hop(self):
-        route = self.network.route(self.holders[-1], self.place) if self.holders else None
-        if route is None:
-            self.fall_back()
-            return
-        self.reroutes += 1
-        self.book("lost_s")
-        self.plan([self.holders[-1], *route])
-        self.process.interrupt()
+    def is_on_device(self):
+        if self.transfer:
+            return self.transfer.is_on_device()
+        return self.stage == "compute" and self.place == self.task.device
 
-    def avoid(self):
-        """Finishes the present transfer, and takes another way from its end."""
-        on_hop = self.stage == "hop"
-        start = self.ahead[0][1] if on_hop else self.task.request.home
-        if self.network.route(start, self.place) is None:
-            self.fall_back()
-        elif not self.needs_route:
-            self.reroutes += 1
-            self.plan([], keep=int(on_hop))
-            self.needs_route = True
+    def can_go_on(self):
+        if self.stage in ("send", "compute") and not self.network.works(self.place):
+            return False
+        return not self.transfer or self.transfer.can_go_on()
+
+    def lost_s(self):
+        """All its time so far, except the waits that had ended."""
+        return self.clock.now_s - self.task.arrival_s - self.spent["wait_s"]
 
     def fall_back(self):
         self.abandon()
-        self.fallbacks += 1
-        wait_s = self.spent["wait_s"]  # only waits that had ended are booked
-        self.spent = dict.fromkeys(STAGES, 0.0) | {"wait_s": wait_s}
-        self.booked_s = self.task.arrival_s + wait_s
-        self.book("lost_s")
-        self.place_on(self.task.request.device, "compute")
+        kept = {"wait_s": self.spent["wait_s"], "lost_s": self.lost_s()}
+        self.spent, self.booked_s = dict.fromkeys(STAGES, 0.0) | kept, self.clock.now_s
+        self.place_on(self.task.device)
 
     def abandon(self):
-        if self.stage != "ended":
-            self.stage = "ended"
-            self.plan([])
-            self.computation.resource.remove(self.computation)
-            self.task.leave_uplink()
-            self.process.interrupt()
+        if self.transfer:
+            self.transfer.plan([])
+        self.stage, self.transfer = "ended", None
+        self.computation.resource.remove(self.computation)
+        self.clock.interrupt(self.process)

@@ -1,6 +1,7 @@
 """A resource: a capacity, a cap for each user and a rule. Every share is worked out afresh."""
 
 import math
+from itertools import count
 
 from .clock import Phase
 
@@ -12,7 +13,7 @@ class Claim:
         self.resource, self.task = resource, task
         self.work = self.left = work
         self.share = self.energy_j = 0.0
-        self.arrived_s = None
+        self.ticket = None  # its place in the order of arrival, once it is there
         self.started, self.done = resource.clock.event(), resource.clock.event()
 
     @property
@@ -26,8 +27,8 @@ class Resource:
         self.capacity, self.cap, self.rule, self.reserved = capacity, cap, rule, reserved
         self.max_active = None
         self.power_w = lambda claim: 0.0
-        self.watch = lambda: None
-        self.claims = []
+        self.watchers = []  # which are called when shares have changed
+        self.claims, self.tickets = [], count()
         self.reservations = []  # the claims as they were when more was last placed
         self.has_more = False
         self.updated_s = 0.0
@@ -42,7 +43,7 @@ class Resource:
 
     def arrive(self, claim):
         self.change()
-        claim.arrived_s = self.clock.now_s
+        claim.ticket = next(self.tickets)
 
     def remove(self, claim):
         if claim in self.claims:
@@ -54,10 +55,13 @@ class Resource:
         self.capacity = capacity
 
     def present(self):
-        return [claim for claim in self.claims if claim.arrived_s is not None]
+        return [claim for claim in self.claims if claim.ticket is not None]
 
     def running(self):
         return [claim for claim in self.claims if claim.running]
+
+    def utilisation(self):
+        return sum(claim.share / self.capacity for claim in self.running())
 
     def change(self):
         """Books the progress so far. New shares wait for all that changes in the same step."""
@@ -79,7 +83,8 @@ class Resource:
         self.version += 1
         for claim in self.running():
             self.expect_end(claim, self.version)
-        self.watch()
+        for watch in self.watchers:
+            watch()
 
     def expect_end(self, claim, version):
         def end():
@@ -103,15 +108,15 @@ class Resource:
 
     def turn(self, claim):
         task = claim.task
-        rank = {"fifo": claim.arrived_s, "edf": task.due_s}.get(self.rule, -task.request.priority)
-        behind = bool(self.max_active) and task.request.low_queue
-        return behind, rank, claim.arrived_s, task.request.number
+        rank = {"fifo": claim.ticket, "edf": task.due_s}.get(self.rule, -task.priority)
+        behind = bool(self.max_active) and task.low_queue
+        return behind, rank, claim.ticket
 
     def weight(self, claim):
         if self.rule == "kkt":
             return math.sqrt(claim.work)
         if self.rule == "priority":
-            return math.sqrt(claim.work * max(claim.task.request.priority, 0.01))
+            return math.sqrt(claim.work * max(claim.task.priority, 0.01))
         return 1.0
 
     def divide(self, claims):

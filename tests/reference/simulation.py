@@ -1,35 +1,47 @@
 """Slots, arrivals, and the times at which tasks are offered."""
 
+from collections import Counter
 from functools import partial
 
 from .clock import Clock, Phase
+from .energy import Energy
 from .network import Network
 from .outages import Outages
+from .routes import Routes
 from .task import Task
 
 
 class Simulation:
     def __init__(self, case):
         self.case, self.clock = case, Clock()
+        self.met = Counter()  # how often each mechanism was reached, to judge the cases by
         self.network = Network(self.clock, case.plant, case.rules)
+        self.routes = Routes(self.network)
+        self.energy = Energy(self)
         self.outages = Outages(self)
         self.tasks = []
-        self.waiting = {}  # for each undecided task, its offer and the earliest time for that
-        self.decision_times = set()
+        self.unmade = 0
+        self.will_decide = False
         self.slot = 0
         self.slot_starts = []
 
     def run(self):
-        """Returns each task's row, and the availabilities."""
+        """Returns the summary, and each node's energy."""
         self.clock.run(self.clock.process(self.run_slots()))
-        end_s = self.slot_starts[self.case.rules.slots]
-        return [task.row for task in self.tasks], self.outages.availabilities(end_s)
+        rules = self.case.rules
+        start_s, end_s = self.slot_starts[rules.warmup_slots], self.slot_starts[rules.slots]
+        summary = self.outages.availabilities(start_s, end_s) | {"unmade": self.unmade}
+        measured = [task for task in self.tasks if task.request.slot >= rules.warmup_slots]
+        last_s = max([end_s, *(task.end_s for task in self.tasks)])
+        by_node = self.energy.by_node(start_s, last_s, measured)
+        return summary | self.energy.totals(start_s, by_node), by_node
 
     def unfinished(self):
         return [task for task in self.tasks if task.row is None]
 
     def placed_work(self):
-        return [task.process for task in self.unfinished() if task.parts]
+        parts = [part for task in self.unfinished() for part in task.parts]
+        return [part.process for part in parts if part.process.is_alive]
 
     def run_slots(self):
         rules, clock = self.case.rules, self.clock
@@ -51,37 +63,32 @@ class Simulation:
             if request.slot == self.slot:
                 arrival_s = self.clock.now_s + request.after_s
                 self.clock.call_at(arrival_s, Phase.ARRIVAL, partial(self.arrive, request))
-        self.decide_at(self.clock.now_s)
+        self.call_for_decision()
 
     def arrive(self, request):
-        self.tasks.append(Task(self, request))
+        if not self.network.is_up(request.device):
+            self.unmade += request.slot >= self.case.rules.warmup_slots
+            return
+        self.tasks.append(Task(self, request, len(self.tasks)))
         if not self.case.rules.per_slot:
-            self.decide_at(self.clock.now_s)
+            self.call_for_decision()
 
-    def decide_at(self, time_s):
-        if time_s not in self.decision_times:
-            self.decision_times.add(time_s)
-            self.clock.call_at(time_s, Phase.DECISION, self.offer)
+    def meet_comeback(self):
+        if any(task.awaits_comeback for task in self.unfinished()):
+            self.call_for_decision()
 
-    def wait_for_offer(self, task, not_before_s):
-        self.waiting[task] = self.clock.event(), not_before_s
-        if not_before_s > self.clock.now_s:
-            self.clock.call_at(not_before_s, Phase.ARRIVAL, partial(self.wake, task))
-        return self.waiting[task][0]
-
-    def wake(self, task):
-        if task in self.waiting:
-            self.decide_at(self.clock.now_s)
-
-    def withdraw(self, task):
-        del self.waiting[task]
+    def call_for_decision(self):
+        if not self.will_decide:
+            self.will_decide = True
+            self.clock.call_at(self.clock.now_s, Phase.DECISION, self.offer)
 
     def offer(self):
+        self.will_decide = False
         for task in self.tasks:
-            if task in self.waiting and self.is_due(task):
-                self.waiting.pop(task)[0].succeed()
+            if task.offer and self.is_due(task):
+                task.offer.succeed()
 
     def is_due(self, task):
-        if self.case.rules.per_slot and not task.offers:
+        if self.case.rules.per_slot and task.is_new:
             return self.clock.now_s == self.slot_starts[-1]
-        return self.waiting[task][1] <= self.clock.now_s
+        return task.not_before_s <= self.clock.now_s

@@ -1,105 +1,176 @@
-"""One process for each task: it waits for a decision, starts its parts and sums up."""
+"""One process for each task: it waits for a decision, starts its parts, and perhaps tries again."""
 
-import math
+from collections import Counter
+from contextlib import suppress
 
-from .case import CLOUD, DEFER, ON_DEVICE, REJECT, Decision
+import simpy
+
+from .case import CLOUD, DEFER, ON_DEVICE, REJECT
 from .clock import Phase
-from .part import STAGES, Part
+from .hop import Hop
+from .part import Part
+from .rows import row_of
 
 
 class Task:
-    def __init__(self, simulation, request):
-        self.simulation, self.request = simulation, request
+    def __init__(self, simulation, request, number):
+        self.simulation, self.request, self.number = simulation, request, number
         self.clock, self.network = simulation.clock, simulation.network
+        self.routes, self.rules = simulation.routes, simulation.case.rules
+        self.device, self.met = request.device, simulation.met
+        self.priority, self.low_queue = simulation.case.rank(number)
         self.arrival_s = self.clock.now_s
         self.due_s = self.arrival_s + request.deadline_s
-        self.offers = 0
-        self.parts = []
-        self.uplink = None
-        self.row = None
+        self.places = {place for place in request.places if self.network.cpus[place].capacity}
+        usual = "device" if self.device in self.places else "reschedule"
+        self.on_failure = request.on_failure or usual
+
+        self.offers = []  # each with its time, the task's home and its live places
+        self.offer = None  # the event, while it waits for one
+        self.not_before_s = 0.0
+        self.is_new = True
+        self.is_put_off = False  # and so dropped at its deadline
+        self.awaits_comeback = False
+        self.parts, self.placed_s = [], 0.0
+        self.claims = []  # of all attempts, for their energy
+        self.counts = Counter()
+        self.lost_s = 0.0  # in attempts that were given up
+        self.was_hit_as_its_wait_ended = False
+        self.row = self.end_s = None
+        self.clock.call_at(self.due_s, Phase.DEADLINE, self.meet_deadline)
         self.process = self.clock.process(self.live())
 
     def live(self):
-        deadline = self.clock.at(self.due_s, Phase.DEADLINE)
-        drop = deadline if self.simulation.case.rules.drop_late else self.clock.event()
-        decision = yield from self.await_decision(deadline, drop)
-        if decision.place != REJECT:
-            self.start_parts(decision)
-            done = self.clock.all_of([part.process for part in self.parts])
-            yield done | drop
-            if done.triggered:
-                self.row = self.sum_up(dropped=False)
-                return
-            for part in self.parts:
-                part.abandon()
-        self.row = self.sum_up(dropped=True)
+        while self.row is None:
+            # It is interrupted when it is dropped or rescheduled.
+            with suppress(simpy.Interrupt):
+                self.offer = self.clock.event()
+                yield self.offer
+                self.offer = None
+                self.be_decided()
+                if self.parts:
+                    yield self.clock.all_of([part.process for part in self.parts])
+                    self.end(dropped=False)
 
-    def await_decision(self, deadline, drop):
-        """Returns the first decision that isn't a deferral. A deadline ends it as a rejection."""
-        not_before_s = 0.0
-        while True:
-            offer = self.simulation.wait_for_offer(self, not_before_s)
-            yield offer | (deadline if self.offers else drop)
-            if not offer.triggered:
-                self.simulation.withdraw(self)
-                return Decision(REJECT)
-            decision = self.simulation.case.decide(self.request.number, self.offers)
-            self.offers += 1
-            if decision.place != DEFER:
-                return decision
-            not_before_s = self.clock.now_s + decision.pause_s
+    def live_places(self):
+        return {place for place in self.places if self.routes.live(self.device, place)}
 
-    def start_parts(self, decision):
-        device = self.request.device
-        fractions = {device: decision.on_device, CLOUD: decision.in_cloud}
-        place = device if decision.place == ON_DEVICE else decision.place
-        fractions[place] = fractions.get(place, 0) + 1 - decision.on_device - decision.in_cloud
-        self.parts = [Part(self, place, share) for place, share in fractions.items() if share]
-        if bits := sum(part.bits for part in self.parts if part.stage == "uplink"):
-            cell = self.network.cells[self.request.home]
-            bits_per_hz = self.request.uplink_bps / min(cell.capacity, cell.cap)
-            self.uplink = cell.place(self, bits / bits_per_hz)
-            cell.arrive(self.uplink)
-
-    def leave_uplink(self):
-        """The transfer goes on, at its full length, while any part still needs it."""
-        if self.uplink and not any(part.stage == "uplink" for part in self.parts):
-            self.uplink.resource.remove(self.uplink)
-
-    def sum_up(self, dropped):
-        row = {
-            count: sum(getattr(part, count) for part in self.parts)
-            for count in ("hops", "reroutes", "fallbacks")
-        }
-        claims = [self.uplink, *(part.computation for part in self.parts)]
-        row["energy_j"] = sum(claim.energy_j for claim in claims if claim)
-        row["arrival_s"] = self.arrival_s
-        if dropped:
-            row |= dict.fromkeys(["finish_s", *STAGES], math.nan)
-            return row | {"outcome": "dropped", "cost": self.cost_of_dropping(row["energy_j"])}
-        slowest = max(self.parts, key=lambda part: part.booked_s)
-        delay_s = self.clock.now_s - self.arrival_s
-        cost = self.cost(delay_s > self.request.deadline_s, delay_s, row["energy_j"])
-        outcome = self.outcome()
-        return (
-            row | slowest.spent | {"finish_s": self.clock.now_s, "outcome": outcome, "cost": cost}
-        )
-
-    def outcome(self):
-        if any(part.unreachable for part in self.parts):
-            return "unreachable"
-        if any(part.fallbacks for part in self.parts):
-            return "fell_back"
-        return "rerouted" if any(part.reroutes for part in self.parts) else "completed"
-
-    def cost_of_dropping(self, energy_j):
+    def result_can_leave_device(self):
         request = self.request
-        device = self.network.plant.devices[request.device]
-        hz = device.cpu_hz
-        energy_j += device.kappa * hz**2 * request.cycles
-        return self.cost(True, request.deadline_s + request.cycles / hz, energy_j)
+        return not request.result_bits or self.routes.under_way(self.device, request.result_to)
 
-    def cost(self, late, delay_s, energy_j):
-        if self.simulation.case.rules.cost_is_delay:
-            return delay_s
-        return 0.3 * late * (1 + self.request.priority) + 0.5 * delay_s / 2 + 0.2 * energy_j / 1500
+    def be_decided(self):
+        self.is_new = self.is_put_off = self.awaits_comeback = False
+        places = self.live_places()
+        if not (places and self.result_can_leave_device()):
+            self.met["not offered"] += 1
+            self.put_off(until_comeback=True)
+            return
+        earlier = len(self.offers)
+        self.offers.append((self.clock.now_s, self.routes.home(self.device), places))
+        decide = self.simulation.case.decide
+        decision = decide(self.number, earlier, self.device, self.request.task_class)
+        if decision.place == REJECT:
+            self.drop()
+        elif decision.place == DEFER:
+            if decision.pause_s:
+                self.offer_after(decision.pause_s)
+            self.put_off(until_comeback=False)
+        else:
+            self.place(self.fractions(decision), places)
+
+    def put_off(self, until_comeback):
+        self.is_put_off, self.awaits_comeback = True, until_comeback
+        if self.clock.now_s >= self.due_s:
+            self.drop()
+
+    def offer_after(self, pause_s):
+        def wake():
+            if self.row is None:
+                self.simulation.call_for_decision()
+
+        self.not_before_s = self.clock.now_s + pause_s
+        self.clock.call_at(self.not_before_s, Phase.ARRIVAL, wake)
+
+    def fractions(self, decision):
+        place = self.device if decision.place == ON_DEVICE else decision.place
+        fractions = Counter({self.device: decision.on_device})
+        fractions[place] += 1 - decision.on_device - decision.in_cloud
+        fractions[CLOUD] += decision.in_cloud
+        return {place: fraction for place, fraction in fractions.items() if fraction}
+
+    def place(self, fractions, live_places):
+        if fractions.keys() <= live_places:
+            self.start_parts(fractions)
+        elif self.on_failure == "device":
+            self.counts["unreachable"] += 1
+            self.start_parts(fractions)
+        elif self.on_failure == "reschedule":
+            self.met["deferred by a dead place"] += 1
+            self.counts["reschedules"] += 1
+            self.put_off(until_comeback=True)
+        else:
+            self.drop()
+
+    def start_parts(self, fractions):
+        ways = [
+            (self.routes.live(self.device, place) or [self.device], fraction)
+            for place, fraction in fractions.items()
+        ]
+        offloaded = sum(fraction for route, fraction in ways if route != [self.device])
+        uplink = None
+        if offloaded and self.device in self.network.radios:
+            gateway = self.network.plant.devices[self.device].gateway
+            uplink = Hop(self, self.device, gateway, self.request.size_bits * offloaded)
+        self.met["cable"] += bool(offloaded and not uplink)
+        self.placed_s = self.clock.now_s
+        self.parts = [Part(self, route, fraction, uplink) for route, fraction in ways]
+
+    def meet_deadline(self):
+        if self.row is None and (self.rules.drop_late or self.is_put_off):
+            self.drop()
+
+    def meet_outage(self):
+        is_on_device = not self.parts or any(part.is_on_device() for part in self.parts)
+        if is_on_device and not self.network.works(self.device):
+            self.met["dropped with its device"] += 1
+            self.drop()
+            return
+        # Giving the task up leaves it no parts, and so none to reroute.
+        for part in self.parts:
+            if self.parts and not part.can_go_on():
+                self.recover(part)
+        for part in self.parts:
+            if part.transfer:
+                part.transfer.go_round()
+
+    def recover(self, part):
+        """Deals with a part that can't go on."""
+        self.was_hit_as_its_wait_ended |= part.wait_ended_s == self.clock.now_s
+        self.met["result lost"] += part.stage == "return"
+        if self.on_failure == "drop" or not self.network.works(self.device):
+            self.met["dropped by a failure"] += 1
+            self.drop()
+        elif self.on_failure == "device" and self.result_can_leave_device():
+            self.counts["fallbacks"] += 1
+            part.fall_back()
+        else:
+            self.met["given up and sent again"] += 1
+            self.counts["reschedules"] += 1
+            self.lost_s = part.lost_s() + self.rules.detection_s
+            self.abandon()
+            self.offer_after(self.rules.detection_s)
+
+    def abandon(self):
+        for part in self.parts:
+            part.abandon()
+        self.parts = []
+        self.clock.interrupt(self.process)
+
+    def drop(self):
+        self.abandon()
+        self.end(dropped=True)
+
+    def end(self, dropped):
+        self.offer, self.end_s = None, self.clock.now_s
+        self.row = row_of(self, dropped)
