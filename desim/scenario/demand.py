@@ -165,6 +165,8 @@ class LogColumns(Section):
     cycles_per_bit: Mapped = None
     deadline: Mapped = None
     result_size: Mapped = None
+    depends_on: Mapped = None
+    task: Column | None = None  # the ids that `depends_on` names
 
 
 class Tasks(Needs):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from .._plumbing import limits
 from .fields import (
@@ -91,12 +91,24 @@ class Equipment(Section):
     price: Weight | None = None
 
 
+def _join_names(speedup: object) -> object:
+    """Without quotes, TOML reads `inspect.infer = 8` as a table within a table."""
+    if not isinstance(speedup, dict):
+        return speedup
+    joined: dict[object, object] = {}
+    for name, own in speedup.items():
+        joined |= (
+            {f"{name}.{k}": v for k, v in own.items()} if isinstance(own, dict) else {name: own}
+        )
+    return joined
+
+
 class Servers(Equipment):
     cpu: DrawnCpu | None = None
     cpu_per_task: DrawnFrequency | None = None
     allocator: PluginName | None = None
     radio: bool | None = None
-    speedup: dict[str, Factor] | Factor | None = None
+    speedup: Annotated[dict[str, Factor] | Factor | None, BeforeValidator(_join_names)] = None
     busy_power: DrawnConsumption | None = None
     power_curve: Annotated[tuple[Consumption, ...], Field(min_length=2)] | None = None
 

@@ -8,16 +8,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._plumbing.errors import InputError
+from .digraphs import is_graph, stages_of
 from .units import split_quantity
+from .workflows import as_a_table
 
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|([^\s\[\]{},="'][^\[\]{},="']*)(?=[\]},]|$)""")
+_TIME_KEY = re.compile(r"(?<=[{,])\s*(\d\d?(?::\d\d){1,2})(?=\s*=)")  # of a profile
 
 
 def parse_value(text: str) -> object:
     """A TOML value in which words and quantities need no quotes. `none` removes the key."""
     if text.strip().casefold() == "none":
         return None
-    for attempt in (text, _TOKEN.sub(_quote_unless_toml, text.strip())):
+    for attempt in (text, _TOKEN.sub(_quote_unless_toml, _TIME_KEY.sub(r'"\1"', text.strip()))):
         try:
             return tomllib.loads(f"value = {attempt}")["value"]
         except tomllib.TOMLDecodeError:
@@ -38,6 +41,8 @@ def parse_values(text: str) -> object:
 
 def format_value(value: object) -> str:
     """What `parse_value` reads back as `value`."""
+    if is_graph(value):
+        value = stages_of(value, "workflow")
     if isinstance(value, dict):
         return (
             "{" + ", ".join(f"{json.dumps(k)} = {format_value(v)}" for k, v in value.items()) + "}"
@@ -74,6 +79,8 @@ def apply(document: Mapping[str, Any], overrides: Mapping[str, object]) -> dict[
         table: Any = changed
         for step in path:
             place = _place(table, step, key)
+            if step.casefold() == "workflow" and isinstance(table, dict) and place in table:
+                table[place] = as_a_table(table[place])
             table = table.setdefault(place, {}) if isinstance(table, dict) else table[place]
         place = _place(table, last, key)
         if value is not None:

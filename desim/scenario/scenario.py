@@ -15,6 +15,7 @@ from .._plumbing.wording import html_table
 from ..api.allocator import Allocator
 from . import documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
+from .digraphs import is_graph, label_of, without_graphs
 from .fields import PluginName, Section, Whole, default, key_error
 from .locations import locate, located, shown
 from .network import Links, Radio, Sharing
@@ -79,7 +80,7 @@ class Scenario(Section):
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":
         """Build a scenario from what a file at `path` would hold."""
-        scenario = cls.recorded(document, path)
+        scenario = cls.recorded(without_graphs(document, f"{shown(path)}: "), path)
         options = scenario.topology_plugin().model_dump(mode="json", exclude_none=True)
         resolved: dict[str, Section] = {"topology": scenario.topology.model_copy(update=options)}
         if "objective" not in scenario.model_fields_set and not scenario.splittable:
@@ -152,12 +153,15 @@ class Scenario(Section):
         new: Mapping[str, object],
     ) -> "Scenario":
         changes = {key: located(value, path) for key, value in new.items()}
+        changes = without_graphs(changes, f"{shown(path)}: ")
         scenario = cls.from_dict(apply(document, changes), path)
         scenario._overrides = earlier | changes
         return scenario
 
     def value_of(self, key: str, written: object) -> tuple[object, str]:
         """A key's value for a table, and its unit: a number in SI units if it is one, or text."""
+        if is_graph(written):
+            return label_of(written), ""
         value: Any = self.to_dict()
         for step in key.split("."):
             table = dict(enumerate(value)) if isinstance(value, list) else value
@@ -277,7 +281,10 @@ class Scenario(Section):
         for name, settings in self.task_classes().items():
             where = self.table_of(name)
             if not settings.returns and (settings.result_size or settings.result_to):
-                message = "With false there is no result_size or result_to. Set it to true."
+                message = (
+                    f"With false no result travels, yet {self.table_of(name, 'result_size')} has a "
+                    "result_size or a result_to. Set it to true, or remove those."
+                )
                 raise key_error(f"{self.table_of(name, 'returns')}.returns", message)
             if settings.group is not None and settings.group not in self.groups:
                 remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."

@@ -63,11 +63,15 @@ class RandomWorkflow(Section):
         return self
 
 
-def _allow_a_bare_file(written: object) -> object:
+def as_a_table(written: object) -> object:
+    """What a bare file's name, or the word "random", is short for."""
     if isinstance(written, str | os.PathLike):
-        is_random = str(written).strip().casefold() == "random"
-        return {"kind" if is_random else "file": written}
-    if not isinstance(written, dict | WorkflowFile | RandomWorkflow):
+        return {"kind" if str(written).strip().casefold() == "random" else "file": written}
+    return {} if written is None else written
+
+
+def _allow_a_bare_file(written: object) -> object:
+    if not isinstance(written := as_a_table(written), dict | WorkflowFile | RandomWorkflow):
         raise ValueError("Expected a file's name in quotes, or a table of keys.")
     return written
 

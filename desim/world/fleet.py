@@ -90,6 +90,7 @@ def assign_groups(layout: Layout, scenario: Scenario) -> None:
         if "group" in device and spellings:
             if (group_name := str(device["group"])).casefold() not in spellings:
                 message = f"It is missing, and device {name!r} is in it. Add it, even if empty."
+                message += f" {suggestion(group_name, scenario.groups)}"
                 raise scenario.error(f"groups.{group_name}", message)
             device["group"] = spellings[group_name.casefold()]
 

@@ -13,10 +13,10 @@ from ..scenario.topology import Graph
 from .attributes import Attributes, a_kind, in_si_units, is_hardware_of, kind_named, yes_or_no
 from .positions import Origin
 
-_DESCRIPTIVE = ("kind", "label", "pos", "energy_j")
+_DESCRIPTIVE = ("kind", "label", "pos")
 _WORDS = {
     "server": ("type", "radio", "added_at"),
-    "device": ("home", "group", "distance_m", "scattered", "link", "charge_j"),
+    "device": ("home", "group", "distance_m", "scattered", "link"),
 }
 _NOTICEABLE_STRETCH = 0.01
 
@@ -65,6 +65,14 @@ class Layout:
         cells = self.cells()
         standing = {n: own for n, own in cells.items() if n not in self.added or own.get("radio")}
         return standing or cells
+
+    def table_of(self, name: str) -> str:
+        """For a message: the scenario's table that is nearest to a server or a device."""
+        if name in self.servers:
+            kind = self.servers[name].get("type")
+            return f"server_types.{kind}" if kind else "servers"
+        group = self.devices[name].get("group")
+        return f"groups.{group}" if group else "devices"
 
     def note(self, count: int, what: str) -> None:
         if count:

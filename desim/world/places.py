@@ -1,4 +1,4 @@
-"""Where a class of tasks may run, how fast it runs there, and where its results go."""
+"""Where a kind of work may run, how fast it runs there, and where its results go."""
 
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,8 @@ if TYPE_CHECKING:
     from .workload import Workload
 
 
-def hosts_of(
-    scenario: Scenario, plant: Plant, kind: Kind | str, own: TaskClass | None = None
-) -> Bools:
+def hosts_of(scenario: Scenario, plant: Plant, kind: Kind) -> Bools:
     """For each server, and then for the cloud if there is one, whether `run_on` allows it."""
-    if isinstance(kind, str):
-        kind = Kind(kind, None, own.run_on if own else None)
     allowed = np.full(plant.servers, may_run_in(kind.run_on, "edge"))
     for place in named_hosts(kind.run_on):
         servers = plant.layout.servers
@@ -73,12 +69,11 @@ def sink_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) ->
     return plant.first_device + int(members[0])
 
 
-def require_known_speedups(scenario: Scenario, workload: "Workload | tuple[str, ...]") -> None:
+def require_known_speedups(scenario: Scenario, workload: "Workload") -> None:
     tables = {f"server_types.{name}": own for name, own in scenario.server_types.items()}
     for table, own in ({"servers": scenario.servers} | tables).items():
         for name in own.speedup if isinstance(own.speedup, dict) else ():
-            known = workload if isinstance(workload, tuple) else workload.speedup_names
-            if name not in known:
-                what = "class or stage" if getattr(workload, "stage_names", ()) else "class"
+            if name not in (known := workload.speedup_names):
+                what = "class or stage" if workload.stage_names else "class"
                 message = f"There is no {what} {name!r}. {suggestion(name, known)}"
                 raise scenario.error(f"{table}.speedup", message)

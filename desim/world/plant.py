@@ -146,7 +146,7 @@ class Plant:
     def _fit_servers(self, servers: Outfit) -> None:
         usual = self._scenario.servers
         self.cpu_hz = servers.kept("cpu_hz", "servers.cpu", usual.cpu)
-        self._require_cpus("servers", self.cpu_hz, self.server_names)
+        self._require_cpus(self.cpu_hz, self.server_names)
         # A core may be larger than its CPU, and is infinite where there is no cap.
         cap = usual.cpu_per_task
         self.core_hz = servers.values("cpu_per_task_hz", "servers.cpu_per_task", cap, np.inf)
@@ -160,7 +160,7 @@ class Plant:
     def _fit_devices(self, devices: Outfit) -> None:
         usual, radio = self._scenario.devices, self.radio
         self.device_cpu_hz = devices.kept("cpu_hz", "devices.cpu", usual.cpu)
-        self._require_cpus("devices", self.device_cpu_hz, self.device_names)
+        self._require_cpus(self.device_cpu_hz, self.device_names)
         self.kappa = devices.kept("kappa", "devices.kappa", usual.kappa)
         self.power_w = devices.kept("power_w", "radio.power", radio.power)
         self.device_allocators: list[str] = devices.choices("allocator", usual.allocator or "equal")
@@ -172,10 +172,11 @@ class Plant:
         self.radio_rate_bps = devices.values("radio_rate_bps", "radio.rate", radio.rate)
         self.own_gain = devices.values("gain", "radio.gain", None)
 
-    def _require_cpus(self, table: str, cpu_hz: Floats, names: tuple[str, ...]) -> None:
+    def _require_cpus(self, cpu_hz: Floats, names: tuple[str, ...]) -> None:
         if np.isnan(cpu_hz).any():
-            message = f"It is missing, and {names[np.isnan(cpu_hz).argmax()]!r} has none. Add it."
-            raise self._scenario.error(f"{table}.cpu", message)
+            name = names[np.isnan(cpu_hz).argmax()]
+            message = f"It is missing, and {name!r} has none. Add it."
+            raise self._scenario.error(f"{self.layout.table_of(name)}.cpu", message)
 
     def _drop_unusable_hardware(self) -> None:
         """Warn of the nodes' own values that this scenario has no use for."""

@@ -47,7 +47,7 @@ class Power:
         if len(charged) and np.isinf(charged).all():
             name = list(layout.devices)[(self.charge_w > 0).argmax()]
             message = f"It is missing, and device {name!r} has a charge_power. Add it."
-            raise scenario.error("devices.battery", message)
+            raise scenario.error(f"{layout.table_of(name)}.battery", message)
 
 
 def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[float, ...]]:
@@ -64,8 +64,7 @@ def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[f
             idle = (curve[0] if curve else 0.0) if math.isnan(idle) else idle
             curve = (idle, (curve[-1] if curve else idle) if math.isnan(busy) else busy)
         if curve[-1] < curve[0]:
-            table = f"server_types.{server['type']}" if kind else "servers"
             message = f"{name!r} would draw {curve[0]:g} W idle and {curve[-1]:g} W busy. Raise it."
-            raise scenario.error(f"{table}.busy_power", message)
+            raise scenario.error(f"{layout.table_of(name)}.busy_power", message)
         curves.append(curve)
     return curves

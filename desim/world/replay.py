@@ -13,6 +13,7 @@ from ..scenario import units
 from ..scenario.columns import Column, Mapped
 from ..scenario.demand import LogColumns
 from .tables import Table, plain, read_table
+from .workflows.dependencies import Dependencies, read_dependencies
 
 # For each key of [tasks.columns], the column's usual name and what it measures.
 _QUANTITIES = {
@@ -43,6 +44,7 @@ class Log:
     fields: Columns  # by the keys of _QUANTITIES, where the file has them
     devices: Labels | None
     classes: Labels | None
+    dependencies: Dependencies | None
 
 
 def read_log(path: Path, columns: LogColumns) -> Log:
@@ -71,7 +73,28 @@ def _read_log(path: Path, columns: LogColumns, stamp: object) -> Log:
         _labels(table, key, _locate(table, key, key, getattr(columns, key), taken))
         for key in ("device", "task_class")
     )
-    return Log(table, _arrivals(table, columns.arrival), fields, devices, classes)
+    arrival_s = _arrivals(table, columns.arrival)
+    return Log(table, arrival_s, fields, devices, classes, _dependencies(table, columns, taken))
+
+
+def _dependencies(table: Table, columns: LogColumns, taken: set[str]) -> Dependencies | None:
+    column = _locate(table, "depends_on", "depends_on", columns.depends_on, taken)
+    if column is None:
+        if columns.task:
+            raise InputError("tasks.columns.task: Only a column depends_on needs it. Remove it.")
+        return None
+    for key, own in (("depends_on", column), ("task", columns.task)):
+        if own and (own.unit or own.scale):
+            raise InputError(f"tasks.columns.{key}: Names have no unit or scale. Remove it.")
+    ids = [n for n in map(table.find, ("task", "id", "task_id")) if n and n not in taken]
+    if columns.task:
+        ids = [table.require(columns.task)]
+    if len(ids) > 1:
+        raise InputError(
+            f"{table.path} has the columns {ids[0]!r} and {ids[1]!r}. Map the one whose ids "
+            f"{table.require(column)!r} names as tasks.columns.task."
+        )
+    return read_dependencies(table, table.require(column), ids[0] if ids else None)
 
 
 def _locate(table: Table, key: str, usual: str, mapping: Mapped, taken: set[str]) -> Column | None:

@@ -78,6 +78,7 @@ def _spell_types(layout: Layout, scenario: Scenario) -> None:
             server["type"] = spellings[written.casefold()]
         elif spellings and written:
             message = f"It is missing, and server {name!r} is of that type. Add it, even if empty."
+            message += f" {suggestion(written, scenario.server_types)}"
             if scenario.topology.kind in ("file", "sites"):
                 message += " If the file means something else, set topology.columns.type = false."
             raise scenario.error(f"server_types.{written}", message)

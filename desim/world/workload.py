@@ -24,6 +24,7 @@ from .plant import Plant
 from .stage_graphs import Kind, Workflow
 from .streams import Streams
 from .workflows.catalogue import Catalogue
+from .workflows.joining import Joining
 from .workflows.staging import source_of, with_workflows
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Workload:
     def speedup_names(self) -> dict[str, None]:
         """All that a server's `speedup` may name."""
         labels = [
-            (name, own) for name, all in self._catalogue.labels.items() for own in sorted(all)
+            (name, own) for name, known in self._catalogue.labels.items() for own in sorted(known)
         ]
         return dict.fromkeys([*self.classes, *(own for _, own in labels), *map(".".join, labels)])
 
@@ -169,6 +170,9 @@ class Generated(Workload):
         self._per_slot = sum(p.per_second * p.profile.peak for _, p in processes) * self._time.slot
         counts = {name: p.per_second * float(p.profile.own_time(length_s)) for name, p in processes}
         self.expected_tasks = sum(counts.values())
+        if self._per_slot and not self.expected_tasks:
+            message = "No task comes at the time of day that this run covers. Set time.start."
+            warnings.warn(message, DesimWarning, stacklevel=2)
         self.mean_size_bits = self._mean_size_bits()
         remedy = "Lower tasks.arrivals or time.slot."
         limits.require_at_most(limits.UNFINISHED_TASKS, self._per_slot, "tasks in a slot", remedy)
@@ -242,7 +246,7 @@ class Replayed(Workload):
                 classes = dict.fromkeys(log.classes.names, classes["task"])
             task_class = _indices(log, log.classes, list(classes), "class")
         self._take_classes(classes, plant)
-        self.has_sized_results = bool(self.stage_names) or any(
+        self.has_sized_results = bool(self.stage_names or log.dependencies) or any(
             own.returns and (own.result_size or np.any(log.fields.get("result_size", 0)))
             for own in classes.values()
         )
@@ -263,12 +267,15 @@ class Replayed(Workload):
             origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
             parts.append(origin | self._fields(name, settings, len(ranks), given))
         self._tasks = _in_order(parts)
-        self.mean_size_bits = float(self._tasks["size_bits"].mean())
+        self.mean_size_bits = self._mean_size_bits()
         self._tasks["arrival_s"] = (
             log.arrival_s[order] if self._time.carry_over else self._time.start_of(slot)
         )
 
         self.slots = self._time.slots or int(slot[-1]) + 1
+        if log.dependencies:
+            self._join(Joining(log, order))
+            slot, count = self._tasks["slot"], len(self._tasks["slot"])
         limits.require_at_most(limits.SLOTS, self.slots, "slots in tasks.file", "Raise time.slot.")
         if self._time.warmup_slots >= self.slots:
             raise scenario.error("time.warmup_slots", "It covers all of tasks.file. Lower it.")
@@ -289,6 +296,21 @@ class Replayed(Workload):
     def senders(self, name: str) -> Ints:
         is_of_class = self._tasks["task_class"] == self.class_names.index(name)
         return np.unique(self._tasks["device"][is_of_class])
+
+    def _mean_size_bits(self) -> float:
+        size_bits = self._tasks["size_bits"].copy()
+        for name in self._sources:
+            if (rows := self._tasks["task_class"] == self.class_names.index(name)).any():
+                size_bits[rows] = self._mean_transfer_bits(name, size_bits[rows].mean())
+        return float(size_bits.mean())
+
+    def _join(self, joining: Joining) -> None:
+        rows, edges = len(self._tasks["slot"]), joining.edge_bits
+        self.mean_size_bits = float(self.mean_size_bits * rows + edges.sum()) / (rows + len(edges))
+        self._tasks = joining.tasks(self._tasks, self.classes, self._catalogue)
+        self.stage_names = tuple(self._catalogue.names)
+        tasks = len(self._tasks["slot"])
+        self.notes.append(f"tasks.file has dependencies: its {rows:,} rows are {tasks:,} tasks")
 
     def _slots_of(self, log: Log, order: Ints) -> Ints:
         slot: Ints = self._time.slot_at(log.arrival_s)
@@ -313,6 +335,10 @@ class Replayed(Workload):
         if not self.has_sized_results and np.any(log.fields.get("result_size", 0)):
             message = "The result sizes in tasks.file are unused, since tasks.returns is false."
             warnings.warn(message, DesimWarning, stacklevel=2)
+        if log.fields.keys() & {"cycles", "cycles_per_bit"}:
+            self.notes += [
+                f"tasks.file's cycles are unused for {n}, which has stages" for n in self._sources
+            ]
         for key in ("size", "cycles", "deadline"):
             if key not in log.fields and f"{key}_per_bit" not in log.fields:
                 self.notes.append(f"tasks.file has no {key}: it is drawn as the scenario says")

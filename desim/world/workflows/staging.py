@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..._plumbing.arrays import Columns
+from ..._plumbing.arrays import Columns, Floats
 from ...scenario.demand import TaskClass
 from ...scenario.workflows import RandomWorkflow
 from ..streams import Streams
 from .catalogue import Catalogue
 from .fixed import FixedGraph, Outline
 from .layered import LayeredGraphs
-from .source import Draw, Source
+from .source import Draw, Drawn, Source
 
 _NUMBERS_IN_A_BLOCK = 2**21
 
@@ -20,9 +20,15 @@ _NUMBERS_IN_A_BLOCK = 2**21
 def source_of(name: str, settings: TaskClass, catalogue: Catalogue, notes: list[str]) -> Source:
     if isinstance(settings.workflow, RandomWorkflow):
         return LayeredGraphs(settings.workflow, name, catalogue)
-    assert settings.stages
-    outline = Outline.of(settings.stages)
-    notes += outline.notes
+    if settings.workflow:
+        from .files import read_workflow  # it imports pandas, which other runs do without
+
+        outline = read_workflow(settings.workflow)
+        notes += [note for note in outline.notes if note not in notes]
+        if settings.size and any(outline.input_bits or ()):
+            notes.append(f"{settings.workflow.file.name}: its inputs are scaled to add up to size")
+    else:
+        outline = Outline.of(settings.stages or {})
     return FixedGraph(outline, name, bool(settings.returns), catalogue)
 
 
@@ -41,8 +47,8 @@ def with_workflows(
     numbers = np.array([sources[name].numbers if name in sources else 0 for name in names])
     for whole in blocks:
         for block in _pieces(whole, numbers[whole["task_class"]]):
-            block |= {key: block[key].copy() for key in ("cycles", "result_bits")}
-            block["workflow"] = np.empty(len(block["slot"]), object)
+            block.setdefault("workflow", np.empty(len(block["slot"]), object))
+            block |= {key: block[key].copy() for key in Drawn._fields}  # a log's are kept
             for number, draw in draws.items():
                 if len(rows := np.flatnonzero(block["task_class"] == number)):
                     drawn = draw(block["size_bits"][rows], block["result_bits"][rows])
@@ -51,7 +57,7 @@ def with_workflows(
             yield block
 
 
-def _pieces(block: Columns, numbers: np.ndarray) -> Iterator[Columns]:
+def _pieces(block: Columns, numbers: Floats) -> Iterator[Columns]:
     """Whole slots, and so few that large graphs don't fill the memory before they are due."""
     slot, total = block["slot"], numbers.cumsum()
     full = np.searchsorted(total, np.arange(_NUMBERS_IN_A_BLOCK, total[-1], _NUMBERS_IN_A_BLOCK))
