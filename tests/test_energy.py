@@ -97,3 +97,26 @@ def test_the_yearly_cost():
     in_ten_s = 2000.02 * 1e-7 + 0.5 * 0.001 + 0.002 * 0.1
     cost = energies(scenario, Fixed(desim.CLOUD))["yearly_cost"]
     assert cost == pytest.approx(2500 + in_ten_s * YEAR_S / 10, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("price", "fits"), [("4000 EUR", True), ("€4000", True), ("4000 USD", False)]
+)
+def test_a_files_prices_are_in_the_scenarios_currency(price, fits, tmp_path):
+    (tmp_path / "nodes.csv").write_text(f"id,x,y,price\nrack,0,0,{price}\n", "utf-8")
+    topology = {"kind": "sites", "server_file": tmp_path / "nodes.csv", "devices": 1}
+    scenario = vehicle(topology=topology, money={"currency": "EUR", "years": 4})
+    if fits:
+        assert desim.simulate(scenario).summary["yearly_cost"] == 1000
+    else:
+        with pytest.raises(desim.InputError, match="The price of 'rack' is in USD"):
+            desim.simulate(scenario)
+
+
+def test_emptying_a_battery_wins_under_no_metric():
+    # Computing empties it in the second task. Sending all 20 takes less, but servers take more.
+    scenario = vehicle(time__slots=20, devices__battery="0.5 J", servers__busy_power="0.1 W")
+    schedulers = ["on_device", "local_edge"]
+    table = desim.compare(scenario, schedulers, seeds=2, jobs=1, metric="total_energy_j")
+    assert table.total_energy_j.tolist() == exactly([0.5, 0.6])
+    assert table.verdict.tolist() == ["drops more tasks", "best"]

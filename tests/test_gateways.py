@@ -302,9 +302,11 @@ def test_a_released_plugin_that_uses_home_runs_on_the_hall():
         def decide(self, tasks, system):
             return desim.Placement(np.where(system.up[tasks.home], tasks.home, desim.ON_DEVICE))
 
-    scenario = desim.Scenario.load(
-        "hall", {"time.slots": 1, "time.warmup_slots": 0, "failures": None}
-    )
-    tasks = desim.simulate(scenario, AtHome).tasks
+    brief = {"time.slots": 1, "time.warmup_slots": 0, "failures": None}
+    scenario = desim.Scenario.load("hall", brief)
+    with pytest.raises(desim.InputError, match="run_on forbids for the class inspect, stage infer"):
+        desim.simulate(scenario, AtHome)
+    anywhere = scenario.with_overrides({"classes.inspect.stages.infer.run_on": ["edge"]})
+    tasks = desim.simulate(anywhere, AtHome).tasks
     assert set(tasks.server) == {"cpu-0"}
     assert set(tasks.outcome) == {"completed"}

@@ -46,6 +46,17 @@ def test_a_profile_repeats_each_day():
     assert (times_s / 3600).tolist() == exactly([6, 10, 30, 34])
 
 
+def test_a_run_that_misses_all_shifts_says_so():
+    with pytest.warns(match="No task comes at the time of day"):
+        arrival_times({"kind": "poisson", "rate": "1 /s", "profile": {"6:00": 1, "22:00": 0}})
+
+
+def test_times_of_day_need_no_quotes_on_the_command_line(cli):
+    arrivals = "tasks.arrivals={kind=slotted,per_device=1,profile={06:00=2, 22:00=0}}"
+    result = cli("run", "detour", "--set", arrivals, "--set", "time.start=6:00", "--json")
+    assert '"tasks": 2' in result.out
+
+
 def test_a_profile_of_nothing_makes_no_tasks():
     assert arrival_times({"kind": "periodic", "period": "1 s", "profile": {"6:00": 0}}).empty
 

@@ -161,3 +161,20 @@ def test_a_submitted_task_has_a_result_and_is_rescheduled():
     scenario = vehicle(tasks__arrivals=None, outages=[outage("a", 0.25)], **NO_CPU)
     desim.simulate(scenario, "local_edge", processes=[ask])
     assert delays_s == exactly([0.25 + 0.3088])
+
+
+@pytest.mark.parametrize("subject", ["plc", ["plc", "core"]])
+def test_only_work_that_was_placed_before_may_use_what_drains(subject):
+    scenario = with_plc(time__slots=2, outages=[outage(subject, 0.05, 1.5, drain=True)], **RESULT)
+    delays_s = desim.simulate(scenario, "local_edge").tasks.delay_s.tolist()
+    assert delays_s == exactly([0.2978, 0.55 + 0.2978])
+
+
+def test_an_outage_that_results_of_no_size_would_pass_is_named():
+    with pytest.warns(match="reach plc although it is down"):
+        desim.simulate(with_plc(outages=[outage("plc", 0)]))
+
+
+def test_a_server_that_no_device_can_reach_is_named():
+    with pytest.warns(match="No device can reach the server 'b'"):
+        desim.simulate(vehicle(topology__links=[["ap", "core"], ["core", "a"]]))

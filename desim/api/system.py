@@ -327,7 +327,7 @@ class SystemView:
         """Whether a task can and may go to a server, ON_DEVICE or CLOUD now."""
         task = tasks._tasks[index]
         if place == ON_DEVICE:
-            return task.may_stay()
+            return task.can_stay()
         host = self._cloud if place == CLOUD else self._checked(place)
         return host != NONE and task.may_run_on(host) and task.reaches(host)
 

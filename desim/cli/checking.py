@@ -32,7 +32,10 @@ def check(scenario: ScenarioName, settings: Settings = None) -> None:
     print(loaded.to_toml())
     print(*(f"# {line}".rstrip() for line in "\n".join(lines).splitlines()), sep="\n")
     if ahead.overloaded:
-        display.warn("Queues will grow without bound under any scheduler: the CPUs are too few.")
+        when = " at the busiest time of day" * ahead.follows_the_day
+        display.warn(
+            f"Queues will grow without bound{when} under any scheduler: the CPUs are too few."
+        )
 
 
 def _load_line(what: str, load: float) -> str:

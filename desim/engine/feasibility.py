@@ -44,6 +44,8 @@ class Feasibility:
                     )
             if rules.sink != NONE:
                 self._require_a_way_to_the_sink(name, rules.sink, senders)
+                if not workload.has_sized_results:
+                    self._warn_of_idle_outages(name, plant.node_names[rules.sink])
             reschedules |= rules.on_failure == RESCHEDULE or (
                 rules.on_failure == FALL_BACK and (len(must_leave) > 0 or rules.sink != NONE)
             )
@@ -55,6 +57,8 @@ class Feasibility:
         if plant.switches or plant.access_points:
             self._require_a_server_for_each_gateway()
             self._warn_of_dead_ends(all_rules)
+        if len(plant.cells) < plant.servers + len(plant.access_points):
+            self._warn_of_servers_out_of_reach()
 
     def warn_of_spare_nodes(self, all_rules: list[Rules]) -> None:
         """Those that routes could pass, but don't while all is up. Only `check` takes the time."""
@@ -93,12 +97,12 @@ class Feasibility:
                 lack = (
                     f"no route leads from {plant.node_names[gateway]} to a host that they may use"
                     if hosts
-                    else "the plant has no server or cloud that can and may run them"
+                    else "there is no server or cloud that can and may run them"
                 )
                 raise self._scenario.error(
                     self._scenario.table_of(kind.task_class),
                     f"{what} have nowhere to run. They can't stay on "
-                    f"{self._why(rules, device)}, and {lack}. Add one, or change run_on.",
+                    f"{self._why(rules, device)}, and {lack}. Change run_on, or the plant.",
                 )
 
     def _why(self, rules: Rules, device: int) -> str:
@@ -132,6 +136,22 @@ class Feasibility:
                     f"{plant.node_names[gateway]!r}, which has no route to a server. Add a link.",
                 )
 
+    def _warn_of_servers_out_of_reach(self) -> None:
+        plant, router = self._plant, self._router
+        islands = {
+            router.island(node) for node in (*self._gateways(plant.members(None)), *plant.cells)
+        }
+        cut_off = [node for node in range(plant.servers) if router.island(node) not in islands]
+        if cut_off:
+            _warn(f"No device can reach {_listed(plant, cut_off)}. Add a link.")
+
+    def _warn_of_idle_outages(self, name: str, sink: str) -> None:
+        if any(sink in (o.node, o.server, *(o.link or ())) for o in self._scenario.outages):
+            _warn(
+                f"The results of the class {name} have no size, so they can't be lost, and reach "
+                f"{sink} although it is down. Give them a result_size."
+            )
+
     def _warn_of_dead_ends(self, all_rules: list[Rules]) -> None:
         """A route may pass a node only if that lies between two that have a use."""
         plant = self._plant
@@ -155,6 +175,7 @@ class Feasibility:
 
 def _listed(plant: Plant, nodes: list[int]) -> str:
     kind = "switch" if nodes[0] in plant.switches else "access point"
+    kind = "server" if nodes[0] < plant.servers else kind
     others = f" (and {len(nodes) - 1:,} more)" * (len(nodes) > 1)
     return f"the {kind} {plant.node_names[nodes[0]]!r}{others}"
 

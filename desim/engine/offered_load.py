@@ -48,13 +48,17 @@ class OfferedLoad:
             lambda: defaultdict(lambda: np.zeros(len(workload.classes)))
         )
         self._limits: list[str] = []  # the lines that hold under any scheduler
-        if len(self._factors) > 1 or (self._factors != 1).any():
+        self.follows_the_day = bool((self._factors != 1).any())
+        if self.follows_the_day:
             self.notes.append("Each load is that of its busiest time of day")
             simulation = Simulation(_without_profiles(scenario), scenario.seed, Sink("none"))
         self._cells = simulation.cells
         sample, seconds = _sample(simulation)
-        for rules, name in zip(simulation.rules, workload.class_names, strict=True):
-            own = sample["task_class"] == rules.task_class if sample else np.empty(0, dtype=bool)
+        if workload.stage_names:
+            self.notes.append("The loads leave out the data that goes from stage to stage")
+        for rules, kind in zip(simulation.rules, workload.kinds, strict=True):
+            own = sample["kind"] == rules.kind if sample else np.empty(0, dtype=bool)
+            name = kind.task_class + f"'s {kind.stage}" * bool(kind.stage)
             if own.any():
                 tasks = {column: values[own] for column, values in sample.items()}
                 self._add_cpus(name, rules, tasks, seconds)
@@ -89,7 +93,7 @@ class OfferedLoad:
                 "The servers, if they run everything", rules, [("", cycles.sum() / on_servers)]
             )
         if (must_leave := cycles[device_hz == 0].sum()) > 0:
-            line = f"The hosts that {name} may use, from its tasks that can't stay on their device"
+            line = f"The hosts that {name} may use, for the work that can't stay on devices"
             self._limit(line, rules, must_leave / speeds[flags(rules.hosts)].sum())
         stays = device_hz > 0
         nodes = plant.first_device + device[stays]
@@ -162,9 +166,9 @@ class OfferedLoad:
             yield f"{names[link.start]} to {names[link.end]}", bps / link.rate_bps
 
     def _speeds(self, rules: Rules) -> Floats:
-        """The cycles of this class that each server, and then any cloud, does in a second."""
+        """The cycles of this kind that each server, and then any cloud, does in a second."""
         hosts = map(self._network.processor, range(len(rules.hosts)))
-        return np.array([h.resource.capacity * h.speedup(rules.task_class) for h in hosts])
+        return np.array([h.resource.capacity * h.speedup(rules.kind) for h in hosts])
 
     def _note_components(self) -> None:
         plant, router = self.plant, self._network.router
@@ -176,15 +180,35 @@ class OfferedLoad:
 
 
 def _sample(simulation: Simulation) -> tuple[Columns, float]:
-    """The first tasks, and the seconds that they cover."""
+    """The first tasks or their stages, and the seconds that they cover."""
     blocks, count, slots = [], 0, simulation.workload.slots
     for block in simulation.blocks():
-        blocks.append(block)
-        if (count := count + len(block["slot"])) > _TASKS_IN_A_SAMPLE:
+        blocks.append(rows := _by_stage(block))
+        if (count := count + len(rows["slot"])) > _TASKS_IN_A_SAMPLE:
             slots = block["slot"][-1] + 1
             break
     sample = {name: np.concatenate([b[name] for b in blocks]) for name in (blocks or [{}])[0]}
     return sample, simulation.scenario.time.start_of(slots)
+
+
+def _by_stage(tasks: Columns) -> Columns:
+    """A row for each plain task and each stage, with its `kind`, and its data from the device."""
+    tasks["kind"] = tasks["task_class"]
+    if (workflows := tasks.pop("workflow", None)) is None:
+        return tasks
+    names = "kind", "cycles", "result_bits", "size_bits"
+    needs = []
+    for row, workflow in enumerate(workflows):
+        if workflow is None:
+            needs.append(np.array([[tasks[name][row]] for name in names]))
+            continue
+        graph, count = workflow.graph, len(workflow.graph.kinds)
+        own = np.nan_to_num(np.vstack([graph.kinds, workflow.values[: 3 * count].reshape(3, -1)]))
+        own[2, [start for start, _ in graph.edges]] = 0
+        needs.append(own)
+    counts = [own.shape[1] for own in needs]
+    rows = {name: column.repeat(counts) for name, column in tasks.items()}
+    return rows | dict(zip(names, np.concatenate(needs, axis=1), strict=True))
 
 
 def _factors_in_a_day(scenario: Scenario, names: tuple[str, ...]) -> Floats:

@@ -77,8 +77,8 @@ def simulate(
         simulation.run(policy, name)
         run = finished_run(simulation, sink, name)
         if out is not None:
-            folder.commit(run.record, layout_of(run.graph))
-            run = Run(run.record, folder.path.absolute(), simulation.recorder.summary.energy.graph)
+            folder.commit(run.record, layout_of(run))
+            run = Run(run.record, folder.path.absolute(), *_plant_and_meters(simulation))
     if run.summary["overloaded"]:
         warnings.warn(_OVERLOADED, OverloadWarning, stacklevel=2)
     if unmade := run.summary["unmade"]:
@@ -123,4 +123,10 @@ def finished_run(simulation: Simulation, sink: Sink, scheduler: str) -> Run:
         "versions": {"desim": __version__, "python": platform.python_version()}
         | {library.__name__: library.__version__ for library in libraries},
     }
-    return Run(record, sink.batches, simulation.recorder.summary.energy.graph)
+    return Run(record, sink.batches, *_plant_and_meters(simulation))
+
+
+def _plant_and_meters(simulation: Simulation) -> tuple[Callable[[], Graph], Callable[[], Any]]:
+    """For a run to call when it needs them, without keeping the engine alive."""
+    plant = simulation.plant
+    return lambda: plant.graph, simulation.recorder.summary.energy.by_node

@@ -23,7 +23,7 @@ def rank(
     sign, crashed = -1 if higher_is_better else 1, runs["error"].notna()
     observed = runs[[*CELL, "seed"]].assign(
         value=runs[metric],
-        dropped=_undone_share(runs) if drops_first else 0.0,
+        dropped=_undone_share(runs, drops_first),
         trials=runs.get(count_behind(metric), 1),
     )
     observed.loc[crashed, ["value", "dropped"]] = np.nan
@@ -73,6 +73,10 @@ def rank(
     )
 
 
-def _undone_share(runs: pd.DataFrame) -> pd.Series:
+def _undone_share(runs: pd.DataFrame, with_drops: bool) -> pd.Series | float:
+    """Tasks that were never made always count, since no figure of the others shows them."""
     unmade = runs["unmade"].fillna(0) if "unmade" in runs else 0
-    return ((runs["dropped"] + unmade) / (runs["tasks"] + unmade)).fillna(0)
+    if "unmade" not in runs and not with_drops:
+        return 0.0
+    undone = unmade + (runs["dropped"] if with_drops else 0)
+    return (undone / (runs["tasks"] + unmade)).fillna(0)

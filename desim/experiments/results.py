@@ -98,7 +98,7 @@ class Results:
         if has_unmade:
             notes.append(
                 "Devices that were down or had empty batteries made no tasks, "
-                "and the other figures leave those out."
+                "and the other figures leave those out. The best is one that loses the fewest so."
             )
         return notes
 

@@ -1,6 +1,6 @@
 """The plant's energy, node by node, and what a year of it all would cost."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from .._plumbing.arrays import Floats, Ints
 from ..scenario import Scenario
 from ..scenario.nodes import Money
 from ..scenario.timing import DAY_S
-from ..scenario.topology import Graph
 from ..world.plant import Plant
 
 _YEAR_S = 365 * DAY_S
@@ -48,18 +47,16 @@ class EnergyBook:
         total_j = sum(parts.values())
         return parts | {"total_energy_j": total_j, "yearly_cost": self._yearly_cost(total_j)}
 
-    def graph(self) -> Graph:
-        """The plant's, in which each node has its `energy_j` and any battery its `charge_j`."""
-        plant, graph = self._plant, self._plant.graph
-        graph.graph["metered_s"] = self.usage.duration_s
-        for name, energy_j in zip(plant.node_names, self._node_j().tolist(), strict=True):
-            if name in graph:
-                graph.nodes[name]["energy_j"] = energy_j
-        for device in np.flatnonzero(np.isfinite(self.usage.charge_j)).tolist():
-            node = graph.nodes[plant.device_names[device]]
-            node["battery_j"] = plant.power.battery_j.item(device)
-            node["charge_j"] = self.usage.charge_j.item(device)
-        return graph
+    def by_node(self) -> dict[str, Any]:
+        """`Run.meters`, which leaves out the nodes that have used nothing."""
+        plant, node_j, charge_j = self._plant, self._node_j(), self.usage.charge_j
+        batteries = np.flatnonzero(np.isfinite(charge_j)).tolist()
+        return {
+            "duration_s": self.usage.duration_s,
+            "energy_j": {plant.node_names[n]: node_j.item(n) for n in node_j.nonzero()[0].tolist()},
+            "battery_j": {plant.device_names[d]: plant.power.battery_j.item(d) for d in batteries},
+            "charge_j": {plant.device_names[d]: charge_j.item(d) for d in batteries},
+        }
 
     def _node_j(self) -> Floats:
         node_j = self.usage.node_j.copy()

@@ -58,7 +58,7 @@ class RunFolder(Sink):
         for closable in (*self._writers.values(), *self._files.values()):
             with contextlib.suppress(OSError):
                 closable.close()
-        for name in self._files:
+        for name in _FILES:  # also one that Ctrl-C caught while it was being opened
             self._partial(name).unlink(missing_ok=True)
             (self.path / name).unlink(missing_ok=True)
         if self._created:

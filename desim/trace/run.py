@@ -8,7 +8,7 @@ import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,9 +31,8 @@ _ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s", "stages": "ready_s"}
 _LAYOUT_KEYS = (
     *("kind", "label", "pos", "cpu_hz", "cloud_bps", "cloud_latency_s", "home", "group", "type"),
-    *("added_at", "radio", "energy_j", "battery_j", "charge_j"),
+    *("added_at", "radio", "distance_m", "scattered"),
 )
-_METERED = ("metered_s",)  # the time that the energies cover
 
 
 class Run:
@@ -44,6 +43,7 @@ class Run:
         record: dict[str, Any],
         source: Path | dict[str, list[pa.RecordBatch]],
         graph: Callable[[], Graph],
+        meters: Callable[[], dict[str, Any]],
     ) -> None:
         self.record = record
         self.summary: dict[str, Any] = record["summary"]
@@ -53,7 +53,7 @@ class Run:
         self.path = source if isinstance(source, Path) else None
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
-        self._graph = graph
+        self._graph, self._meters = graph, meters
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -63,6 +63,11 @@ class Run:
     def graph(self) -> Graph:
         """The plant that was simulated, with its positions and hardware."""
         return self._graph()
+
+    @cached_property
+    def meters(self) -> dict[str, Any]:
+        """What `views.energy` is made from. It is empty for a run of format version 1."""
+        return self._meters()
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -134,7 +139,7 @@ class Run:
                 sink.add_table(table)
                 for batch in self._batches(table):
                     sink.write(table, batch)
-            sink.commit(record, layout_of(self.graph))
+            sink.commit(record, layout_of(self))
 
     def __repr__(self) -> str:
         return (
@@ -234,7 +239,8 @@ def load(folder: str | os.PathLike[str]) -> Run:
     required = "name", "scheduler", "seed", "trace", "slots", "summary", "scenario"
     record = migrated(read_record(path / RUN_RECORD, FORMAT_VERSION, *required))
     record["summary"] = with_nan(record["summary"])
-    return Run(record, path, lambda: _read_layout(path / LAYOUT))
+    layout = cache(partial(_read_layout, path / LAYOUT))
+    return Run(record, path, lambda: layout()[0], lambda: layout()[1])
 
 
 def with_nan(figures: dict[str, Any]) -> dict[str, Any]:
@@ -244,7 +250,8 @@ def with_nan(figures: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def layout_of(graph: Graph) -> dict[str, Any]:
+def layout_of(run: Run) -> dict[str, Any]:
+    graph = run.graph
     nodes = {
         name: {
             key: str(node[key]) if key == "label" else node[key]
@@ -253,11 +260,10 @@ def layout_of(graph: Graph) -> dict[str, Any]:
         }
         for name, node in graph.nodes(data=True)
     }
-    times = {key: graph.graph[key] for key in _METERED if key in graph.graph}
-    return {"nodes": nodes, "links": list(graph.edges(data=True))} | times
+    return {"nodes": nodes, "links": list(graph.edges(data=True)), "meters": run.meters}
 
 
-def _read_layout(path: Path) -> Graph:
+def _read_layout(path: Path) -> tuple[Graph, dict[str, Any]]:
     import networkx as nx
 
     graph: Graph = nx.Graph()
@@ -265,12 +271,11 @@ def _read_layout(path: Path) -> Graph:
         layout = json.loads(path.read_bytes())
         graph.add_nodes_from(layout["nodes"].items())
         graph.add_edges_from(layout["links"])
-        graph.graph.update({key: layout[key] for key in _METERED if key in layout})
         if not nodes_of(graph, "server"):
             raise ValueError("It has no server.")
     except (OSError, ValueError, LookupError, TypeError, AttributeError, nx.NetworkXError) as error:
         raise _damaged(path, error) from None
-    return graph
+    return graph, layout.get("meters", {})
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

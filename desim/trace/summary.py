@@ -133,9 +133,8 @@ class Summary:
     def _time_alone_s(self, tasks: Finished) -> float:
         """About how long these tasks would take in all, if each had the system to itself."""
         plant, server = self._plant, tasks.server
-        remote_hz = np.append(
-            plant.cpu_per_task_hz, min(plant.cloud_core_hz, plant.cloud_cpu_hz) or np.inf
-        )[server]
+        remote_hz = np.append(plant.cpu_per_task_hz, min(plant.cloud_core_hz, plant.cloud_cpu_hz))
+        remote_hz = np.where(remote_hz > 0, remote_hz, np.inf)[server]
         away_s = tasks.size_bits / tasks.raw("uplink_bps") + tasks.cycles / remote_hz
         at_home_s = tasks.cycles / plant.stand_in_hz[tasks.device]
         # Not a dot product, for which BLAS would keep other cores spinning.

@@ -7,7 +7,7 @@ import pandas as pd
 from ..trace.run import Run
 from .tasks import measured
 
-_KEPT = ["kind", "type", "group", "energy_j", "battery_j", "charge_j"]
+_KEPT = ["kind", "type", "group"]
 _COLUMNS = ["node", "kind", "type", "group", "energy_j", "mean_power_w", "battery_j", "charge_j"]
 
 
@@ -20,9 +20,11 @@ def energy(run: Run) -> pd.DataFrame:
     nodes = [*graph.nodes(data=True), (None, {"kind": "links"})]
     rows = [[name, *map(own.get, _KEPT)] for name, own in nodes]
     table = pd.DataFrame(rows, columns=["node", *_KEPT])
-    table = table.astype(dict.fromkeys(_KEPT[3:], float))
+    for name in ("energy_j", "battery_j", "charge_j"):
+        table[name] = table["node"].map(run.meters.get(name, {})).astype(float)
     is_links = table["kind"] == "links"
     if "total_energy_j" in summary:
+        table["energy_j"] = table["energy_j"].fillna(0)
         equipment_j = table["energy_j"][table["kind"].isin(["switch", "access_point"])].sum()
         links_j = (
             summary["network_energy_j"] - equipment_j if run.scenario.links.energy_per_bit else 0
@@ -32,5 +34,5 @@ def energy(run: Run) -> pd.DataFrame:
         tasks = measured(run, ["device", "energy_j"])
         spent_j = tasks.groupby("device", observed=True)["energy_j"].sum()
         table["energy_j"] = table["node"].map(spent_j.to_dict()).astype(float).fillna(0)
-    table["mean_power_w"] = table["energy_j"] / graph.graph.get("metered_s", math.nan)
+    table["mean_power_w"] = table["energy_j"] / run.meters.get("duration_s", math.nan)
     return table[_COLUMNS]

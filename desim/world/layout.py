@@ -13,7 +13,7 @@ from ..scenario.topology import Graph
 from .attributes import Attributes, a_kind, in_si_units, is_hardware_of, kind_named, yes_or_no
 from .positions import Origin
 
-_DESCRIPTIVE = ("kind", "label", "pos")
+_DESCRIPTIVE = ("kind", "label", "pos", "currency")
 _WORDS = {
     "server": ("type", "radio", "added_at"),
     "device": ("home", "group", "distance_m", "scattered", "link"),

@@ -9,6 +9,8 @@ from .layout import Layout
 from .outfit import Outfit
 from .streams import Streams
 
+_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "¥": "JPY CNY", "$": "USD CAD AUD NZD SGD HKD MXN"}
+
 
 class Power:
     """`idle_w` goes by node. `curves` hold each server's watts at even steps of utilisation."""
@@ -16,6 +18,7 @@ class Power:
     def __init__(
         self, scenario: Scenario, layout: Layout, streams: Streams, servers: Outfit, devices: Outfit
     ) -> None:
+        _require_one_currency(scenario, layout)
         self.curves = _curves(scenario, layout, servers)
         idle_w = [[curve[0] for curve in self.curves], [0.0] * bool(scenario.cloud)]
         self.price = float(
@@ -48,6 +51,18 @@ class Power:
             name = list(layout.devices)[(self.charge_w > 0).argmax()]
             message = f"It is missing, and device {name!r} has a charge_power. Add it."
             raise scenario.error(f"{layout.table_of(name)}.battery", message)
+
+
+def _require_one_currency(scenario: Scenario, layout: Layout) -> None:
+    if ours := scenario.money and scenario.money.currency.strip().upper():
+        for name, node in layout.relays.items():
+            theirs = node.get("currency", ours)
+            if not {ours, *_CODES.get(ours, "").split()} & {
+                theirs,
+                *_CODES.get(theirs, "").split(),
+            }:
+                message = f"The price of {name!r} is in {theirs}. Use one currency for all prices."
+                raise scenario.error("money.currency", message)
 
 
 def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[float, ...]]:

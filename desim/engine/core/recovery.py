@@ -23,7 +23,7 @@ def recover(network: Network, census: Census, fault: Fault, now: float) -> None:
             stranded.append(transfer.recipient)
         else:
             diverted.append((transfer, start))
-    stranded.sort(key=_serial)
+    stranded.sort(key=_turn)
     pipelines = [p for p in census.pipelines.values() if a == b and p.lose_outputs_on(a)]
 
     for work in stranded:
@@ -67,8 +67,9 @@ def _in_need_of(network: Network, a: i64, b: i64, now: float) -> list[Transfer]:
     return touched
 
 
-def _serial(work: Recipient) -> int:
-    return work.serial
+def _turn(work: Recipient) -> tuple[bool, int]:
+    """What falls back comes last, so that it shares its device with nothing that is given up."""
+    return isinstance(work, Part) and work.task.falls_back(), work.serial
 
 
 def _recipients_serial(transfer: Transfer) -> int:

@@ -119,6 +119,9 @@ class Stage(Task):
         return is_anchored or has_input_there or super().reaches(host)
 
     def _can_deliver(self) -> bool:
+        """A task under way may use what drains, but one that is only setting out may not."""
+        if self.inputs[0].producer is None and not super()._can_deliver():
+            return False
         if not self.result_bits:
             return True
         start = self.node.index

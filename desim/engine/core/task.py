@@ -233,11 +233,18 @@ class Task(Endpoint):
             self.network.handover.reattach(self)
 
     def _can_deliver(self) -> bool:
-        """Whether its result could get from its device to its sink."""
-        if self.other_sink is None or not self.result_bits:
+        """Whether its result could get from its device to its sink, past nothing that drains."""
+        sink = self.other_sink
+        if sink is None or not self.whole().result_bits:
             return True
         self.find_cells(self.node.index)
-        return self.result_route(self.node.index) is not None
+        cable = sink.node.cable
+        return (
+            sink.node.state == UP
+            and (cable is None or cable.state == UP)
+            and self.can_send()
+            and self.network.router.connects(self.gateway, sink.gateway)
+        )
 
     # Its course
 

@@ -52,12 +52,18 @@ def answers(table: Table, name: str, *, mapped: bool) -> list[bool | None]:
     return [meanings.get(text) for text in texts]
 
 
+def currency(table: Table, column: Column) -> str | None:
+    """The one that a column of prices names, if it does."""
+    named = table.texts(table.require(column), optional=True).str.extract(_CURRENCY, expand=False)
+    return str(named.dropna().iloc[0]) if named.nunique() == 1 else None
+
+
 def _tidied(table: Table, column: Column, hardware: Hardware) -> Table:
     """A 0 is the same in any unit, so it needs none. Prices may all name one currency."""
     unit, name = hardware.dimension.si_unit, table.require(column)
     texts = tidy = table.texts(name, optional=True)
     if hardware.key == "price":
-        if texts.str.extract(_CURRENCY, expand=False).nunique() == 1:
+        if currency(table, column):
             tidy = texts.str.replace(_CURRENCY, "", regex=True).str.strip()
     elif unit and hardware.may_be_zero and not (column.unit or column.scale):
         tidy = texts.mask(texts.str.fullmatch(r"0(?:[.,]0+)?"), f"0 {unit}")

@@ -14,7 +14,7 @@ from ...scenario.fields import Section
 from ..attributes import HARDWARE, KINDS, Attributes, Hardware, kind_named
 from ..positions import Origin
 from . import totals
-from .hardware import DOUBTFUL, amounts, answers
+from .hardware import DOUBTFUL, amounts, answers, currency
 from .table import Table
 from .text import plain
 
@@ -128,8 +128,10 @@ class ColumnNames(Section):
             for column in reversed(columns):
                 mapped = column is getattr(self, hardware.key)
                 values = amounts(table, column, hardware, mapped=mapped)
+                named = hardware.key == "price" and currency(table, column)
+                unit = {"currency": named} if named else {}
                 for row, value in zip(rows, values, strict=False):
-                    row |= {} if np.isnan(value) else {hardware.attribute: value}
+                    row |= {} if np.isnan(value) else {hardware.attribute: value} | unit
         self._require_mapped(table, lacking)
         return rows
 
