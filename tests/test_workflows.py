@@ -1,4 +1,4 @@
-"""Every way to say that a task is a graph of stages, as far as the workload's blocks."""
+"""Every way to say that a task is a graph of stages."""
 
 import json
 import math
@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from support import one_server
+from support import exactly, one_server
 
 import desim
 from desim._plumbing.errors import DesimWarning
@@ -483,6 +483,11 @@ def test_ids_may_have_any_usual_separator(tmp_path, cell):
     assert each(graph, "size") == [8, None, 8, None]
 
 
+def test_whole_ids_may_be_saved_as_decimals(tmp_path):
+    (graph,) = tasks_of(from_log(tmp_path, "id,arrival_s,depends_on\n1.0,0,\n2.0,0,1\n")).graph
+    assert list(graph.edges) == [("1.0", "2.0")]
+
+
 def test_a_parquet_log_may_hold_lists_of_ids(tmp_path):
     rows = {"id": [1, 2, 3], "arrival_s": 0.0, "depends_on": [[], None, [1, 2]]}
     pd.DataFrame(rows).to_parquet(tmp_path / "log.parquet")
@@ -523,3 +528,29 @@ def test_faulty_dependencies_are_refused(tmp_path, log, message):
     topology = {"kind": "explicit", "servers": ["a"], "devices": {"p": "a", "q": "a"}}
     with pytest.raises(desim.InputError, match=rf"log\.csv.*{message}"):
         workload_of(from_log(tmp_path, log, topology=topology))
+
+
+# Whole runs
+
+
+def test_a_row_starts_when_the_row_that_it_depends_on_has_ended(tmp_path):
+    log = "task,arrival_s,size_bits,cycles,depends_on\n1,0,0,1e9,\n2,0,0,1e9,1\n3,5,0,1e9,2\n"
+    run = desim.simulate(from_log(tmp_path, log), "local_edge")
+    assert run.stages["finish_s"].tolist() == exactly([1, 2, 6])
+    assert run.tasks["delay_s"].tolist() == exactly([6])
+
+
+def test_with_enough_cores_a_file_takes_its_longest_path(tmp_path):
+    cores = {"servers__cpu": "2 GHz", "servers__cpu_per_task": "1 GHz", "radio__rate": "1e20 bit/s"}
+    once = {"kind": "slotted", "per_device": 1}
+    run = desim.simulate(from_file(tmp_path, wfformat(), arrivals=once, **cores), "local_edge")
+    assert run.tasks["delay_s"].tolist() == exactly([2.5 + 4])
+
+
+def test_a_saved_run_replays_with_the_same_stages(tmp_path):
+    scenario = job(
+        stages=DIAMOND, result_size="3 bit", arrivals={"kind": "slotted", "per_device": 2}
+    )
+    desim.simulate(scenario, "local_edge", out=tmp_path / "run")
+    tasks = tasks_of(scenario.with_overrides({"tasks.file": tmp_path / "run" / "tasks.parquet"}))
+    assert (tasks.cycles.tolist(), tasks.result_bits.tolist()) == ([15e9] * 2, [43] * 2)

@@ -38,8 +38,8 @@ def may_stay(kind: Kind) -> bool:
 
 
 def _table_with_run_on(scenario: Scenario, kind: Kind) -> str:
-    stages = (scenario.classes.get(kind.task_class) or scenario.tasks).stages
-    for name, stage in (stages or scenario.tasks.stages or {}).items():
+    settings = scenario.task_classes().get(kind.task_class, scenario.tasks)
+    for name, stage in (settings.stages or {}).items():
         if stage.run_on == kind.run_on:
             return f"{scenario.table_of(kind.task_class, 'stages')}.stages.{name}"
     return scenario.table_of(kind.task_class, "run_on")

@@ -264,6 +264,8 @@ class Replayed(Workload):
         for index, (name, settings) in enumerate(self.classes.items()):
             ranks = np.flatnonzero(task_class == index)
             given = {key: column[order[ranks]] for key, column in log.fields.items()}
+            if settings.has_stages:
+                given.pop("result_size", None)  # in a saved run it is a sum over stages
             origin = {"arrival_s": ranks, "device": device[ranks], "slot": slot[ranks]}
             parts.append(origin | self._fields(name, settings, len(ranks), given))
         self._tasks = _in_order(parts)
@@ -335,11 +337,14 @@ class Replayed(Workload):
         if not self.has_sized_results and np.any(log.fields.get("result_size", 0)):
             message = "The result sizes in tasks.file are unused, since tasks.returns is false."
             warnings.warn(message, DesimWarning, stacklevel=2)
-        if log.fields.keys() & {"cycles", "cycles_per_bit"}:
+        if log.fields.keys() & {"cycles", "cycles_per_bit", "result_size"}:
             self.notes += [
-                f"tasks.file's cycles are unused for {n}, which has stages" for n in self._sources
+                f"tasks.file's cycles and results are unused for {name}, which has stages"
+                for name in self._sources
             ]
         for key in ("size", "cycles", "deadline"):
+            if key == "cycles" and len(self._sources) == len(self.classes):
+                continue
             if key not in log.fields and f"{key}_per_bit" not in log.fields:
                 self.notes.append(f"tasks.file has no {key}: it is drawn as the scenario says")
 

@@ -44,7 +44,7 @@ def read_dependencies(table: Table, column: str, id_column: str | None) -> Depen
     ids = table.texts(id_column).tolist()
     rows: dict[str, int] = {}
     for row, name in enumerate(ids):
-        if (first := rows.setdefault(name.casefold(), row)) != row:
+        if (first := rows.setdefault(_key(name), row)) != row:
             _refuse(
                 table, row, id_column, f"This is also the id of {table.place(first)}. Change one."
             )
@@ -61,12 +61,16 @@ def read_dependencies(table: Table, column: str, id_column: str | None) -> Depen
     return Dependencies(column, ids, earlier, later, _groups(table, ids, earlier, later))
 
 
+def _key(name: str) -> str:
+    """A column of whole numbers is often saved as decimals, above all if it has gaps."""
+    return whole if (whole := name.removesuffix(".0")).isdigit() else name.casefold()
+
+
 def _rows_in(text: str, rows: Mapping[str, int], level: int = 0) -> list[int]:
     """Raises KeyError with an unknown id."""
     bare = text.strip(_WRAPPING)
-    # A column of whole numbers with gaps is often saved as decimals.
-    for spelling in (text.strip(), bare, bare.removesuffix(".0")):
-        if (row := rows.get(spelling.casefold())) is not None:
+    for spelling in (text.strip(), bare):
+        if (row := rows.get(_key(spelling))) is not None:
             return [row]
     if bare.casefold() in _NOTHING:
         return []
