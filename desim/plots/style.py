@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -13,12 +14,14 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from .._plumbing.arrays import Array
+
 INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
 SAND, ROSE, WINE, PURPLE = "#DDCC77", "#CC6677", "#882255", "#AA4499"
 GREY, INK, FAINT = "#8A8F98", "#1C2230", "#E4E6EB"
 _PALETTE = (ROSE, INDIGO, SAND, GREEN, CYAN, WINE, TEAL, OLIVE, PURPLE)
 
-STAGE_COLOURS = {
+PIECE_COLOURS = {
     "wait_s": SAND,
     "uplink_s": CYAN,
     "wired_s": TEAL,
@@ -35,6 +38,7 @@ _SCHEDULERS = {
     "random": (CYAN, "v"),
     "greedy": (TEAL, "^"),
     "earliest_finish": (INDIGO, "o"),
+    "heft": (WINE, "h"),
     "planner": (INK, "o"),
     "maa2c": (ROSE, "o"),
     "mad2qn": (OLIVE, "P"),
@@ -106,6 +110,12 @@ def utilisation_bar(ax: Axes, shades: ScalarMappable, label: str) -> None:
     )
     bar.ax.tick_params(color=GREY, labelsize=9)
     bar.ax.spines[:].set_visible(False)
+
+
+def boxes(left: Array, right: Array, top: Array, bottom: Array) -> list[Array]:
+    return list(
+        np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1)
+    )
 
 
 def say(ax: Axes, message: str) -> Axes:
