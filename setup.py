@@ -24,7 +24,8 @@ COMPILED = {
     "roaming sharing slots timeline window",
     "desim/api": "forecast host placement plan routes system tasks workflows",
     "desim/schedulers": "allocators earliest_finish greedy rules",
-    "desim/schedulers/planner": "accounts candidates jobs risk servers",
+    "desim/schedulers/heft": "calendars jobs orders places ranks selection",
+    "desim/schedulers/planner": "accounts backups candidates jobs risk servers",
 }
 COMPILE = os.environ.get("DESIM_COMPILE", "").casefold()
 if COMPILE not in ("", "yes", "no"):

@@ -11,24 +11,27 @@ from .splits import split
 class Planner(desim.Scheduler):
     """Minimises each batch's expected cost by local search over servers and splits."""
 
-    def __init__(self, nearest: int = 12) -> None:
+    def __init__(self, nearest: int = 12, backups: bool = True) -> None:
         """Each task considers the `nearest` servers that it may use, of each speedup."""
         if not isinstance(nearest, int) or nearest < 1:
             raise desim.InputError(f"planner's nearest is {nearest!r}. It must be 1 or more.")
-        self._nearest = nearest
+        if not isinstance(backups, bool):
+            raise desim.InputError(f"planner's backups is {backups!r}. It must be true or false.")
+        self._nearest, self._backups = nearest, backups
 
     def __getstate__(self) -> dict[str, object]:
         """A copy has the options, and nothing of a run."""
         return {name: value for name, value in vars(self).items() if name != "_servers"}
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        self._servers = ServerSearch(system, self._nearest, bool(self.low_queue_to_cloud))
+        moves_low_queue = bool(self.low_queue_to_cloud)
+        self._servers = ServerSearch(system, self._nearest, moves_low_queue, self._backups)
         self._splits = system.scenario.splittable
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
         targets = self._servers.search(tasks)
-        if not self._splits:
-            return desim.Placement(targets)
+        if not (self._splits and tasks.splittable.any()):
+            return desim.Placement(targets, backup=self._servers.backups())
         servers, outage_cost = self._servers.servers(), list(self._servers.risk.outage_cost)
         moves_low_queue = bool(self.low_queue_to_cloud)
         return split(tasks, system, targets, servers, moves_low_queue, outage_cost)

@@ -1,4 +1,4 @@
-"""The places that are worth a look from each gateway for each class, and the way to each."""
+"""The places that are worth a look for each kind of work from each node, and their ways."""
 
 from typing import Final, final
 
@@ -52,7 +52,7 @@ class Candidates:
         self._links: Final[dict[tuple[int, int], Account]] = {}
         self._known: dict[int, Ways] = {}
         self._cloud_bps = vec[float]()
-        self._classes: Final[i64] = len(system.class_names)
+        self._nodes: Final[i64] = len(system.node_names)
         self._speedups: Final[dict[int, dict[float, int]]] = {}
         self.none: Final = Ways(vec[Way](), 0.0)
 
@@ -65,51 +65,76 @@ class Candidates:
     def ways(self, tasks: Tasks, index: i64) -> Ways:
         """Those from a task's gateway, whether or not its own cable is up."""
         cloud_bps = self._cloud_bps[tasks.home_at(index)] if len(self._cloud_bps) else 0.0
-        key = tasks.gateway_at(index) * self._classes + tasks.task_class_at(index)
+        gateway = tasks.gateway_at(index)
+        key = tasks.kind_at(index) * self._nodes + gateway
         ways = self._known.get(key)
         if ways is None or ways.cloud_bps != cloud_bps:
-            ways = self._known[key] = Ways(vec[Way](self._find(tasks, index)), cloud_bps)
+            ways = self._known[key] = Ways(vec[Way](self._find(tasks, index, gateway)), cloud_bps)
         return ways
 
-    def _find(self, tasks: Tasks, index: i64) -> list[Way]:
+    def around_inputs(self, tasks: Tasks, index: i64) -> Ways:
+        """The places near a stage's largest input. The ways cost nothing, since inputs differ."""
+        system, origin, most = self._system, tasks.gateway_at(index), -1.0
+        for place, bits in tasks.inputs_at(index):
+            if place >= 0 and bits > most:
+                origin, most = place, bits
+        key = ~(tasks.kind_at(index) * self._nodes + origin)
+        ways = self._known.get(key)
+        if ways is None:
+            hosts = self._servers(tasks, index, origin)
+            if system.cloud is not None and system.permits(tasks, index, CLOUD):
+                hosts.append((self._host(CLOUD, system.cloud), 1.0))
+            free = [Way(host, speedup, 0.0, 0.0, vec[Account]()) for host, speedup in hosts]
+            ways = self._known[key] = Ways(vec[Way](free), 0.0)
+        usable = [way for way in ways.all if system.allows(tasks, index, way.host.target)]
+        return ways if len(usable) == len(ways.all) else Ways(vec[Way](usable), 0.0)
+
+    def _find(self, tasks: Tasks, index: i64, gateway: i64) -> list[Way]:
         system, ways = self._system, []
-        gateway, task_class = tasks.gateway_at(index), tasks.task_class_at(index)
-        # Each speedup has its own nearest servers, so that no accelerator hides behind others.
-        for speedup, count in self._speedups_for(task_class).items():
-            for server in self._nearest_servers(tasks, index, speedup, count):
-                path = system.path(gateway, server)
-                assert path is not None
-                ways.append(self._way(self._host(server, system.server(server)), speedup, path))
+        for host, speedup in self._servers(tasks, index, gateway):
+            path = system.path(gateway, host.target)
+            assert path is not None
+            ways.append(self._way(host, speedup, path))
         cloud, path = system.cloud, system.path(gateway, CLOUD)
         if cloud is not None and path is not None and system.permits(tasks, index, CLOUD):
             ways.append(self._way(self._host(CLOUD, cloud), 1.0, path))
         return ways
 
-    def _speedups_for(self, task_class: i64) -> dict[float, int]:
+    def _servers(self, tasks: Tasks, index: i64, origin: i64) -> list[tuple[ServerAccount, float]]:
+        """Each speedup has its own nearest servers, so that no accelerator hides behind others."""
+        return [
+            (self._host(server, self._system.server(server)), speedup)
+            for speedup, count in self._speedups_for(tasks.kind_at(index)).items()
+            for server in self._nearest_servers(tasks, index, origin, speedup, count)
+        ]
+
+    def _speedups_for(self, kind: i64) -> dict[float, int]:
         """How many servers have each speedup, the highest first."""
-        counts = self._speedups.get(task_class)
+        counts = self._speedups.get(kind)
         if counts is None:
             system, counts = self._system, {}
             servers = range(len(system.server_names))
-            for speedup in sorted([system.server(s).speedup(task_class) for s in servers])[::-1]:
+            for speedup in sorted([system.server(s).speedup(kind) for s in servers])[::-1]:
                 counts[speedup] = counts.get(speedup, 0) + 1
-            self._speedups[task_class] = counts
+            self._speedups[kind] = counts
         return counts
 
-    def _nearest_servers(self, tasks: Tasks, index: i64, speedup: float, count: i64) -> list[int]:
+    def _nearest_servers(
+        self, tasks: Tasks, index: i64, origin: i64, speedup: float, count: i64
+    ) -> list[int]:
         """Of the `count` with that speedup. Among those equally far, the faster come first."""
-        system, gateway = self._system, tasks.gateway_at(index)
+        system = self._system
         ranked: list[tuple[float, float, int]] = []
         rank: i64 = 0
-        while count and (server := system.nearest(gateway, rank)) is not None:
+        while count and (server := system.nearest(origin, rank)) is not None:
             rank += 1
             view = system.server(server)
-            if view.speedup(tasks.task_class_at(index)) != speedup:
+            if view.speedup(tasks.kind_at(index)) != speedup:
                 continue
             count -= 1
             if not system.permits(tasks, index, server):
                 continue
-            distance = system.distance(gateway, server)
+            distance = system.distance(origin, server)
             if len(ranked) >= self._nearest and distance > ranked[-1][0]:
                 break
             ranked.append((distance, -view.cpu_hz, server))

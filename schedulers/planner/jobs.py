@@ -10,7 +10,7 @@ from desim import DEFER, ON_DEVICE, Plan, Tasks
 from .accounts import DeviceAccount, Uplink
 from .candidates import Way, Ways
 
-_NEVER_S: Final = 1e9  # for a result without a way, since the search can't sum infinities
+_NEVER_S: Final = 1e9  # for data without a way, since the search can't sum infinities
 
 
 @final
@@ -27,7 +27,9 @@ class Recovery:
 class Job:
     """`prices` are those of a late task, of a second and of a joule, as in `model.task_cost`.
 
-    `plan` estimates its result's way, and is None if that takes no time.
+    Only data that is all on the device is entered in the accounts of cells and links. `plan`
+    estimates the rest: inputs that lie elsewhere, the result's way, and the stages that follow.
+    It is None if there is no such thing.
     """
 
     def __init__(
@@ -38,31 +40,36 @@ class Job:
         prices: tuple[float, float, float],
         device: DeviceAccount,
         may_stay: bool,
+        fetches: bool,
         uplink: Uplink,
         ways: Ways,
         plan: Plan | None,
         recovery: Recovery,
     ) -> None:
         per_late, per_second, per_joule = prices
-        bits, cycles = tasks.size_bits_at(index), tasks.cycles_at(index)
-        cpu_hz, air_s = device.capacity, bits / tasks.uplink_bps_at(index)
+        bits, cycles = 0.0 if fetches else tasks.size_bits_at(index), tasks.cycles_at(index)
+        cpu_hz, air_s = device.capacity, bits / tasks.uplink_bps_at(index) if bits else 0.0
         left_s = tasks.arrival_s_at(index) + tasks.deadline_s_at(index) - now
         self._index: Final = index
         self._plan: Final = plan
+        self._fetches: Final = fetches
         self._per_second: Final = per_second
         self._home: Final = tasks.home_at(index)
         self.gateway: Final = tasks.gateway_at(index)
         self.bits: Final = bits
         self.cycles: Final = cycles
+        self.air_s: Final = air_s
+        self._left_s: Final = left_s
         self.spectrum: Final = air_s * uplink.account.cap  # seconds on one hertz, or a cable's bits
         self.deadline: Final = per_second * left_s  # the cost of delay beyond which it is late
         self.late: Final = per_late * (1 + tasks.priority_at(index))  # the cost of being late
         # The cost of the device's energy for computing it, and for sending it
         self.heat: Final = per_joule * (device.kappa * (cpu_hz * cpu_hz) * cycles)
         self.on_air: Final = per_joule * (device.power_w * air_s)
-        # The cost of the time that sending adds to its own bits, and of its result's if it stays
-        self.access: Final = per_second * tasks.access_s_at(index)
-        self.delivery: Final = per_second * _return_s(plan, index, ON_DEVICE) if may_stay else 0.0
+        # The cost of the time that sending adds to its own bits, and of the rest if it stays
+        self.access: Final = 0.0 if fetches else per_second * tasks.access_s_at(index)
+        rest_s = _rest_s(plan, index, ON_DEVICE, fetches) if may_stay else 0.0
+        self.delivery: Final = per_second * rest_s
         setback_s = 0.0
         if recovery.drops:
             setback_s = max(left_s, 0.0)
@@ -73,6 +80,7 @@ class Job:
         self._alone: Final = alone + (self.late if cycles / cpu_hz > left_s else 0.0)
         again = alone + per_second * setback_s
         self.restart: Final = again + (self.late if cycles / cpu_hz + setback_s > left_s else 0.0)
+        self._restart_s: Final = cycles / cpu_hz + setback_s
         self.device: Final = device
         self.may_stay: Final = may_stay
         self.uplink: Final = uplink
@@ -94,9 +102,20 @@ class Job:
             server = self.ways.all[0].host.target
         return server if server >= 0 else self._home
 
-    def way_back(self, way: Way) -> float:
-        """The cost of its result's time."""
-        return self._per_second * _return_s(self._plan, self._index, way.host.target)
+    def rest(self, way: Way) -> float:
+        """The cost of the time that `plan` estimates."""
+        return self._per_second * _rest_s(self._plan, self._index, way.host.target, self._fetches)
+
+    def loss_after(self, time_s: float) -> float:
+        """Its cost if its server fails after that time."""
+        turns_late = self._restart_s <= self._left_s < self._restart_s + time_s
+        return self.restart + self._per_second * time_s + (self.late if turns_late else 0.0)
+
+    def cost_as_backup(self, way: Way) -> float:
+        """Its cost if a backup there has to do the work."""
+        delay = self._per_second * self.air_s + self.access + self.bits * way.per_bit + way.fixed
+        delay += self.cycles * way.effort * way.host.next_unit_cost + self.rest(way)
+        return delay + (self.late if delay > self.deadline else 0.0)
 
     def book(self, sign: i64) -> None:
         """Enter it in the accounts of its place, or with a sign of -1 take it out."""
@@ -142,9 +161,9 @@ class Job:
                 for link in way.links:
                     sharing += link.extra(bits)
                 travel = way.fixed + sharing
-            running, back = cycles * way.host.next_unit_cost, self.way_back(way)
-            travel += back
-            if uplink + bits * way.per_bit + way.fixed + running + back > self.deadline:
+            running, rest = cycles * way.host.next_unit_cost, self.rest(way)
+            travel += rest
+            if uplink + bits * way.per_bit + way.fixed + running + rest > self.deadline:
                 travel += self.late
             if sending + travel + margin < least:
                 best, least = way, sending + travel + margin
@@ -161,7 +180,7 @@ class Job:
             return self._alone + self.cycles * self.device.alone * 2 * others
         host = way.host
         running = self.cycles * way.effort * host.unit_cost
-        travel = self.bits * way.per_bit + way.fixed + self.way_back(way)
+        travel = self.bits * way.per_bit + way.fixed + self.rest(way)
         for link in way.links:
             travel += 2 * self.bits * link.alone * float(link.users - is_there)
         sending = self.spectrum * self.uplink.account.unit_cost + self.on_air + self.access
@@ -169,5 +188,8 @@ class Job:
         return sending + travel + running + host.chance * (self.restart - running)
 
 
-def _return_s(plan: Plan | None, index: i64, place: i64) -> float:
-    return 0.0 if plan is None else min(plan.return_s(index, place), _NEVER_S)
+def _rest_s(plan: Plan | None, index: i64, place: i64, fetches: bool) -> float:
+    if plan is None:
+        return 0.0
+    fetch_s = plan.fetch_s(index, place) if fetches else 0.0
+    return min(fetch_s + plan.return_s(index, place), _NEVER_S)

@@ -8,11 +8,12 @@ from librt.vecs import vec
 from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
-from desim import CLOUD, LOW_QUEUE, ON_DEVICE, Plan, SystemView, Tasks
+from desim import CLOUD, LOW_QUEUE, NO_BACKUP, ON_DEVICE, Plan, SystemView, Tasks
 from desim.api.signals import heed_signals
 
 from .accounts import Account, DeviceAccount, ServerAccount, Uplink
-from .candidates import Candidates, Way
+from .backups import Backups
+from .candidates import Candidates, Way, Ways
 from .jobs import Job, Recovery
 from .risk import Risk
 
@@ -24,7 +25,9 @@ _TASKS_IN_AN_EXCHANGE: Final = 48
 class ServerSearch:
     """With `low_queue_to_cloud`, the plan is made around the tasks that this option moves."""
 
-    def __init__(self, system: SystemView, nearest: i64, low_queue_to_cloud: bool) -> None:
+    def __init__(
+        self, system: SystemView, nearest: i64, low_queue_to_cloud: bool, backups: bool
+    ) -> None:
         self._system: Final = system
         self._low_queue_to_cloud: Final = low_queue_to_cloud
         self.risk: Final = Risk(system)
@@ -39,6 +42,9 @@ class ServerSearch:
             Recovery(classes.get(name, usual).on_failure, detection_s)
             for name in system.class_names
         ]
+        reliability = scenario.failures.servers if backups and scenario.failures else None
+        self._backups: Final = None if reliability is None else Backups(reliability.mtbf)
+        self._no_uplink: Final = Uplink(-1, None, Account(math.inf, 1.0, 0.0), False)
         self._cells: Final[dict[int, Account]] = {}
         self._is_cabled: Final = vec[bool](system.is_cabled.tolist())
         self._stand_in_hz: Final = vec[float](np.ascontiguousarray(system.stand_in_hz))
@@ -47,7 +53,7 @@ class ServerSearch:
         self._devices: Final[dict[int, DeviceAccount]] = {}
         self._restart_per_cycle: Final[float] = self._prices[1] / system.stand_in_hz.mean().item()
         self._in_play: list[ServerAccount] = []
-        self._plan: Plan | None = None  # for the way back, if any task of the batch has one
+        self._plan: Plan | None = None  # if any job of the batch needs one
         self._jobs: list[Job] = []
         self._visit: i64 = 0
 
@@ -58,6 +64,8 @@ class ServerSearch:
         self._plan = None
         self._jobs = jobs = [self._job(tasks, index) for index in range(len(tasks))]
         self._open_accounts(jobs)
+        if self._backups is not None:
+            self._backups.observe(self._in_play)
         free: list[Job] = []
         for index, job in enumerate(jobs):
             ways = job.ways.all
@@ -94,22 +102,23 @@ class ServerSearch:
         """For each task of the last search, its server, or else the one to try for a part of it."""
         return [job.server() for job in self._jobs]
 
+    def backups(self) -> list[int] | None:
+        """For each task of the last search, its second place. None if no task has one."""
+        if self._backups is None:
+            return None
+        places = [self._backups.choose(job) for job in self._jobs]
+        return places if places.count(NO_BACKUP) < len(places) else None
+
     def _job(self, tasks: Tasks, index: i64) -> Job:
-        system, owner = self._system, tasks.device_at(index)
-        ways, is_cabled = self._candidates.ways(tasks, index), self._is_cabled[owner]
-        if is_cabled and len(ways.all) and not system.allows(tasks, index, ways.all[0].host.target):
-            ways = self._candidates.none  # its cable is down
-        device, returns = self._device(owner), tasks.returns_at(index)
-        uplink, gateway, rate_bps = (
-            device.uplink,
-            tasks.gateway_at(index),
-            tasks.uplink_bps_at(index),
-        )
-        if is_cabled and (uplink is None or uplink.account.cap != rate_bps):
-            uplink = device.uplink = self._cable(gateway, rate_bps)
-        elif uplink is None or uplink.gateway != gateway:
-            uplink = device.uplink = self._radio(gateway)
-        if returns and self._plan is None:
+        system, device = self._system, self._device(tasks.device_at(index))
+        is_stage = tasks.stage_at(index) >= 0
+        fetches = is_stage and any(place != ON_DEVICE for place, _ in tasks.inputs_at(index))
+        if fetches:
+            ways, uplink = self._candidates.around_inputs(tasks, index), self._no_uplink
+        else:
+            ways, uplink = self._ways_from_device(tasks, index), self._uplink(tasks, index, device)
+        needs_plan = is_stage or tasks.returns_at(index)
+        if needs_plan and self._plan is None:
             self._plan = system.plan(tasks)
         return Job(
             tasks,
@@ -118,11 +127,28 @@ class ServerSearch:
             self._prices,
             device,
             system.allows(tasks, index, ON_DEVICE),
+            fetches,
             uplink,
             ways,
-            self._plan if returns else None,
+            self._plan if needs_plan else None,
             self._recoveries[tasks.task_class_at(index)],
         )
+
+    def _ways_from_device(self, tasks: Tasks, index: i64) -> Ways:
+        ways = self._candidates.ways(tasks, index)
+        may_be_cut = self._is_cabled[tasks.device_at(index)] and len(ways.all) > 0
+        if may_be_cut and not self._system.allows(tasks, index, ways.all[0].host.target):
+            return self._candidates.none
+        return ways
+
+    def _uplink(self, tasks: Tasks, index: i64, device: DeviceAccount) -> Uplink:
+        uplink, gateway = device.uplink, tasks.gateway_at(index)
+        rate_bps, is_cabled = tasks.uplink_bps_at(index), self._is_cabled[tasks.device_at(index)]
+        if is_cabled and (uplink is None or uplink.account.cap != rate_bps):
+            uplink = device.uplink = self._cable(gateway, rate_bps)
+        elif uplink is None or uplink.gateway != gateway:
+            uplink = device.uplink = self._radio(gateway)
+        return uplink
 
     def _device(self, owner: i64) -> DeviceAccount:
         view, device = self._system.device(owner), self._devices.get(owner)
@@ -181,7 +207,7 @@ class ServerSearch:
                 delay = job.cycles * job.device.unit_cost + job.delivery
                 total += job.heat + job.delivery
             else:
-                unshared = job.access + job.uplink.wait(job.spectrum) + job.way_back(way)
+                unshared = job.access + job.uplink.wait(job.spectrum) + job.rest(way)
                 delay = job.spectrum * cell.unit_cost + way.fixed + unshared
                 delay += job.bits * way.per_bit + job.cycles * way.effort * way.host.unit_cost
                 total += unshared + (
