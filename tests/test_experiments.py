@@ -203,6 +203,7 @@ def test_a_killed_sweep_resumes_and_repeats_nothing(tmp_path, mine):
 def test_a_stored_result_is_not_reused_once_anything_has_changed(tmp_path, mine, monkeypatch):
     (log := tmp_path / "log.csv").write_text("arrival_s\n0")
     overrides = {"tasks.file": str(log)}
+    stages = [("left", {"cycles": 1e8}), ("right", {"cycles": 1e8})]
 
     def key(scheduler=mine):
         plan = Plan(define("detour", schedulers=[scheduler], overrides=overrides), tmp_path)
@@ -212,6 +213,8 @@ def test_a_stored_result_is_not_reused_once_anything_has_changed(tmp_path, mine,
     assert key() == keys[0]
     for change in (
         lambda: overrides.update({"links.latency": "1 ms"}),
+        lambda: overrides.update({"tasks.cycles": None, "tasks.stages": dict(stages)}),
+        lambda: overrides.update({"tasks.stages": dict(stages[::-1])}),
         lambda: log.write_text("arrival_s\n0.5"),
         lambda: (tmp_path / "mine.py").write_text(PLUGIN + "\n"),
         lambda: (tmp_path / "helper.py").write_text("SERVER = 1"),

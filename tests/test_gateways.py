@@ -109,6 +109,21 @@ def test_results_share_a_downlink_of_their_own():
     )
 
 
+def test_new_priorities_leave_a_result_on_its_link_although_it_has_reserved_the_downlink():
+    radio = {"bandwidth": "20 MHz", "gain": 15e-12, "noise": "1e-12 W", "power": "1 W"}
+    scenario = vehicle(
+        radio=radio,
+        time={"slot": "20 ms", "slots": 200},
+        sharing={"mode": "reserved", "allocator": "kkt"},
+        priorities={"mode": "dynamic"},
+        tasks__arrivals={"kind": "poisson", "rate": "4 /s"},
+        tasks__result_size="16 Mbit",
+    )
+    tasks = desim.simulate(scenario, "local_edge").tasks
+    assert set(tasks.outcome) == {"completed"}
+    assert tasks.return_s.min() >= 0.016 + 0.161 + 0.2 - 1e-9
+
+
 @pytest.mark.parametrize(("routing", "wired_s"), [("fastest", 0.089), ("hops", 0.8)])
 def test_a_slow_shortcut(routing, wired_s):
     scenario = vehicle(links__routing=routing)

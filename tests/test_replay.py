@@ -210,10 +210,10 @@ def test_parquet_columns_of_any_type(tmp_path, arrivals):
 
 @pytest.mark.parametrize(("encoding", "name"), [("utf-8", "UTF-8"), ("cp1252", "Windows-1252")])
 def test_the_encoding_and_the_unused_columns_are_noted(tmp_path, encoding, name):
-    log = "Stück,arrival_s,cycles,cycles_per_bit,depends_on\n1,0,1e9,5,\n".encode(encoding)
+    log = "Stück,arrival_s,cycles,cycles_per_bit,operator\n1,0,1e9,5,\n".encode(encoding)
     notes = OfferedLoad(replaying(tmp_path, log)).notes
     assert f"log.csv: read as {name}" in notes
-    assert "log.csv: unused columns: Stück, cycles_per_bit, depends_on" in notes
+    assert "log.csv: unused columns: Stück, cycles_per_bit, operator" in notes
 
 
 def test_counted_devices_take_their_names_from_the_log(tmp_path):

@@ -16,7 +16,8 @@ _OUR_PACKAGES = ("desim", "desim.schedulers", "desim.topologies", "desim.scenari
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+    """The order of keys counts, as that of classes and stages does in a run."""
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
 
 
 def installation() -> str:

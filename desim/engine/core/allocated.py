@@ -141,8 +141,8 @@ class AllocatedResource(Resource):
         self._by_weight = shares if self._is_limited() else []
         if shares:
             among = sorted([*shares, *self._ended], key=_weight)
-            running = [flow for flow in self._shares if flow.pool is not None]
-            self._move_to(self._level(among, _weight_of(among, 0, len(among))), running, now)
+            level = self._level(among, _weight_of(among, 0, len(among)))
+            self._move_to(level, self._running_here(), now)
         self._retime(now)
         self._review_soon()
 
@@ -237,9 +237,13 @@ class AllocatedResource(Resource):
             self._weigh_again()
         level = self._level(self._by_weight, self._total_weight)
         if is_reweighed:
-            self._move_to(level, [flow for flow in self._shares if flow.pool is not None], now)
+            self._move_to(level, self._running_here(), now)
         else:
             self._move_to(level, self._crossing_the_cap(level), now)
+
+    def _running_here(self) -> list[Flow]:
+        """A flow with a reserved share may still be on an earlier resource of its route."""
+        return [f for f in self._shares if f.pool is self._shared or f.pool is self._capped]
 
     def _move_to(self, level: float, moved: list[Flow], now: float) -> None:
         left = [self._halt(flow, now) for flow in moved]
