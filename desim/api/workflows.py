@@ -51,5 +51,6 @@ def _facts(task: Task, rows: dict[int, int]) -> dict[str, object]:
         "kind": task.rules.kind,
         "cycles": task.cycles,
         "result_bits": task.result_bits,
+        "release_s": task.release_s if isinstance(task, Stage) else task.arrival_s,
         "done": task.state == OVER,
     }

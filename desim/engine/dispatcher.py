@@ -63,7 +63,6 @@ class Dispatcher:
         self._drops_late: Final[bool] = scenario.tasks.drop_late
         self.decides_on_finish = False
         self.plans_ahead = False
-        self._given_up: Final[list[Task]] = []  # stages, whose tasks go once the batch is placed
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
@@ -116,12 +115,16 @@ class Dispatcher:
         """Carry out the decision on the batch at hand."""
         tasks, self.batch = self._offered, None
         parts: list[Part] = []
-        for index in range(len(tasks)):
+        order = self._in_order(tasks, orders) if self._has_pipelines and len(tasks) > 1 else None
+        for turn in range(len(tasks)):
+            index: i64 = turn if order is None else order[turn]
             task, target = tasks[index], orders.targets[index]
+            if task.state == OVER:
+                continue
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
             elif target == REJECT:
-                self._give_up(task, now)
+                task.drop(now)
             else:
                 first = len(parts)
                 self._place(task, orders, index, parts, now)
@@ -133,23 +136,39 @@ class Dispatcher:
         for part in parts:
             if part.state != ENDED:
                 part.set_off(now)
-        while self._given_up:
-            self._given_up.pop().drop(now)
 
     def drop_undecided(self, tasks: list[Task], devices: list[int], now: float) -> None:
         """These devices have gone down."""
         for task in [t for t in tasks if t.state == UNPLACED and t.node.index in devices]:
             task.drop(now)
 
+    def _in_order(self, tasks: list[Task], orders: Orders) -> list[int]:
+        """Stages that aren't placed come first, so that a task which one drops takes no share."""
+        first: list[int] = []
+        then: list[int] = []
+        for index, task in enumerate(tasks):
+            backup = orders.backups[index] if len(orders.backups) else NO_BACKUP
+            target = orders.targets[index]
+            goes = self._can_take(task, target) or (
+                target >= CLOUD and self._can_take(task, backup)
+            )
+            (then if goes or task.whole() is task else first).append(index)
+        return first + then
+
+    def _can_take(self, task: Task, place: i64) -> bool:
+        if place < CLOUD:  # DEFER, REJECT or NO_BACKUP
+            return False
+        node = self._node_of(task, place)
+        return task.can_stay() if node == task.node.index else task.reaches(node)
+
     def _place(self, task: Task, orders: Orders, index: i64, parts: list[Part], now: float) -> None:
         """Make the task's parts, and add them to `parts`."""
         target, backup = orders.targets[index], NONE
-        if len(orders.backups) and orders.backups[index] != NO_BACKUP:
-            backup = self._node_of(task, orders.backups[index])
-            if not _can_go_to(task, backup):
-                backup = NONE
-            elif not _can_go_to(task, self._node_of(task, target)):
-                target, backup = orders.backups[index], NONE
+        if len(orders.backups) and self._can_take(task, orders.backups[index]):
+            if self._can_take(task, target):
+                backup = self._node_of(task, orders.backups[index])
+            else:
+                target = orders.backups[index]
         if len(orders.fractions) and target == orders.targets[index]:
             fractions, first = orders.fractions, 3 * index
             on_device, on_server = fractions[first], fractions[first + 1]
@@ -226,17 +245,11 @@ class Dispatcher:
         if log is not None:
             log.add(now, codes.NO_ROUTE, task.id, task.tag + NONE, host, NONE, math.nan)
         if task.rules.on_failure == DROP:
-            self._give_up(task, now)
+            task.drop(now)
         else:
             task.note_reschedule()
             self._defer(task, 0.0, now)
             self.deferred.hold(task)
-
-    def _give_up(self, task: Task, now: float) -> None:
-        if task.whole() is task:
-            task.drop(now)
-        else:
-            self._given_up.append(task)
 
     def _fork(self, task: Task, on_server: float, parts: list[Part], now: float) -> None:
         """Make a part for each of the task's shares, and add them to `parts`."""
@@ -283,10 +296,6 @@ class Dispatcher:
             for task in tasks:
                 device = task.node.index
                 log.add(now, codes.ARRIVAL, task.id, NONE, device, task.gateway, task.size_bits)
-
-
-def _can_go_to(task: Task, node: i64) -> bool:
-    return task.can_stay() if node == task.node.index else task.reaches(node)
 
 
 def _still_in_time(tasks: list[Task], now: float) -> list[Task]:

@@ -65,6 +65,7 @@ KINDS = (
     "cancel",
     "migrate",
     "rerun",
+    "held",
 )
 ARRIVAL: Final = 0
 DECISION: Final = 1
@@ -98,3 +99,4 @@ INPUT: Final = 28
 CANCEL: Final = 29
 MIGRATE: Final = 30
 RERUN: Final = 31
+HELD: Final = 32

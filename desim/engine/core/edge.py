@@ -95,6 +95,7 @@ class Input(Recipient):
             stage.network.handover.reattach(stage)
         route = stage.route_between(start, end)
         if route is not None:
+            stage.census.parts += 1
             exit = end if receiver is None else stage.gateway
             self.transfer = Transfer(
                 stage.network, self, self.edge.bits, sender, route, exit, receiver
@@ -169,6 +170,7 @@ class Input(Recipient):
         stage, self.transfer = self.part.stage, None
         stage.energy_j += stage.node.power_w * air_s
         stage.hops += transfer.hops
+        stage.census.note_part_end()
 
     def _log(self, now: float, kind: i64, node: i64) -> None:
         log = self.part.stage.network.log

@@ -104,7 +104,8 @@ class Part(Recipient):
 
     def _come_to_cpu(self, now: float) -> None:
         if now < self.start_s:
-            self.wait_s += self.start_s - now
+            self.since_s = now
+            self.log(now, codes.HELD, self.processor.node, math.nan)
             self.task.network.agenda.set(self, self.start_s, HOPS + self.serial)
         else:
             self.state, self.since_s = WAITING, now
@@ -207,6 +208,7 @@ class Part(Recipient):
         if self.state == RETURNING:
             self._deliver(now)
         else:
+            self.wait_s += now - self.since_s
             self._come_to_cpu(now)
 
     def _deliver(self, now: float) -> None:
@@ -252,8 +254,6 @@ class Part(Recipient):
         """Leave all that it uses or has reserved. Energy that it has spent stays spent."""
         if self.state == FETCHING:
             self.processor.resource.release(self)
-            if self.transfer is None:  # it waits no longer for its time to start
-                self.wait_s -= max(self.start_s - now, 0.0)
         if self.transfer is not None:
             self._take_over(self.transfer, self.transfer.abandon(now))
         elif self.state == FETCHING or self.state == RETURNING:

@@ -98,7 +98,7 @@ class Pipeline(Task):
                 stage.result_bits = 0.0
             if not stage.inputs:
                 stage.inputs.append(Edge(None, stage, 0.0))
-            stage.note_ready(now)
+            stage.note_ready(self.arrival_s)
             stage.consider(now)
 
     def follow(self, done: Stage, now: float) -> None:
@@ -136,7 +136,9 @@ class Pipeline(Task):
         self.stages, self.last = [], None
 
     def _complete(self, last: Stage, now: float) -> None:
-        self.abandon(now)  # what runs again for an output that has come after all
+        for part in self.parts():  # that runs again for an output which has come after all
+            part.log(now, codes.CANCEL, part.processor.node, math.nan)
+        self.abandon(now)
         self.last, self.server = last, last.server
         self.finish_s, self.wait_s, self.lost_s = now, last.wait_s, last.lost_s
         self.uplink_s, self.wired_s = last.uplink_s, last.wired_s

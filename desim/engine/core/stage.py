@@ -124,11 +124,12 @@ class Stage(Task):
             return False
         if not self.result_bits:
             return True
-        start = self.node.index
-        for edge in self.inputs:
-            start = start if edge.holder == NONE else edge.holder
-        self.find_cells(start)
-        return start == self.sink().node.index or self.result_route(start) is not None
+        holders = [edge.holder for edge in self.inputs if edge.holder != NONE]
+        for start in holders or [self.node.index]:
+            self.find_cells(start)
+            if start != self.sink().node.index and self.result_route(start) is None:
+                return False
+        return True
 
     # Its course
 
@@ -222,7 +223,6 @@ class StagePart(Part):
             stage.note_place(device)
         for edge in stage.inputs:
             edge.inputs.append(Input(edge, self))
-        stage.census.parts += 1
         self._join_processor(stage.cycles, now)
 
     def set_off(self, now: float) -> None:
@@ -240,6 +240,7 @@ class StagePart(Part):
             self.last_source = come.edge.producer
         self._lacks -= 1
         if not self._lacks:
+            self.stage.census.parts += 1
             self._come_to_cpu(now)
 
     def started(self, now: float) -> None:
@@ -256,6 +257,13 @@ class StagePart(Part):
                 waiting.halt(now)
                 edge.remove(waiting)
         super().abandon(now)
+
+    def _end(self) -> None:
+        """Until its inputs have come, only their transfers count as work that a slot waits for."""
+        if self._lacks:
+            self.state = ENDED
+        else:
+            super()._end()
 
 
 def cycles_after(task: Task) -> float:
