@@ -12,6 +12,7 @@ from ..scenario.topology import Graph, nodes_of
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _MOST_IN_A_RING = 8
+_SAME_SITE = 0.2  # of the gap that nodes would have if they were spread evenly
 _MOST_TO_COMPARE = 300
 
 
@@ -41,6 +42,8 @@ def floorplan(graph: Graph, *, cloud: bool) -> Floorplan:
     to_scale = all(name in points for name in wired)
     if not to_scale:
         points = _diagram(wired, {n: p for n, p in points.items() if n in wired})
+    if to_scale:
+        points |= _gathered(wired, points, set(servers))
     sites = [points[name] for name in wired]
     spread = max(abs(point - sites[0]) for point in points.values()) * 2 or 1.0
     spacing = _usual_gap(sites, sites) or spread
@@ -74,6 +77,22 @@ def _usual_gap(some: list[complex], sites: list[complex]) -> float | None:
     gaps = abs(np.array(some[:_MOST_TO_COMPARE])[:, None] - np.array(sites))
     nearest = np.where(gaps > 0, gaps, np.inf).min(axis=1)
     return float(np.median(nearest)) if np.isfinite(nearest).all() else None
+
+
+def _gathered(wired: Graph, points: dict[str, complex], servers: set[str]) -> dict[str, complex]:
+    """Equipment and what is cabled to it close by are one site. A room would else set the scale."""
+    everything = np.array(list(points.values()))
+    extent = math.hypot(np.ptp(everything.real), np.ptp(everything.imag))
+    near = _SAME_SITE * extent / math.sqrt(len(wired))
+    rooms: Graph = nx.Graph()
+    rooms.add_edges_from(
+        (a, b) for a, b in wired.edges if {a, b} - servers and abs(points[a] - points[b]) < near
+    )
+    moved: dict[str, complex] = {}
+    for room in nx.connected_components(rooms):
+        site = points[max(sorted(room), key=lambda name: len(wired[name]))]
+        moved |= {name: site for name in room if abs(points[name] - site) < near}
+    return moved
 
 
 def _parted(wired: Graph, points: dict[str, complex], spacing: float) -> dict[str, complex]:
