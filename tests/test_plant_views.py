@@ -4,6 +4,7 @@ import html
 import json
 
 import matplotlib.pyplot as plt
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -350,9 +351,9 @@ def test_the_views_of_the_hall_agree_with_its_tasks(hall):
     tasks, spans, outages = hall.tasks.set_index("task"), views.spans(hall), views.outages(hall)
     spans["length_s"] = spans.end_s - spans.start_s
     done = tasks.dropna(subset="delay_s")
-    assert spans.groupby("task").length_s.sum()[done.index].tolist() == exactly(
-        done.delay_s.tolist()
-    )
+    # The stages that one failure takes back wait side by side until it is noticed.
+    lengths_s = spans.drop_duplicates(["task", "start_s", "end_s"]).groupby("task").length_s.sum()
+    assert lengths_s[done.index].tolist() == exactly(done.delay_s.tolist())
     back = spans.query("returning and not lost").groupby("task").length_s.sum()
     straight = done.query("reroutes == 0").return_s
     assert back.reindex(straight.index, fill_value=0).tolist() == exactly(straight.tolist())
@@ -374,6 +375,15 @@ def test_servers_in_one_room_are_drawn_apart(count):
     assert np.sort(gaps, axis=1)[:, 1].min() > 0.8 * plan.room > 1
     assert [line.node for line in plan.links if line.to_node == "cloud"] == ["core"]
     assert [{*line[:2]} for line in plan.links if line.bend] == [{"sw0", "sw1"}]
+
+
+def test_a_server_beside_its_switch_does_not_set_the_scale():
+    graph = nx.Graph([("west", "east"), ("west", "rack"), ("east", "gpu")])
+    for name, x_m in {"west": 0, "rack": 1, "east": 40, "gpu": 41}.items():
+        graph.add_node(name, kind="server" if x_m % 2 else "switch", pos=(x_m, 0))
+    plan = floorplan(graph, cloud=False)
+    assert (plan.points["west"], plan.points["east"], plan.spacing) == (0, 40, 40)
+    assert plan.room > 10
 
 
 def test_figures_name_what_the_hall_has(hall):

@@ -1,8 +1,9 @@
 """Figures for a paper. Each takes an optional `ax`, draws on it, and returns it."""
 
 from .experiments import comparison, learning_curves, sweep
+from .lanes import gantt
 from .network import topology
-from .runs import delay_breakdown, delay_distribution, gantt, server_timeline
+from .runs import delay_breakdown, delay_distribution, server_timeline
 from .style import colour_of
 
 __all__ = [

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from .. import views
 from .._plumbing.arrays import Array
@@ -20,8 +20,6 @@ from . import style
 
 _MOST_ROWS = 20
 _TIMELINE_COLUMNS = 100
-_GANTT_TASKS = 60
-_STAGE_COLUMN = {"wait": "wait_s", "uplink": "uplink_s", "hop": "wired_s", "compute": "compute_s"}
 
 
 def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axes:
@@ -62,7 +60,7 @@ def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axe
 def delay_breakdown(
     run: Run, by: str | Sequence[str] | None = "outcome", ax: Axes | None = None
 ) -> Axes:
-    """The mean time in each stage, for the 20 largest groups of tasks."""
+    """The mean time in each piece of the delay, for the 20 largest groups of tasks."""
     table = views.delay_breakdown(run, by).dropna(subset="delay_s")
     table = table[table["tasks"].rank(ascending=False, method="first") <= _MOST_ROWS]
     factor, unit = scale_of("delay_s", table["delay_s"].max())
@@ -70,10 +68,10 @@ def delay_breakdown(
     if table.empty:
         return style.say(ax, "No task finished")
     left, entries = np.zeros(len(table)), []
-    for column, name in views.STAGES.items():
+    for column, name in views.PIECES.items():
         if (table[column] > ROUNDING_S).any():
             widths = table[column].to_numpy() * factor
-            bars = ax.barh(range(len(table)), widths, 0.66, left, color=style.STAGE_COLOURS[column])
+            bars = ax.barh(range(len(table)), widths, 0.66, left, color=style.PIECE_COLOURS[column])
             entries.append((bars[0], name))
             left = left + widths
     names = [
@@ -121,7 +119,7 @@ def server_timeline(
         rasterized=True,
     )
     row, column = np.nonzero(up < 1)
-    bands = _boxes(
+    bands = style.boxes(
         edges[column], edges[column + 1], rows[row + 1] - (1 - up[row, column]), rows[row + 1]
     )
     planned = _is_planned(run, np.array(names)[row], edges[column], edges[column + 1])
@@ -156,50 +154,3 @@ def _is_planned(run: Run, servers: Array, starts_s: Array, ends_s: Array) -> Arr
         marks = drained if outage["cause"] == "maintenance" else failed
         marks |= within & (servers == outage["node"])
     return drained & ~failed
-
-
-def gantt(
-    run: Run, start_s: float = 0.0, end_s: float | None = None, ax: Axes | None = None
-) -> Axes:
-    """The stages of the first 60 tasks in a window, which is two slots long by default."""
-    ax = style.axes(ax, "Time (s)", "Task", grid="x")
-    end_s = start_s + 2 * run.scenario.time.slot if end_s is None else end_s
-    tasks = run.read("tasks", ["task"], start_s=start_s, end_s=end_s)["task"].head(_GANTT_TASKS)
-    table = views.spans(run, tasks=tasks.tolist())
-    if table.empty:
-        return style.say(ax, "No task ran in this window")
-    # The parts of a split task run side by side, so they share its row.
-    busy_until_s = table.groupby("task")["end_s"].cummax().groupby(table["task"]).shift()
-    is_split = (table["start_s"] < busy_until_s).groupby(table["task"]).transform("any")
-    table["part"] = table["part"].where(is_split)
-    lanes = table.groupby("task")["part"].transform("nunique").clip(lower=1).to_numpy()
-    lane = (
-        table.assign(code=pd.factorize(table["part"])[0])
-        .groupby("task")["code"]
-        .rank(method="dense")
-    )
-    lane -= table["part"].isna().groupby(table["task"]).transform("any") & table["part"].notna()
-    top = table["task"].to_numpy(float) - 0.42 + 0.84 * (lane.to_numpy() - 1) / lanes
-    boxes = _boxes(table["start_s"].to_numpy(), table["end_s"].to_numpy(), top, top + 0.84 / lanes)
-    column = table["stage"].map(_STAGE_COLUMN).astype(object)
-    column = column.mask(table["returning"], "return_s").mask(table["lost"], "lost_s")
-    ax.add_collection(
-        PolyCollection(boxes, facecolors=column.map(style.STAGE_COLOURS).tolist(), linewidths=0)
-    )
-    ax.autoscale()
-    ax.invert_yaxis()
-    ax.margins(0.02)
-    ax.ticklabel_format(useOffset=False, style="plain")
-    ax.xaxis.set_major_locator(MaxNLocator(6))
-    ax.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    names = views.STAGES | {"lost_s": "Thrown away"}
-    style.legend(
-        ax, [(Patch(color=style.STAGE_COLOURS[c]), names[c]) for c in names if c in set(column)], 3
-    )
-    return ax
-
-
-def _boxes(left: Array, right: Array, top: Array, bottom: Array) -> list[Array]:
-    return list(
-        np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1)
-    )

@@ -17,7 +17,7 @@ from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
 from .._plumbing.records import EXPERIMENT_RECORD
 from ..experiments import Results, load_results
-from ..plots.style import STAGE_COLOURS, Chart
+from ..plots.style import PIECE_COLOURS, Chart
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.exposure import exposures, shortfall
@@ -25,6 +25,7 @@ from ..trace.run import Run, load
 from ..views.spans import ROUNDING_S
 from .energy import energy_rows
 from .replay import FATES, choose_window, replay_data
+from .stages import stage_table
 
 _HEADLINE = ("mean_delay_s", "p99_delay_s", "on_time_ratio", "availability")
 _MOST_ROWS = 500
@@ -77,7 +78,7 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     entrance, title = ("home", "home server") if by_server else ("gateway", "gateway")
     charts = [
         Chart("tail", "How long tasks took", partial(plots.delay_distribution, run)),
-        Chart("stages", "Where the delay went", partial(plots.delay_breakdown, run, grouping)),
+        Chart("pieces", "Where the delay went", partial(plots.delay_breakdown, run, grouping)),
         Chart("timeline", "Servers over time", partial(plots.server_timeline, run)),
         Chart("network", "Where the load fell", partial(plots.topology, run)),
         Chart("homes", f"Delay by {title}", partial(plots.delay_breakdown, run, entrance)),
@@ -87,6 +88,7 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
     figures = dict(zip(wording.shown_figures(run.summary), rows, strict=True))
     extra = [name for name in ("total_energy_j", "yearly_cost") if name in figures]
     replay, worst = replay_data(run, window, outages), views.worst_tasks(run)
+    stage_rows, stage_notes = stage_table(run)
     facts = [
         ", ".join(
             f"{count:,} {kind.replace('_', ' ') if count == 1 else _NODES[kind]}"
@@ -109,12 +111,13 @@ def _of_run(run: Run, start_s: float | None) -> dict[str, Any]:
         "charts": _drawn(charts),
         "tables": [
             ("By class of task", wording.class_rows(run.summary), 1, []),
+            ("By stage", stage_rows, 3, stage_notes),
             ("Where the energy went", energy_rows(run), 1, []),
         ],
         "worst": [_worst(task) for task in worst.to_dict("records")],
-        "stages": [
-            (name, STAGE_COLOURS[column], (worst[column] > ROUNDING_S).any())
-            for column, name in views.STAGES.items()
+        "pieces": [
+            (name, PIECE_COLOURS[column], (worst[column] > ROUNDING_S).any())
+            for column, name in views.PIECES.items()
         ],
         "dropped": run.summary["dropped"],
         "scenario": _as_it_ran(run).to_toml(),
@@ -128,6 +131,7 @@ def _key(replay: dict[str, Any], measure: str) -> list[tuple[str, str]]:
     is_planned = {outage["cause"] == "maintenance" for outage in replay["outages"]}
     marks = [
         ("dot", "Task", True),
+        ("diamond", "Data between stages", any(spans.get("between", []))),
         ("dot result", "Result", any(spans["result"])),
         ("dot rerouted", "Rerouted", "rerouted" in fates),
         ("dot fell", "Back on its device", "fell" in fates),
@@ -174,7 +178,7 @@ def _worst(task: dict[Any, Any]) -> dict[str, Any]:
         wording.seconds(task["delay_s"]),
         wording.seconds(task["deadline_s"]),
     ]
-    shares = [100 * task[column] / (task["delay_s"] or 1) for column in views.STAGES]
+    shares = [100 * task[column] / (task["delay_s"] or 1) for column in views.PIECES]
     return {"cells": cells, "times": times, "shares": pd.notna(task["delay_s"]) and shares}
 
 

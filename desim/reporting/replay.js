@@ -17,7 +17,7 @@ const crowded = hosts.length + equipment.length > 40;
 const above = new Set(data.above);
 const pair = (a, b) => `${Math.min(a, b)} ${Math.max(a, b)}`;
 const isPlanned = (outage) => outage.cause === "maintenance";
-const travels = (span) => spans.stage[span] !== WAIT && spans.stage[span] !== COMPUTE;
+const travels = (span) => spans.piece[span] !== WAIT && spans.piece[span] !== COMPUTE;
 
 const loadChanges = names.map(() => []);
 data.loads.node.forEach((node, i) => loadChanges[node].push([data.loads.time[i], data.loads.load[i]]));
@@ -68,6 +68,13 @@ function circle(cx, cy, r, fill, stroke) {
   pen.arc(cx, cy, r, 0, 2 * Math.PI);
   if (fill) { pen.fillStyle = fill; pen.fill(); }
   if (stroke) { pen.strokeStyle = stroke; pen.stroke(); }
+}
+
+function diamond(cx, cy, r, fill) {
+  pen.beginPath();
+  for (const [dx, dy] of [[0, -1], [1, 0], [0, 1], [-1, 0]]) pen.lineTo(cx + dx * r, cy + dy * r);
+  pen.fillStyle = fill;
+  pen.fill();
 }
 
 const bendOf = (a, b) => (bends.size && bends.get(pair(a, b))) || [(x[a] + x[b]) / 2, (y[a] + y[b]) / 2];
@@ -161,7 +168,7 @@ function drawHost(node, time, tint, running) {
 function drawMap(time, { active, down }) {
   pen.clearRect(0, 0, canvas.width, canvas.height);
   const tints = new Map(down.map((o) => [o.to < 0 ? o.node : pair(o.node, o.to), isPlanned(o) ? SAND : ROSE]));
-  const onAir = active.filter((span) => [UPLINK, DOWNLINK].includes(spans.stage[span]));
+  const onAir = active.filter((span) => [UPLINK, DOWNLINK].includes(spans.piece[span]));
   lines(onAir.map((span) => [spans.node[span], spans.to[span]]), CYAN, Math.min(1.2, dot / 2));
   drawLinks(tints);
   drawDevices(tints);
@@ -175,10 +182,11 @@ function drawMap(time, { active, down }) {
       const point = pointAlong(from, to, done * spans.reach[span]);
       pen.lineWidth = dot / 2.2;
       if (spans.result[span]) circle(...point, dot * 0.85, "white", fate);
+      else if (spans.between?.[span]) diamond(...point, dot * 1.5, fate);
       else circle(...point, dot, fate);
-    } else if (spans.stage[span] === COMPUTE && running.has(from)) {
+    } else if (spans.piece[span] === COMPUTE && running.has(from)) {
       running.get(from).push(span);
-    } else if (spans.stage[span] === COMPUTE) {
+    } else if (spans.piece[span] === COMPUTE) {
       circle(x[from], y[from], dot * 1.15, fate);
       pen.beginPath();
       pen.arc(x[from], y[from], dot * 2.1, -Math.PI / 2, (2 * done - 0.5) * Math.PI);
@@ -214,7 +222,7 @@ function describe(outage) {
 
 function fillPanel(time, { active, down }) {
   const count = (test) => active.filter(test).length;
-  const computes = (span, onDevice) => spans.stage[span] === COMPUTE && (kinds[spans.node[span]] === "device") === onDevice;
+  const computes = (span, onDevice) => spans.piece[span] === COMPUTE && (kinds[spans.node[span]] === "device") === onDevice;
   element("clock").textContent = clock(time);
   element("travelling").textContent = count(travels);
   element("on-servers").textContent = count((span) => computes(span, false));

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from .. import views
 from .._plumbing.errors import InputError
 from ..trace.run import Run
+from ..views.chains import numbered
 from ..views.floorplan import floorplan
 from ..views.outages import COUNTS
+from ..views.stages import stage_counts
 from ..views.tasks import in_flight
 
 _TASKS = 6_000
@@ -19,7 +21,7 @@ _SPANS = 100_000
 _LOAD_CHANGES = 100_000
 _OUTAGES = 5_000
 _SLOTS = 300
-_STAGES = ["wait", "uplink", "hop", "compute", "downlink", "return"]
+_PIECES = ["wait", "uplink", "hop", "compute", "downlink", "return"]
 FATES = ["planned", "rerouted", "fell", "rescheduled"]
 
 
@@ -38,7 +40,8 @@ def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None)
         for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])
     ]
     run_s = float(max(*ends, run.scenario.time.start_of(run.record["slots"])))
-    tasks_each_s = max(run.summary["tasks"], 1) / run_s
+    stages = sum(map(len, run.chunks("stages", ["task"]))) if run.has("stages") else 0
+    tasks_each_s = max(run.summary["tasks"], stages, 1) / run_s
     length_s = float(np.clip(_TASKS / tasks_each_s // slot_s, 1, _SLOTS) * slot_s)
     if start_s is None:
         first_s = outages["start_s"].min() if outages is not None and len(outages) else 0.0
@@ -50,7 +53,8 @@ def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None)
     end_s = min(start_s + length_s + slot_s * (length_s == slot_s), run_s)
     tasks = in_flight(run, start_s, end_s, ["task", "hops", "result_bits", "return_s"])
     way_back = (tasks["return_s"] > 0) + (tasks["result_bits"] > 0) * tasks["hops"]
-    step = max(1, math.ceil((tasks["hops"] + 3 + way_back).sum() / _SPANS))
+    spans = tasks["hops"] + 3 * stage_counts(run, tasks["task"]) + way_back
+    step = max(1, min(math.ceil(spans.sum() / _SPANS), len(tasks)))
     if start_s == 0 and end_s == run_s:
         description = f"The replay covers the whole run of {run_s:,.6g} s"
     else:
@@ -95,7 +99,7 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
         ],
         "above": sorted(index[name] for name in plan.above),
         "spans": {
-            "stage": [_STAGES.index(stage) for stage in spans["stage"]],
+            "piece": [_PIECES.index(piece) for piece in spans["stage"]],
             "node": nodes(spans["node"]),
             "to": nodes(spans["to_node"]),
             "start": times(spans["start_s"]),
@@ -107,6 +111,8 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
         "loads": {"node": [], "time": [], "load": []},
         "outages": [],
     }
+    if "from_stage" in spans:
+        data["spans"]["between"] = spans["from_stage"].notna().astype(int).tolist()
     if outages is not None:
         on_servers = pc.field("node").isin([name for name in points if kinds.get(name) != "device"])
         since_s = (
@@ -158,20 +164,31 @@ def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[
 
 
 def _fates(spans: pd.DataFrame, on_device: pd.Series) -> list[int]:
-    """What had last befallen each span's task, as an index into `FATES`."""
-    task, attempt = spans["task"], spans["attempt"]
+    """What had last befallen each span's task or stage, as an index into `FATES`."""
+    # The loss of one copy is no setback to the other.
+    spans = spans.assign(is_backup=spans["part"] == "backup")
+    work = numbered(spans, "task", "pipeline_stage", "attempt", "is_backup")
     thrown_away = spans["lost"] & (spans["stage"] != "wait")
-    setback_s = spans["end_s"].where(thrown_away).groupby([task, attempt]).transform("max")
-    is_after = spans["start_s"] >= setback_s
-    computes = is_after & on_device & (spans["stage"] == "compute")
-    fell = is_after & computes.groupby([task, attempt]).transform("any")
-    return np.select([fell, is_after, attempt > 0], [2, 1, 3], 0).tolist()  # type: ignore[no-any-return]
+    is_after = spans["start_s"] >= spans["end_s"].where(thrown_away).groupby(work).transform("max")
+    is_again = spans["attempt"] > 0
+    # A stage that falls back begins a new attempt, which a plain task doesn't.
+    may_fall = (
+        is_after | (is_again & spans["pipeline_stage"].notna())
+        if "pipeline_stage" in spans
+        else is_after
+    )
+    computes = may_fall & on_device & (spans["stage"] == "compute")
+    fell = may_fall & computes.groupby(work).transform("any")
+    return np.select([fell, is_after, is_again], [2, 1, 3], 0).tolist()  # type: ignore[no-any-return]
 
 
 def _reach(spans: pd.DataFrame) -> list[float]:
     """How far along its link each transfer got. One that was cut short didn't arrive."""
-    following = spans.groupby(["task", "attempt", "part"], observed=True, dropna=False)[
-        "node"
-    ].shift(-1)
-    cut = spans["lost"] & (following.astype(object) != spans["to_node"].astype(object))
+    part = ["task", "pipeline_stage", "attempt", "part"]
+    node = spans["node"].astype(object)
+    following = node.groupby(numbered(spans, *part, "from_stage")).shift(-1)
+    if "from_stage" in spans:  # an input's last step leads to where its stage then works
+        hosts = node.where(spans["stage"] == "compute").groupby(numbered(spans, *part))
+        following = following.fillna(hosts.transform("first").where(spans["from_stage"].notna()))
+    cut = spans["lost"] & (following != spans["to_node"].astype(object))
     return np.where(cut, 0.6, 1).tolist()  # type: ignore[no-any-return]

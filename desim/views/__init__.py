@@ -1,15 +1,19 @@
 """Views of a run, as ordinary DataFrames. Each reads only the columns and rows that it needs."""
 
-from .delays import STAGES, delay_breakdown, worst_tasks
+from .delays import PIECES, delay_breakdown, worst_tasks
 from .energy import energy
 from .links import link_load
 from .loads import server_load
 from .outages import outages
 from .perfetto import trace_events
 from .spans import spans
+from .stages import stage_breakdown
 from .stories import explain, story
 
+STAGES = PIECES  # their name in 0.1.0, when tasks had no stages
+
 __all__ = [
+    "PIECES",
     "STAGES",
     "delay_breakdown",
     "energy",
@@ -18,6 +22,7 @@ __all__ = [
     "outages",
     "server_load",
     "spans",
+    "stage_breakdown",
     "story",
     "trace_events",
     "worst_tasks",

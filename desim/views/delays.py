@@ -8,7 +8,7 @@ import pandas as pd
 from ..trace.run import Run
 from .tasks import measured, read_tasks
 
-STAGES = {
+PIECES = {
     "wait_s": "Waiting",
     "uplink_s": "Uplink",
     "wired_s": "Wired",
@@ -19,13 +19,13 @@ STAGES = {
 
 
 def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.DataFrame:
-    """The mean time in each stage, for each group of any columns of the tasks table."""
+    """The mean of each piece of the delay, for each group of any columns of the tasks table."""
     keys = [by] if isinstance(by, str) else list(by or ())
-    tasks = measured(run, list(dict.fromkeys([*keys, *STAGES, "delay_s", "on_time"])))
+    tasks = measured(run, list(dict.fromkeys([*keys, *PIECES, "delay_s", "on_time"])))
     grouping = [tasks[key] for key in keys] or [pd.Series("all", tasks.index, name="group")]
     groups = tasks.groupby(grouping, observed=True, dropna=False)
     table = (
-        groups[[*STAGES, "delay_s", "on_time"]].mean().rename(columns={"on_time": "on_time_ratio"})
+        groups[[*PIECES, "delay_s", "on_time"]].mean().rename(columns={"on_time": "on_time_ratio"})
     )
     table.insert(0, "tasks", groups.size())
     table.insert(1, "dropped", groups.size() - groups["delay_s"].count())

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from .._plumbing.arrays import Floats
 from .._plumbing.errors import InputError
 from ..trace.run import Run
-from .spans import given_up_s
+from .chains import given_up_s, numbered, stage_columns
 from .tasks import in_flight
 
 _LINK = ["node", "to_node"]
@@ -22,7 +22,7 @@ def link_load(
 ) -> pd.DataFrame:
     """A row for each direction of a link and each interval (by default a slot) of its use.
 
-    `transfers` and `bits` count the tasks and results that set out in the interval. `utilisation`
+    `transfers` and `bits` count all the data that set out in the interval. `utilisation`
     is the share of the link's capacity that was in use, whenever those transfers set out. It can
     pass 1 only where links are uncontended. Empty without an events table.
     """
@@ -121,11 +121,15 @@ def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
         return
     if start_s > 0:
         start_s = min(in_flight(run, start_s, end_s, ["arrival_s"])["arrival_s"], default=start_s)
-    columns, held = ["time_s", "kind", "task", "part", *_LINK, "bits"], None
+    columns, held = ["time_s", "kind", "task", "part", *_LINK, "bits", *stage_columns(run)], None
     ends_a_hop = ~pc.field("kind").isin(["reroute", "priority", "promotion", "demotion"])
     for chunk in run.chunks("events", columns, start_s=start_s, where=ends_a_hop):
         events = pd.concat([held, chunk], ignore_index=True)
-        next_s = events.groupby(["task", "part"], observed=True)["time_s"].shift(-1)
+        next_s = (
+            events["time_s"]
+            .groupby(numbered(events, "task", "part", *stage_columns(run)))
+            .shift(-1)
+        )
         hops = events.assign(end_s=np.fmin(next_s, given_up_s(events)))
         hops = hops[(hops["kind"] == "hop") & (hops["time_s"] < end_s)]
         first_open = min(hops.index[hops["end_s"].isna()], default=len(events))
@@ -133,6 +137,9 @@ def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
             yield ended
         if (held := events[first_open:]).empty and chunk["time_s"].max() >= end_s:
             return
+    # A hop that has no end in the log must not hide those after it.
+    if len(rest := hops[hops.index > first_open].dropna(subset="end_s")):
+        yield rest
 
 
 def _hardware(run: Run, node: str, to_node: str) -> tuple[float, float]:

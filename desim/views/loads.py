@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from .._plumbing.errors import InputError
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
+from ..world.places import speedup_of
+from ..world.stage_graphs import Kind
 
 
 def server_load(
@@ -16,7 +19,8 @@ def server_load(
     """A row for each server and each period of `slots` slots, idle ones included.
 
     `utilisation` and `up` are means over the period, and `peak_load` and `tasks` the highest in
-    any of its slots. Without a servers table, a task's cycles count in the slot that it came in.
+    any of its slots. Without a servers table, a task's cycles count in the slot that it came in,
+    and a stage's in the slot in which it began to compute.
     """
     if slots < 1:
         raise InputError(f"slots is {slots}. It must be 1 or more.")
@@ -65,14 +69,17 @@ def server_load(
 
 
 def _estimate(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
-    columns = ["slot", "server", "task_class", "arrival_s", "cycles", "on_device", "in_cloud"]
+    columns = ["task", "slot", "server", "task_class", "arrival_s", "cycles"]
     ran_there = ["completed", "rerouted", "rescheduled"]
-    tasks = run.read("tasks", columns, start_s=start_s, end_s=end_s, outcome=ran_there)
-    groups = tasks.groupby(["server", "task_class"], observed=True)
-    speeds_hz = {n: _speed_hz(run, *pair) for n, pair in enumerate(groups.size().index)}
-    cycles = tasks["cycles"] * (1 - tasks["on_device"] - tasks["in_cloud"])
-    busy = cycles / groups.ngroup().map(speeds_hz).astype(float) / run.scenario.time.slot
-    rows = tasks.assign(busy=busy).groupby(["slot", "server"], observed=True)
+    window = {"start_s": start_s, "end_s": end_s}
+    tasks = run.read("tasks", [*columns, "on_device", "in_cloud"], **window, outcome=ran_there)
+    tasks["cycles"] *= 1 - tasks["on_device"] - tasks["in_cloud"]
+    work = _with_busy(run, tasks, ["server", "task_class"])
+    if run.has("stages"):
+        is_plain = ~work["task"].isin(run.read("stages", ["task"])["task"].unique())
+        stages = _with_busy(run, _stages(run, **window), ["server", "task_class", "stage"])
+        work = pd.concat([work[is_plain], stages])
+    rows = work.groupby(["slot", "server"], observed=True)
     table = rows.agg(
         start_s=("arrival_s", "min"), utilisation=("busy", "sum"), tasks=("busy", "size")
     ).reset_index()
@@ -81,10 +88,33 @@ def _estimate(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
     return table.assign(up=1, interrupted=0, peak_load=0.0)
 
 
-def _speed_hz(run: Run, server: str, task_class: str) -> float:
-    """The cycles of a class that a server gets through in a second. NaN if built with 0 Hz."""
+def _stages(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
+    """Those that began on a server in a window, each as if it were a task."""
+    time, began_s = run.scenario.time, pc.field("start_s")
+    stages = run.read(
+        "stages",
+        ["task", "stage", "node", "cycles", "start_s"],
+        where=(began_s >= start_s) & (began_s < end_s),
+        node=nodes_of(run.graph, "server"),
+    )
+    stages = stages.merge(run.read("tasks", ["task", "slot", "task_class", "arrival_s"]))
+    if time.carry_over:  # otherwise a slot lasts until its tasks have ended
+        stages["slot"] = time.slot_at(stages["start_s"].to_numpy())
+    return stages.rename(columns={"node": "server"})
+
+
+def _with_busy(run: Run, work: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """`busy` is the share of a slot for which each row would fill its server."""
+    groups = work.groupby(keys, observed=True)
+    speeds_hz = {n: _speed_hz(run, *key) for n, key in enumerate(groups.size().index)}
+    busy_s = work["cycles"] / groups.ngroup().map(speeds_hz).astype(float)
+    return work.assign(busy=busy_s / run.scenario.time.slot)
+
+
+def _speed_hz(run: Run, server: str, task_class: str, stage: str | None = None) -> float:
+    """The cycles of such work that a server gets through in a second. NaN if built with 0 Hz."""
     node, scenario = run.graph.nodes[server], run.scenario
     own = scenario.server_types.get(node.get("type", ""))
     speedup = scenario.servers.speedup if own is None or own.speedup is None else own.speedup
-    factor = speedup.get(task_class) if isinstance(speedup, dict) else speedup
-    return float(node["cpu_hz"] * (factor or 1)) or math.nan
+    factor = speedup_of(speedup or 1.0, Kind(task_class, stage, None))
+    return float(node["cpu_hz"] * factor) or math.nan

@@ -2,11 +2,13 @@
 
 import math
 import warnings
+from collections.abc import Collection
 
 import pandas as pd
 
 from .._plumbing.errors import DesimWarning
 from ..trace.run import Run
+from .chains import is_of_a_stage, is_taken_back, stage_columns
 
 _STARTS, _ENDS = ["interruption", "link_down"], ["recovery", "link_up"]
 # The column that counts each kind of harm. A `lost` part's `drop` isn't counted again.
@@ -42,7 +44,7 @@ def outages(run: Run) -> pd.DataFrame:
     )
     table = table[table["kind"].isin(_STARTS)].copy()
 
-    victims = events.dropna(subset="outage").astype({"outage": int, "task": int})
+    victims = events[_counts(events)].dropna(subset="outage").astype({"outage": int, "task": int})
     harm = victims["kind"].astype(str).map(HARMS)
     for name in COUNTS:
         table[name] = victims["outage"][harm == name].value_counts().reindex(table.index).fillna(0)
@@ -53,23 +55,39 @@ def outages(run: Run) -> pd.DataFrame:
     return table[_COLUMNS].astype(dict.fromkeys(COUNTS, int)).reset_index(drop=True)
 
 
-def with_blame(run: Run, start_s: float = -math.inf, end_s: float = math.inf) -> pd.DataFrame:
+def _counts(events: pd.DataFrame) -> pd.Series:
+    """The stages that one failure takes back count once: as the last, since fallbacks come last."""
+    is_step = is_taken_back(events) & is_of_a_stage(events)
+    goes_on = is_step.shift(-1, fill_value=False) & (events["task"].shift(-1) == events["task"])
+    return ~(is_step & goes_on & (events["time_s"].shift(-1) == events["time_s"]))
+
+
+def with_blame(
+    run: Run, start_s: float = -math.inf, end_s: float = math.inf, harms: Collection[str] = HARMS
+) -> pd.DataFrame:
     """The events of outages and of harm to tasks. `outage` is the row that did the harm, if any."""
-    columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load"]
-    kinds = [*_STARTS, *_ENDS, *HARMS, "unreachable"]
+    columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load", *stage_columns(run)]
+    kinds = [*_STARTS, *_ENDS, *harms, "unreachable"]
     events = run.read("events", columns, start_s=start_s, end_s=end_s, kind=kinds)
     kind, time_s = events["kind"], events["time_s"]
     is_failure = kind.isin(_STARTS) & (events["cause"] != "maintenance")
     row = events.index.to_series().where(is_failure)
 
-    # A failure's victims are logged right after it. A result that finds no route says so first.
-    has_no_route = (kind.shift() == "unreachable") & (events["task"].shift() == events["task"])
-    is_hit = kind.isin(HARMS.keys() - {"drop"}) & ~has_no_route
+    # What befalls one task at once is logged in a row.
+    task = events["task"]
+    episode = ((task != task.shift()) | (time_s != time_s.shift()) | is_failure).cumsum()
+
+    def comes_after(earlier: str) -> pd.Series:
+        return episode.where(kind == earlier).ffill() == episode
+
+    # A failure's victims are logged right after it. Data that finds no route says so first.
+    has_no_route = comes_after("unreachable") & (kind != "reroute")
+    is_hit = kind.isin({*harms} - {"drop"}) & ~has_no_route
     outage = row.ffill().where(is_hit & (time_s.where(is_failure).ffill() == time_s))
 
     # A device's undecided tasks are dropped later in the instant in which it goes down.
     falls = events.assign(row=row)[is_failure & (kind == "interruption")]
-    drops = events[(kind == "drop") & (kind.shift() != "lost") & time_s.isin(falls["time_s"])]
+    drops = events[(kind == "drop") & ~comes_after("lost") & time_s.isin(falls["time_s"])]
     if len(drops):
         devices = run.read("tasks", ["task", "device"], task=drops["task"].astype(int).tolist())
         pairs = drops[["time_s", "task"]].reset_index(names="drop").merge(devices)

@@ -10,6 +10,7 @@ from .._plumbing import limits
 from ..trace.run import Run
 from .outages import outages
 from .spans import spans
+from .stages import stage_counts
 from .tasks import in_flight
 
 _MICROSECONDS = 1e6
@@ -18,9 +19,10 @@ _STATES = {"maintenance": "in maintenance", "battery": "battery empty"}
 
 def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dict[str, Any]:
     """Each node is a process. Slices on one thread must not overlap, so each node has lanes."""
-    count = len(in_flight(run, start_s, end_s, ["task"]))
+    count = int(stage_counts(run, in_flight(run, start_s, end_s, ["task"])["task"]).sum())
+    what = "tasks and stages" if run.has("stages") else "tasks"
     limits.require_at_most(
-        limits.TASKS_IN_AN_EXPORT, count, "tasks in an export", "Narrow its window."
+        limits.TASKS_IN_AN_EXPORT, count, f"{what} in an export", "Narrow its window."
     )
     table = spans(run, start_s, end_s)
     processes = {name: number for number, name in enumerate(run.graph, 1)}
@@ -40,12 +42,16 @@ def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dic
         where = {"pid": pid, "tid": threads[node, *lane], "ts": first, "dur": last - first}
         events.append({"ph": "X", "name": name, "cat": lane[0], **where, "args": args})
 
-    for (node, stage), own in table.groupby(["node", "stage"], observed=True):
+    for (node, piece), own in table.groupby(["node", "stage"], observed=True):
         span: Any
         for span, lane in zip(own.itertuples(), lanes(own), strict=True):
-            target = "" if pd.isna(span.to_node) or stage == "wait" else f" to {span.to_node}"
-            name = f"{'result of ' * span.returning}task {span.task}{target}{' (lost)' * span.lost}"
-            add(str(node), (str(stage), lane), name, span.start_s, span.end_s, task=span.task)
+            target = "" if pd.isna(span.to_node) or piece == "wait" else f" to {span.to_node}"
+            stages = _stages_of(span) if run.has("stages") else {}
+            work = f"task {span.task} {' → '.join(stages.values())}".rstrip()
+            lead = "result of " * span.returning + "backup of " * (span.part == "backup")
+            name = f"{lead}{work}{target}{' (lost)' * span.lost}"
+            args = {"task": span.task, **stages}
+            add(str(node), (str(piece), lane), name, span.start_s, span.end_s, **args)
     if run.has("events"):
         last_s = max(table["end_s"].max(), start_s) if len(table) else start_s
         outage: Any
@@ -55,6 +61,11 @@ def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dic
                 name = name if pd.isna(outage.to_node) else f"link to {outage.to_node} {name}"
                 add(outage.node, (name, 0), name, outage.start_s, outage.end_s, cause=outage.cause)
     return {"traceEvents": events, "displayTimeUnit": "ms"}
+
+
+def _stages_of(span: Any) -> dict[str, str]:
+    both = {"from_stage": span.from_stage, "stage": span.pipeline_stage}
+    return {role: name for role, name in both.items() if isinstance(name, str)}
 
 
 def lanes(table: pd.DataFrame) -> list[int]:

@@ -7,18 +7,22 @@ import pandas as pd
 from .._plumbing.errors import InputError
 from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
-from .delays import STAGES
-from .narration import Narrator, of_span
+from .chains import is_taken_back
+from .delays import PIECES
+from .narration import BEATEN, SETBACKS, Narrator, of_span
 from .spans import ROUNDING_S, spans
+from .stages import critical_path, stages_of
 from .tasks import events_of, read_tasks
 
-_STAGE_KINDS = {
+_KIND_OF = {
     "wait": "queued",
     "uplink": "uplink",
     "hop": "hop",
     "compute": "compute_start",
     "return": "result",
 }
+_MOST_LINES = 80  # a pipeline with more is told in short
+_MOST_IN_SHORT = 20
 
 
 def story(run: Run, task: int) -> pd.DataFrame:
@@ -27,35 +31,90 @@ def story(run: Run, task: int) -> pd.DataFrame:
 
 
 def explain(run: Run, task: int) -> str:
-    """The story in plain words, with what the task needed and where its time went."""
+    """The story in plain words, with what the task needed and where its time went.
+
+    Of a large pipeline it tells only the setbacks and the critical path.
+    """
     row = _row(run, task)
     facts: Any = next(row.itertuples())
     size, cycles = value_with_unit(facts.size_bits, "bit"), f"{facts.cycles:.3g}"
+    stages = stages_of(run, [task])
+    in_stages = f" in {len(stages):,} stage{'s' * (len(stages) > 1)}" if len(stages) else ""
     lines = [
         f"Task {task} came from {facts.device} at {facts.arrival_s:.9g} s. It has {size} and "
-        f"{cycles} cycles, and is due within {seconds(facts.deadline_s)}.\n"
+        f"{cycles} cycles{in_stages}, and is due within {seconds(facts.deadline_s)}.\n"
     ]
-    events = _story(run, row)
-    lines += [
-        f"{seconds(age_s):>12}  {text}"
-        for age_s, text in zip(events["age_s"], events["text"], strict=True)
-    ]
+    events, critical = _story(run, row), critical_path(stages)
+    if len(stages) and len(events) > _MOST_LINES:
+        lines += _in_short(events, critical, facts.arrival_s)
+        path = " on its critical path"
+    else:
+        lines += _timed(events)
+        names = ", ".join(map(str, critical["stage"]))
+        path = f" on its critical path ({names})" if names else ""
     if facts.outcome == "dropped":
         return "\n".join([*lines, "\nIt was dropped, and counts as late."])
     margin = seconds(abs(facts.deadline_s - facts.delay_s))
     verdict = f"on time, with {margin} to spare" if facts.on_time else f"{margin} late"
     spent = ", ".join(
         f"{name.lower()} {seconds(row[c].item())}"
-        for c, name in STAGES.items()
+        for c, name in PIECES.items()
         if row[c].item() > ROUNDING_S
     )
     return "\n".join(
         [
             *lines,
             f"\nIt took {seconds(facts.delay_s)} and was {verdict}.",
-            f"Where the time went: {spent or 'nowhere'}.",
+            f"Where the time went{path}: {spent or 'nowhere'}.",
         ]
     )
+
+
+def _timed(events: pd.DataFrame) -> list[str]:
+    pairs = zip(events["age_s"], events["text"], strict=True)
+    return [f"{seconds(age_s):>12}  {text}" for age_s, text in pairs]
+
+
+def _in_short(events: pd.DataFrame, path: pd.DataFrame, arrival_s: float) -> list[str]:
+    # A backup that loses its race is no setback, and a large workflow may have thousands.
+    is_beaten = events["text"].str.endswith(BEATEN)
+    setbacks = events[events["kind"].isin([*SETBACKS, "no_place", "unreachable"]) & ~is_beaten]
+    setbacks = _one_for_each_instant(setbacks)
+    texts = [
+        f"Stage {stage['stage']} is ready, starts on {stage['node']} "
+        f"{_after(stage['start_s'] - stage['ready_s'])}, "
+        f"and runs for {seconds(stage['finish_s'] - stage['start_s'])}."
+        for stage in path.to_dict("records")
+    ]
+    steps = path.assign(age_s=path["ready_s"] - arrival_s, text=texts)
+    lines = []
+    for title, own in (("What went wrong:", setbacks), ("Its critical path:", steps)):
+        half, told = _MOST_IN_SHORT // 2, _timed(own)
+        if len(told) > _MOST_IN_SHORT + 1:
+            told[half:-half] = [f"{'':12}  ({len(told) - 2 * half:,} more)"]
+        lines += [title, *told, ""] if told else []
+    return [*lines, f"desim.views.story has all {len(events):,} steps."]
+
+
+def _one_for_each_instant(setbacks: pd.DataFrame) -> pd.DataFrame:
+    """The first setback names the failure, and counts stand for the rest."""
+    kind, time_s = setbacks["kind"], setbacks["time_s"]
+    first = setbacks.drop_duplicates("time_s")
+    taken, ended = (
+        is_taken_back(setbacks).groupby(time_s).sum(),
+        (kind == "rerun").groupby(time_s).sum(),
+    )
+    totals = [
+        f" In all, {count:,} stages are taken back, of which {again:,} had ended." * (count > 1)
+        for count, again in zip(taken.tolist(), ended.tolist(), strict=True)
+    ]
+    return first.assign(
+        text=[text + total for text, total in zip(first["text"], totals, strict=True)]
+    )
+
+
+def _after(wait_s: float) -> str:
+    return f"after {seconds(wait_s)}" if wait_s > ROUNDING_S else "at once"
 
 
 def _row(run: Run, task: int) -> pd.DataFrame:
@@ -70,7 +129,7 @@ def _story(run: Run, row: pd.DataFrame) -> pd.DataFrame:
         events = events_of(run, row)
         texts = list(Narrator(run, events).sentences())
     else:
-        stages = spans(run, tasks=row["task"].tolist())
-        events = stages.assign(time_s=stages["start_s"], kind=stages["stage"].map(_STAGE_KINDS))
-        texts = [of_span(span) for span in stages.to_dict("records")]
+        pieces = spans(run, tasks=row["task"].tolist())
+        events = pieces.assign(time_s=pieces["start_s"], kind=pieces["stage"].map(_KIND_OF))
+        texts = [of_span(span) for span in pieces.to_dict("records")]
     return events.assign(age_s=events["time_s"] - row["arrival_s"].item(), text=texts)

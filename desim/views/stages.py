@@ -1,0 +1,49 @@
+"""How the stages of pipelines fared."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..trace.run import Run
+from .tasks import measured
+
+_OWN = ["task", "stage", "node", "ready_s", "start_s", "finish_s", "runs", "critical"]
+
+
+def stage_breakdown(run: Run, by: str | Sequence[str] = ("task_class", "stage")) -> pd.DataFrame:
+    """Means over the stages that ended, by `stage`, `node` or any columns of the tasks table.
+
+    `wait_s` lasts from when a stage was ready until it began to compute, so it includes its
+    inputs' way. `reruns` counts the computations after the first.
+    """
+    keys = [by] if isinstance(by, str) else list(by)
+    stages = run.read("stages", _OWN).dropna(subset="node")
+    stages = stages.merge(measured(run, ["task", *(key for key in keys if key not in _OWN)]))
+    stages["waited_s"] = stages["start_s"] - stages["ready_s"]
+    stages["computed_s"] = stages["finish_s"] - stages["start_s"]
+    stages["reruns"] = stages["runs"] - 1
+    return stages.groupby(keys, observed=True, dropna=False).agg(
+        stages=("reruns", "size"),
+        wait_s=("waited_s", "mean"),
+        compute_s=("computed_s", "mean"),
+        critical_ratio=("critical", "mean"),
+        reruns=("reruns", "sum"),
+    )
+
+
+def stages_of(run: Run, tasks: list[int]) -> pd.DataFrame:
+    """Those tasks' rows of the stages table. Empty for a run that has none."""
+    return run.read("stages", task=tasks) if run.has("stages") else pd.DataFrame(columns=_OWN)
+
+
+def stage_counts(run: Run, tasks: pd.Series) -> pd.Series:
+    """How many stages each of those tasks has. A plain task counts as one."""
+    if not run.has("stages"):
+        return pd.Series(1, tasks.index)
+    counts = run.read("stages", ["task"], task=tasks.tolist())["task"].value_counts()
+    return tasks.map(counts).fillna(1).astype(int)
+
+
+def critical_path(stages: pd.DataFrame) -> pd.DataFrame:
+    """Each task's critical stages, in the order in which they ran."""
+    return stages[stages["critical"].astype(bool)].sort_values(["task", "start_s", "finish_s"])
