@@ -192,6 +192,12 @@ def test_a_later_task_fills_a_gap_in_an_earlier_plan():
     assert schedule == about({"x": ("P1", 1, 1.5), "y": ("P2", 2.5, 3), "z": ("P1", 4, 5)})
 
 
+def test_a_stage_from_a_log_has_no_core_before_its_own_arrival(tmp_path):
+    log = "task,arrival_s,cycles,depends_on\nx,0,1e9,\ny,5,1e9,x\nother,0.5,2e9,\n"
+    tasks = desim.simulate(replaying(tmp_path, log, devices__cpu="0 Hz"), "heft").tasks
+    assert sorted(tasks.finish_s) == exactly([3, 6])
+
+
 def test_no_core_is_kept_for_a_task_that_its_deadline_will_drop(tmp_path):
     log = log_of((0, 50, 2), (0.5, 1, 99))
     scenario = replaying(tmp_path, log, devices__cpu="0 Hz", tasks__drop_late=True)
@@ -255,7 +261,7 @@ def test_it_plans_again_after_a_failure():
 
 def test_what_is_lost_leaves_the_calendar(tmp_path):
     log = log_of((0, 100, 999), (3, 1, 999))
-    changes = {"devices__cpu": "0 Hz", "tasks__on_failure": "drop", "outages": [outage("a", 1, 1)]}
+    changes = {"devices__cpu": "0 Hz", "tasks__on_failure": "drop", "outages": [("a", 1, 1)]}
     assert finishes_s(replaying(tmp_path, log, **changes))[1] == exactly(4)
 
 
@@ -282,9 +288,9 @@ def test_a_queue_does_not_wait_out_its_plan_when_the_cpu_speeds_up(tmp_path):
 
 
 def test_work_that_falls_back_counts_on_its_device(tmp_path):
-    # At 1 s the first task starts again on the device, for 20 s. Without it, that would be the best.
+    # At 1 s the first task starts again on the device, which the second would otherwise choose.
     log = "arrival_s,cycles,size_bits,deadline_s\n0,1e10,0,99\n3,1e8,8e7,99\n"
-    scenario = replaying(tmp_path, log, devices__cpu="0.5 GHz", outages=[outage("a", 1, 1)])
+    scenario = replaying(tmp_path, log, devices__cpu="0.5 GHz", outages=[("a", 1, 1)])
     assert finishes_s(scenario) == exactly([21, 4.1])
 
 
@@ -292,7 +298,9 @@ def test_work_that_falls_back_counts_on_its_device(tmp_path):
 def test_it_runs_the_bundled_scenarios(name):
     scheduler = Heft()
     scheduler.low_queue_to_cloud = True
-    scenario = load(name, time__slots=2 if name == "hall" else 8, time__warmup_slots=0)
+    scenario = load(
+        name, time__slots=2 if name == "hall" else 8, time__warmup_slots=0, failures=None
+    )
     run = desim.simulate(scenario, scheduler)
     assert (run.tasks.outcome == "completed").mean() > 0.8
     assert vars(pickle.loads(pickle.dumps(scheduler))) == {

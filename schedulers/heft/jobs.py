@@ -89,7 +89,7 @@ class _Reader:
             else:
                 job = jobs[name] = self._offered(owner, name, facts["row"])
                 job.device_bits = -1.0 if facts["device_bits"] is None else facts["device_bits"]
-            job.release_s = facts.get("release_s", 0.0)
+            job.release_s = facts["release_s"]
         for name, edges in graph.adjacency():
             earlier = jobs[name]
             for after, edge in edges.items():

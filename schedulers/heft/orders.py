@@ -7,7 +7,6 @@ from desim import DEFER, Placement, SystemView
 from .jobs import NO_ROW, Job, Owner
 
 _REVIEWS: Final = 4  # in the time that a task is planned to take
-_MARGIN: Final = 2.0  # a deferred job's inputs get so many times their planned time to travel
 
 
 @final
@@ -52,8 +51,11 @@ class Orders:
         able: set[Job] = set()
         for job in reversed(offered):
             review_s = job.owner.diary.review_s
+            # All inputs that have waited for a review set out together, and hinder each other.
+            margin_s = (review_s - self._system.now_s) / 4 + job.fetch_s if job.fetch_s else 0.0
+            leaves_s = job.start_s - job.fetch_s - margin_s
             # A task that is still deferred at its deadline is dropped.
-            in_time = review_s < min(job.start_s - _MARGIN * job.fetch_s, job.owner.due_s)
+            in_time = review_s < min(leaves_s, job.owner.due_s)
             if in_time and all(later in able or later.row == NO_ROW for later in job.later):
                 able.add(job)
         owners = {job.owner for job in held if job in able}

@@ -54,10 +54,13 @@ class Selection:
             if ready_s >= too_late_s or not self._system.allows(self._tasks, job.row, place):
                 continue
             calendar = self._calendars.of(place, job.owner.device)
-            start_s = calendar.first_gap_s(ready_s, length_s, too_late_s)
-            if start_s + calendar.behind_s >= too_late_s:
+            # A CPU that has fallen behind does all that is in its calendar so much later.
+            behind_s = calendar.behind_s
+            ready_s = max(ready_s - behind_s, self._now_s)
+            start_s = calendar.first_gap_s(ready_s, length_s, too_late_s - behind_s)
+            if start_s >= too_late_s - behind_s:
                 continue
-            end_s = start_s + calendar.behind_s + length_s
+            end_s = start_s + behind_s + length_s
             return_s = 0.0 if job.later else self._network.return_s(job.row, place)
             if end_s + return_s < best_s - ROUNDING_S:
                 best_s, best_length_s, best_ready_s = end_s + return_s, length_s, ready_s
