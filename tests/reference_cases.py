@@ -5,6 +5,7 @@ from random import Random
 import networkx as nx
 from reference.case import CLOUD, DEFER, ON_DEVICE, REJECT, Command, Decision, link
 from reference_inputs import places_of
+from reference_pipelines import add_stages
 from reference_plants import of_kind, random_plant
 
 import desim
@@ -12,13 +13,27 @@ import desim
 ALLOCATORS = ["equal", "kkt", "priority", "fifo", "edf"]
 
 
-def random_case(seed):
+def random_case(seed, extras=()):
+    """`extras` may name "stages", "backups", "starts" and "migration"."""
     rng = Random(seed)
     fixed_rate = rng.random() < 0.3
     graph = random_plant(rng, fixed_rate)
-    scenario = desim.Scenario.from_dict(random_scenario(rng, graph, fixed_rate))
-    decide = random_decisions(rng, scenario, graph)
-    return scenario, graph, decide, random_commands(rng, scenario, graph)
+    settings = random_scenario(rng, graph, fixed_rate)
+    if "stages" in extras:
+        add_stages(rng, settings, graph)
+    if "backups" in extras:
+        # Copies cross a cable side by side, so a load's interruption would tie with a hop's end.
+        settings["interruptions"]["sensitivity"] = 0
+    if {"stages", "migration"} & set(extras):
+        # The model leaves open whether a task under way may start new transfers over what drains.
+        settings["outages"] = [outage | {"drain": False} for outage in settings["outages"]]
+    scenario = desim.Scenario.from_dict(settings)
+    decide = random_decisions(rng, scenario, graph, extras)
+    commands = random_commands(rng, scenario, graph)
+    plans_ahead = rng.random() < 0.5
+    if "migration" in extras:
+        commands += random_migrations(rng, scenario, graph)
+    return scenario, graph, decide, sorted(commands, key=lambda c: c.time_s), plans_ahead
 
 
 def random_scenario(rng, graph, fixed_rate):
@@ -166,24 +181,31 @@ def random_outages(rng, graph, cloud, end_s):
     return outages
 
 
-def random_decisions(rng, scenario, graph):
+def random_decisions(rng, scenario, graph, extras):
     """A pure function of a task and of how often it has been offered. It is blind to outages."""
     seed, servers, classes = rng.random(), of_kind(graph, "server"), scenario.task_classes()
     busy = rng.sample(servers, rng.randint(1, len(servers)))
 
-    def decide(number, offers, device, task_class):
-        rng = Random(f"{seed} {number} {offers}")
-        places = places_of(classes[task_class], scenario, graph, device)
+    def decide(number, stage, offers, device, task_class):
+        rng = Random(f"{seed} {number} {stage} {offers}")
+        places = places_of(classes[task_class], stage, scenario, graph, device)
         places = {place for place in places if place == CLOUD or graph.nodes[place]["cpu_hz"]}
         hosts = [name for name in busy if name in places] or ["s0"]
-        weights = [14, 2 * (device in places), 3, 0.5, 2 * (CLOUD in places)]
+        weights = [14, 2 * (device in places), 3, 0.1 if stage else 0.5, 2 * (CLOUD in places)]
         [place] = rng.choices([rng.choice(hosts), ON_DEVICE, DEFER, REJECT, CLOUD], weights)
         if place == DEFER:
             return Decision(DEFER, pause_s=rng.choice([0, rng.uniform(0, 1)]))
-        if place in servers and scenario.tasks.splittable:
+        decision = Decision(place)
+        if "starts" in extras and rng.random() < 0.3:
+            decision.start_after_s = rng.uniform(0, 0.6)
+        if "backups" in extras and rng.random() < 0.5:
+            backup = rng.choice(sorted(places))
+            decision.backup = ON_DEVICE if backup == device else backup
+        elif place in servers and classes[task_class].splittable:
             on_device, in_cloud = (rng.choice([0, rng.uniform(0.05, 0.45)]) for _ in range(2))
-            return Decision(place, on_device * (device in places), in_cloud * (CLOUD in places))
-        return Decision(place)
+            decision.on_device = on_device * (device in places)
+            decision.in_cloud = in_cloud * (CLOUD in places)
+        return decision
 
     return decide
 
@@ -203,4 +225,17 @@ def random_commands(rng, scenario, graph):
         commands.append(Command(rng.uniform(0, end_s), "set_cpu", rng.choice(cpus), hz))
         if links:
             commands.append(Command(rng.uniform(0, end_s), "set_rate", rng.choice(links), bps))
-    return sorted((c for c in commands if c.time_s < end_s), key=lambda command: command.time_s)
+    return [command for command in commands if command.time_s < end_s]
+
+
+def random_migrations(rng, scenario, graph):
+    """Many, since most find their task on no CPU. A target is one that run_on always allows."""
+    end_s = scenario.time.slots * scenario.time.slot
+    hosts = [name for name in of_kind(graph, "server") if graph.nodes[name]["cpu_hz"]]
+    hosts += [CLOUD] * bool(scenario.cloud)
+    if any(own.run_on for own in scenario.classes.values()):
+        hosts = ["s0"]
+    return [
+        Command(rng.uniform(0, end_s), "migrate", rng.choice(hosts), rng.randrange(12))
+        for _ in range(60)
+    ]

@@ -4,6 +4,7 @@ Only random draws come from desim: tasks, gains, outages and each slot's U. Hard
 the graph that desim is given, so that the way in which desim reads it is checked too.
 """
 
+from dataclasses import replace
 from functools import cache
 from math import inf
 
@@ -20,11 +21,11 @@ from desim.world.streams import Streams
 from desim.world.workload import create_workload
 
 
-def case_of(scenario, graph, decide, commands, rank):
+def case_of(scenario, graph, decide, commands, plans_ahead, rank):
     built = Plant(scenario, scenario.seed, graph)
     return plain.Case(
         plant=plant_of(scenario, graph),
-        rules=rules_of(scenario, graph),
+        rules=rules_of(scenario, graph, plans_ahead),
         requests=list(requests_of(scenario, graph, built)),
         rank=rank,
         decide=decide,
@@ -65,7 +66,7 @@ def server_of(scenario, node):
         node["cpu_hz"],
         node.get("cpu_per_task_hz", inf),
         (kind and kind.allocator) or scenario.servers.allocator or scenario.sharing.allocator,
-        {n: speedup.get(n, 1) if isinstance(speedup, dict) else speedup for n in scenario.classes},
+        speedup if isinstance(speedup, dict) else dict.fromkeys(scenario.classes, speedup),
         kind.power_curve if kind else [node["idle_power_w"], node["busy_power_w"]],
     )
 
@@ -96,13 +97,14 @@ def device_of(scenario, graph, name):
     )
 
 
-def rules_of(scenario, graph):
+def rules_of(scenario, graph, plans_ahead):
     return plain.Rules(
         slot_s=scenario.time.slot,
         slots=scenario.time.slots,
         warmup_slots=scenario.time.warmup_slots,
         carry_over=scenario.time.carry_over,
         per_slot=scenario.time.decide == "per_slot",
+        plans_ahead=plans_ahead,
         reserved=scenario.sharing.mode == "reserved",
         allocator=scenario.sharing.allocator,
         max_active=scenario.priorities and scenario.priorities.max_active,
@@ -114,7 +116,7 @@ def rules_of(scenario, graph):
         max_rate_bps=scenario.radio.max_rate or inf,
         detection_s=scenario.failures.detection or 0.0,
         drop_late=scenario.tasks.drop_late,
-        cost_is_delay=not scenario.tasks.splittable,
+        cost_is_delay=not any(own.splittable for own in scenario.task_classes().values()),
         sensitivity=scenario.interruptions.sensitivity,
         load=scenario.interruptions.load,
         duration_slots=scenario.interruptions.duration_slots,
@@ -127,18 +129,29 @@ def mean_size_bits(scenario, graph):
         groups = [graph.nodes[name]["group"] for name in of_kind(graph, "device")]
         senders = groups.count(own.group) if own.group else len(groups)
         rate, per_slot = own.arrivals.rate, own.arrivals.per_device
+        senders *= own.arrivals.probability or 1
         rates.append(senders * (rate.mean if rate else per_slot.mean / scenario.time.slot))
-        sizes.append(own.size.mean)
+        sizes.append(np.mean(transfer_sizes(own)))
     return float(np.average(sizes, weights=rates))
 
 
-def places_of(settings, scenario, graph, device):
+def transfer_sizes(settings):
+    """The mean bits of each transfer that brings a task of that class its data."""
+    sizes = []
+    for stage in (settings.stages or {}).values():
+        edges = [size or settings.stages[name].output for name, size in stage.inputs.items()]
+        sizes += [size.mean if size else 0.0 for size in edges] or [settings.size.mean]
+    return sizes or [settings.size.mean]
+
+
+def places_of(settings, stage, scenario, graph, device):
     """The nodes that run_on allows, whether or not they can compute."""
     words = {
         name: {name, "edge", graph.nodes[name].get("type")} for name in of_kind(graph, "server")
     }
     words |= {device: {"device"}} | ({plain.CLOUD: {"cloud"}} if scenario.cloud else {})
-    return {name for name in words if not settings.run_on or words[name] & set(settings.run_on)}
+    run_on = (stage and settings.stages[stage].run_on) or settings.run_on
+    return {name for name in words if not run_on or words[name] & set(run_on)}
 
 
 def requests_of(scenario, graph, built):
@@ -155,7 +168,7 @@ def requests_of(scenario, graph, built):
         for values in zip(*(column.tolist() for column in block.values()), strict=True):
             row = dict(zip(block, values, strict=True))
             device, (name, settings) = devices[row["device"]], classes[row["task_class"]]
-            yield plain.Request(
+            request = plain.Request(
                 slot=row["slot"],
                 after_s=row["arrival_s"] - row["slot"] * time.slot,
                 device=device,
@@ -163,12 +176,34 @@ def requests_of(scenario, graph, built):
                 size_bits=row["size_bits"],
                 cycles=row["cycles"],
                 deadline_s=row["deadline_s"],
-                places=places_of(settings, scenario, graph, device),
+                places=places_of(settings, None, scenario, graph, device),
                 result_to=(settings.result_to or device) if settings.returns else None,
                 result_bits=row.get("result_bits", 0.0),
                 on_failure=settings.on_failure,
                 gains={settings.result_to: row.get("sink_fade"), device: row["fade"]},
+                labels=[name],
             )
+            if settings.stages:
+                add_graph(request, row["workflow"], settings, scenario, graph)
+            yield request
+
+
+def add_graph(request, workflow, settings, scenario, graph):
+    names, values = list(settings.stages), workflow.values.tolist()
+    pairs = [(names[a], names[b]) for a, b in workflow.graph.edges]
+    edges = dict(zip(pairs, values[4 * len(names) :], strict=True))
+    stages = {}
+    for name, cycles, result_bits in zip(names, values, values[len(names) :], strict=False):
+        is_last = all(earlier != name for earlier, _ in edges)
+        stages[name] = replace(
+            request,
+            cycles=cycles,
+            places=places_of(settings, name, scenario, graph, request.device),
+            result_to=request.result_to if is_last else None,
+            result_bits=result_bits,
+            labels=[name, request.task_class],
+        )
+    request.stages, request.edges = stages, edges
 
 
 def changes_of(scenario, built):

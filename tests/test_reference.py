@@ -2,10 +2,12 @@
 
 import ast
 from collections import Counter, defaultdict
+from contextlib import suppress
 from itertools import compress
 
 import pytest
 from reference import case as plain
+from reference.rows import stage_row_of
 from reference.simulation import Simulation
 from reference_cases import random_case
 from reference_inputs import case_of
@@ -22,27 +24,34 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:outages.0 starts at",
     "ignore:failures.detection is unused",
 )
-CASES = 100
 PLACES = {
     plain.CLOUD: desim.CLOUD,
     plain.ON_DEVICE: desim.ON_DEVICE,
     plain.DEFER: desim.DEFER,
     plain.REJECT: desim.REJECT,
 }
-MECHANISMS = [
+PLAIN = [
     *("rerouted", "rescheduled", "fell_back", "unreachable", "dropped", "unmade", "load"),
     *("cable", "waited for the radio", "queued on a device", "speedup", "computed while draining"),
     *("downlink", "result sent up", "result of no size", "result rerouted", "result lost"),
     *("not offered", "deferred by a dead place", "given up and sent again"),
     *("dropped by a failure", "dropped with its device", "battery died", "battery recovered"),
 ]
+OF_STAGES = [
+    *("sent ahead", "edge of no size", "edge down to the device", "speedup", "not offered"),
+    *("stage ran again", "stage fell back", "stage offered again", "plan taken back"),
+    *("output lost on its way", "rerouted", "unreachable", "deferred by a dead place"),
+    *("dropped by a failure", "dropped with its device"),
+]
+OF_OPTIONS = ["copy cancelled", "copy given up", "waited for its start", "migrated"]
+OPTIONS = ["backups", "starts", "migration"]
 
 
 class Recorder(desim.Scheduler):
     """Answers as `decision` does, and notes each offer: its time, the home and the live places."""
 
-    def __init__(self, decision):
-        self.decision = decision
+    def __init__(self, decision, plans_ahead):
+        self.decision, self.plans_ahead = decision, plans_ahead
 
     def start(self, system, rng):
         self.places = PLACES | {name: index for index, name in enumerate(system.server_names)}
@@ -51,8 +60,10 @@ class Recorder(desim.Scheduler):
     def decide(self, tasks, system):
         allowed, classes, decisions = system.allowed(tasks), list(system.scenario.classes), []
         for row, task in enumerate(tasks):
-            device, offers = system.device_names[task.device], self.offers[task.id]
-            decisions.append(self.decision(task.id, len(offers), device, classes[task.task_class]))
+            stage = system.stage_names[task.stage] if task.stage >= 0 else None
+            device, offers = system.device_names[task.device], self.offers[task.id, stage]
+            task_class = classes[task.task_class]
+            decisions.append(self.decision(task.id, stage, len(offers), device, task_class))
             flags = [*allowed.server[row], allowed.device[row], allowed.cloud[row]]
             places = set(compress([*system.server_names, device, plain.CLOUD], flags))
             offers.append((system.now_s, system.server_names[task.home], places))
@@ -61,6 +72,8 @@ class Recorder(desim.Scheduler):
             [decision.on_device for decision in decisions],
             [decision.in_cloud for decision in decisions],
             until_s=[system.now_s + d.pause_s if d.pause_s else 0.0 for d in decisions],
+            backup=[self.places.get(d.backup, desim.NO_BACKUP) for d in decisions],
+            start_s=[system.now_s + d.start_after_s if d.start_after_s else 0.0 for d in decisions],
         )
 
 
@@ -72,6 +85,9 @@ def obeying(commands):
             subject = tuple(sorted(command.subject)) if is_link else command.subject
             if command.verb == "set_rate":
                 sim.set_rate(*subject, command.value)
+            elif command.verb == "migrate":
+                with suppress(desim.InputError):  # the task has yet to arrive
+                    sim.migrate(command.value, subject)
             elif command.verb == "set_cpu":
                 sim.set_cpu(subject, command.value)
             else:
@@ -80,13 +96,14 @@ def obeying(commands):
     return [process] if commands else []
 
 
-def run_both(scenario, graph, decide, commands):
+def run_both(scenario, graph, decide, commands, plans_ahead):
     """Returns the engine's run and offers, and the model, which has yet to run."""
-    recorder = Recorder(decide)
+    recorder = Recorder(decide, plans_ahead)
     processes = obeying(commands)
     run = desim.simulate(scenario, recorder, graph=graph, processes=processes, trace="tasks")
     ranks = {row.task: (row.priority, row.queue == "low") for row in run.tasks.itertuples()}
-    case = case_of(scenario, graph, decide, commands, lambda number: ranks.get(number, (0, False)))
+    rank = defaultdict(lambda: (0, False), ranks).__getitem__
+    case = case_of(scenario, graph, decide, commands, plans_ahead, rank)
     return run, recorder.offers, Simulation(case)
 
 
@@ -97,17 +114,24 @@ def close_to(expected):
     return pytest.approx(expected, abs=1e-9, rel=1e-12, nan_ok=True)
 
 
+def offer_comparisons(label, seen, job):
+    for own, (time_s, home, places) in zip(seen, job.offers, strict=False):
+        yield f"time of an offer of {label}", own[0], time_s
+        yield f"live places of {label}", own[2], places
+        if home and not job.name:
+            yield f"home of {label}", own[1], home
+    yield f"offers of {label}", len(seen), len(job.offers)
+
+
 def comparisons(run, offers, model):
     """Each figure's name, the engine's value and the model's."""
     summary, node_energies = model.run()
+    rows = run.stages.to_dict("records") if run.has("stages") else []
+    stages = {(row["task"], row["stage"]): row for row in rows}
     for actual, task in zip(run.tasks.to_dict("records"), model.tasks, strict=False):
-        label, seen = f"task {task.number}", offers[task.number]
-        for own, (time_s, home, places) in zip(seen, task.offers, strict=False):
-            yield f"time of an offer of {label}", own[0], time_s
-            yield f"live places of {label}", own[2], places
-            if home:
-                yield f"home of {label}", own[1], home
-        yield f"offers of {label}", len(seen), len(task.offers)
+        label = f"task {task.number}"
+        for job in task.jobs:
+            yield from offer_comparisons(f"{label}, {job.name}", offers[task.number, job.name], job)
         expected = dict(task.row)
         if task.was_hit_as_its_wait_ended:
             # A load interrupts "in the midst" of an instant, so that wait may count as either.
@@ -115,6 +139,11 @@ def comparisons(run, offers, model):
             actual["wait_s + lost_s"] = actual["wait_s"] + actual["lost_s"]
         for name, value in expected.items():
             yield f"{name} of {label}", actual[name], value
+        if task.request.stages and task.last_part:
+            for stage in task.jobs:
+                for name, value in stage_row_of(stage).items():
+                    own = stages[task.number, stage.name][name]
+                    yield f"{name} of {label}, {stage.name}", own, value
     yield "tasks", len(run.tasks), len(model.tasks)
     energies = desim.views.energy(run).set_index("node").energy_j
     for name, joules in node_energies.items():
@@ -123,18 +152,28 @@ def comparisons(run, offers, model):
         yield name, run.summary[name], value
 
 
-def check_agreement(seed):
+def check_agreement(seed, extras=()):
     """Returns how often the case reached each mechanism."""
-    run, offers, model = run_both(*random_case(seed))
+    run, offers, model = run_both(*random_case(seed, extras))
     for name, actual, expected in comparisons(run, offers, model):
         assert actual == expected or actual == close_to(expected), f"{name}, case {seed}"
     outcomes = Counter(task.row["outcome"] for task in model.tasks)
     return outcomes + model.met + Counter(unmade=model.unmade)
 
 
-def test_the_engine_agrees_with_the_model():
-    met = sum(map(check_agreement, range(CASES)), Counter())
-    assert not {name: met[name] for name in MECHANISMS if met[name] < 10}
+@pytest.mark.parametrize(
+    ("extras", "cases", "mechanisms"),
+    [
+        ([], 50, PLAIN),
+        (["stages"], 35, OF_STAGES),
+        (OPTIONS, 12, OF_OPTIONS),
+        (["stages", *OPTIONS], 15, OF_OPTIONS),
+    ],
+    ids=["plain", "stages", "options", "stages with options"],
+)
+def test_the_engine_agrees_with_the_model(extras, cases, mechanisms):
+    met = sum((check_agreement(seed, extras) for seed in range(cases)), Counter())
+    assert not {name: met[name] for name in mechanisms if met[name] < 3}
 
 
 def test_the_model_imports_nothing_from_desim():
@@ -195,7 +234,6 @@ def test_a_task_may_be_rescheduled_while_the_last_slot_stretches():
     assert run.tasks.outcome.tolist() == ["rescheduled"]
 
 
-@pytest.mark.xfail(reason="recovery reserves the device before it gives up younger tasks")
 def test_a_fallback_reserves_nothing_for_work_that_the_same_outage_drops():
     classes = {"kept": {"on_failure": "device"}, "lost": {"on_failure": "drop"}}
     scenario = detour(

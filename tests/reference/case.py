@@ -1,7 +1,8 @@
 """What the model is given: plain data in SI units, with nodes by name."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import networkx as nx
 
@@ -17,8 +18,11 @@ class Server:
     cpu_hz: float
     cpu_per_task_hz: float
     allocator: str
-    speedups: dict[str, float]  # by class
+    speedups: dict[str, float]  # by the name of a class or a stage
     power_curve_w: list[float]  # at even steps from idle to busy
+
+    def speedup(self, labels):
+        return next((self.speedups[label] for label in labels if label in self.speedups), 1)
 
 
 @dataclass
@@ -74,6 +78,7 @@ class Rules:
     warmup_slots: int
     carry_over: bool
     per_slot: bool
+    plans_ahead: bool
     reserved: bool
     allocator: str
     max_active: int | None
@@ -107,6 +112,9 @@ class Request:
     result_bits: float
     on_failure: str | None
     gains: dict[str, float]  # of its device, and of the one that its result goes to
+    labels: list[str]  # the names by which a speedup may know it, the closest first
+    stages: dict[str, "Request"] = field(default_factory=dict)
+    edges: dict[tuple[str, str], float] = field(default_factory=dict)  # with their bits
 
 
 @dataclass
@@ -115,6 +123,16 @@ class Decision:
     on_device: float = 0.0
     in_cloud: float = 0.0
     pause_s: float = 0.0  # how long a deferred task is not to be offered
+    backup: str | None = None
+    start_after_s: float = 0.0
+
+    def fractions(self, device):
+        fractions = Counter({device: self.on_device})
+        fractions[device if self.place == ON_DEVICE else self.place] += (
+            1 - self.on_device - self.in_cloud
+        )
+        fractions[CLOUD] += self.in_cloud
+        return {place: fraction for place, fraction in fractions.items() if fraction}
 
 
 @dataclass
@@ -130,7 +148,7 @@ class Command:
     time_s: float
     verb: str
     subject: str | frozenset
-    value: float | None = None
+    value: float | None = None  # a speed, or the number of the task that migrates
 
 
 @dataclass
@@ -139,7 +157,7 @@ class Case:
     rules: Rules
     requests: list[Request]
     rank: Callable[[int], tuple[float, bool]]  # a task's priority, and if it is in the low queue
-    decide: Callable[[int, int, str, str], Decision]  # of number, earlier offers, device and class
+    decide: Callable[..., Decision]  # of number, stage, earlier offers, device and class
     changes: Iterator[Change]  # the starts and ends of outages that go by the clock
     commands: list[Command]
     draws: Callable[[int], dict[str, float]]  # each server's U in a slot

@@ -26,6 +26,7 @@ class Outages:
         if network.is_up(subject):
             self.spells[subject].append([self.clock.now_s, math.inf])
         (network.drains if drains else network.failures)[subject] += 1
+        self.simulation.routes.forget()
         if not drains and network.failures[subject] == 1:
             for task in sorted(self.simulation.unfinished(), key=lambda task: task.placed_s):
                 task.meet_outage()
@@ -33,6 +34,7 @@ class Outages:
 
     def end(self, subject, drains=False):
         (self.network.drains if drains else self.network.failures)[subject] -= 1
+        self.simulation.routes.forget()
         if self.network.is_up(subject):
             self.spells[subject][-1][1] = self.clock.now_s
             self.simulation.energy.update(subject)
@@ -54,12 +56,17 @@ class Outages:
             elif command.verb == "bring_up" and subject in self.commanded_down:
                 self.commanded_down.remove(subject)
                 self.end(subject)
+            elif command.verb == "migrate":
+                for task in self.simulation.unfinished():
+                    if task.number == command.value:
+                        task.migrate(subject)
             elif command.verb == "set_cpu":
                 self.network.cpus[subject].resize(command.value)
             elif command.verb == "set_rate":
                 a, b = subject
                 self.network.links[a, b].resize(command.value)
                 self.network.links[b, a].resize(command.value)
+                self.simulation.routes.forget()
 
     def start_slot(self, slot):
         for server, return_slot in list(self.returns_in_slot.items()):

@@ -1,68 +1,74 @@
-"""The way of one part of a task: its input, its computation and its result."""
+"""The way of one part of a task, or of its backup: its input, its computation and its result."""
 
 from contextlib import suppress
 
 import simpy
 
 from .clock import Phase
+from .timesheet import Timesheet
 from .transfer import Transfer
-
-STAGES = ["wait_s", "uplink_s", "wired_s", "compute_s", "return_s", "lost_s"]
 
 
 class Part:
-    def __init__(self, task, route, fraction, uplink):
+    def __init__(self, task, request, place, fraction, not_before_s):
         self.task, self.clock, self.network = task, task.clock, task.network
-        self.request, self.fraction = task.request, fraction
-        self.spent = dict.fromkeys(STAGES, 0.0)
-        self.booked_s = self.clock.now_s
-        self.spent["lost_s"] = task.lost_s
-        self.spent["wait_s"] = self.clock.now_s - task.arrival_s - task.lost_s
-        self.transfer = self.wait_ended_s = None
-        self.place_on(route[-1])
-        if self.place != task.device:
-            bits = self.request.size_bits * fraction
-            self.stage, self.transfer = "send", Transfer(self, route, bits, False, uplink)
+        self.request, self.fraction, self.not_before_s = request, fraction, not_before_s
+        self.input_bits = request.size_bits * fraction
+        self.sheet = Timesheet(self.clock, task.arrival_s + task.lost_s, lost_s=task.lost_s)
+        self.sheet.book("wait_s")
+        self.transfer = None
+        self.placed_s = self.clock.now_s
+        self.place_on(place, request.cycles * fraction)
         self.process = self.clock.process(self.live())
 
-    def place_on(self, place):
-        server = self.network.plant.servers.get(place)
-        speedup = server.speedups[self.request.task_class] if server else 1
-        self.task.met["speedup"] += speedup != 1
-        cycles = self.request.cycles * self.fraction / speedup
-        self.place, self.stage = place, "compute"
-        self.computation = self.network.cpus[place].place(self.task, cycles)
+    def speedup(self):
+        server = self.network.plant.servers.get(self.place)
+        return server.speedup(self.request.labels) if server else 1
+
+    def place_on(self, place, cycles):
+        self.place, self.step = place, "compute"
+        self.task.met["speedup"] += self.speedup() != 1
+        self.computation = self.network.cpus[place].place(self.task, cycles / self.speedup())
         self.task.claims.append(self.computation)
 
-    def book(self, stage):
-        if stage == "wait_s" and self.clock.now_s > self.booked_s:
-            self.wait_ended_s = self.clock.now_s
-        self.spent[stage] += self.clock.now_s - self.booked_s
-        self.booked_s = self.clock.now_s
+    def fetch(self, route, uplink=None):
+        self.step, self.transfer = "send", Transfer(self, route, self.input_bits, False, uplink)
 
     def live(self):
-        steps = {"send": self.send, "compute": self.compute, "return": self.deliver}
-        while self.stage != "ended":
-            # An outage interrupts a step, having already set what comes next.
+        while self.step != "ended":
+            # A step is a method. An outage interrupts it, having already set what comes next.
             with suppress(simpy.Interrupt):
-                yield from steps[self.stage]()
+                yield from getattr(self, self.step)()
 
     def send(self):
         yield from self.transfer.travel()
-        self.stage, self.transfer = "compute", None
+        self.step, self.transfer = "compute", None
 
     def compute(self):
+        if self.clock.now_s < self.not_before_s:
+            self.task.met["waited for its start"] += 1
+            yield self.clock.at(self.not_before_s, Phase.HOP)
+            self.sheet.book("wait_s")
         self.computation.resource.arrive(self.computation)
         yield self.computation.started
         self.task.met["queued on a device"] += (
-            self.place == self.task.device and self.clock.now_s > self.booked_s
+            self.place == self.task.device and self.clock.now_s > self.sheet.booked_s
         )
-        self.book("wait_s")
+        self.sheet.book("wait_s")
+        self.begin_computing()
         yield self.computation.done
-        self.book("compute_s")
-        self.stage = "return" if self.request.result_to else "ended"
+        self.sheet.book("compute_s")
         self.task.met["computed while draining"] += not self.network.is_up(self.place)
-        if bits := self.request.result_bits * self.fraction:
+        self.end_computing()
+
+    def begin_computing(self):
+        pass
+
+    def end_computing(self):
+        self.step = "deliver"
+        if not self.request.result_to:
+            self.finish()
+        elif bits := self.request.result_bits * self.fraction:
             if route := self.task.routes.under_way(self.place, self.request.result_to):
                 self.transfer = Transfer(self, route, bits, True)
                 self.task.met["result sent up"] += self.place == self.task.device != route[-1]
@@ -75,32 +81,55 @@ class Part:
         elif latency_s := self.task.routes.latency_s(self.place, self.request.result_to):
             self.task.met["result of no size"] += 1
             yield self.clock.at(self.clock.now_s + latency_s, Phase.HOP)
-        self.book("return_s")
-        self.stage, self.transfer = "ended", None
+        self.sheet.book("return_s")
+        self.finish()
+
+    def finish(self):
+        self.step, self.transfer = "ended", None
+        self.task.meet_end_of(self)
+
+    def transfers(self):
+        return [self.transfer] if self.transfer else []
+
+    def is_computed(self):
+        return self.step in ("deliver", "ended")
 
     def is_on_device(self):
-        if self.transfer:
-            return self.transfer.is_on_device()
-        return self.stage == "compute" and self.place == self.task.device
+        if any(transfer.is_on_device() for transfer in self.transfers()):
+            return True
+        return not self.is_computed() and self.place == self.task.device
 
     def can_go_on(self):
-        if self.stage in ("send", "compute") and not self.network.works(self.place):
+        if not (self.is_computed() or self.network.works(self.place)):
             return False
-        return not self.transfer or self.transfer.can_go_on()
+        return all(transfer.can_go_on() for transfer in self.transfers())
 
     def lost_s(self):
         """All its time so far, except the waits that had ended."""
-        return self.clock.now_s - self.task.arrival_s - self.spent["wait_s"]
+        return self.clock.now_s - self.task.arrival_s - self.sheet.spent["wait_s"]
 
     def fall_back(self):
         self.abandon()
-        kept = {"wait_s": self.spent["wait_s"], "lost_s": self.lost_s()}
-        self.spent, self.booked_s = dict.fromkeys(STAGES, 0.0) | kept, self.clock.now_s
-        self.place_on(self.task.device)
+        kept = {"wait_s": self.sheet.spent["wait_s"], "lost_s": self.lost_s()}
+        self.sheet, self.not_before_s = Timesheet(self.clock, self.clock.now_s, **kept), 0.0
+        self.place_on(self.task.device, self.request.cycles * self.fraction)
+
+    def is_on_cpu(self):
+        return self.step == "compute" and self.computation.ticket is not None
+
+    def migrate(self, target):
+        route = self.task.routes.live(self.place, target)
+        if not route or target == self.place:
+            return False
+        self.sheet.book("compute_s" if self.computation.running else "wait_s")
+        self.abandon()
+        self.place_on(target, self.computation.left * self.speedup())
+        self.fetch(route)
+        return True
 
     def abandon(self):
         if self.transfer:
             self.transfer.plan([])
-        self.stage, self.transfer = "ended", None
+        self.step, self.transfer = "ended", None
         self.computation.resource.remove(self.computation)
         self.clock.interrupt(self.process)

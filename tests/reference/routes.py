@@ -1,4 +1,4 @@
-"""Routes, each searched for afresh. One is a list of nodes with both its ends, or None."""
+"""Routes, found afresh after any change. One is a list of nodes with both its ends, or None."""
 
 import networkx as nx
 
@@ -14,9 +14,15 @@ class Routes:
         self.graph = nx.Graph(plant.wires)
         self.last_links = {link(name, device.gateway) for name, device in plant.devices.items()}
         self.graph.add_edges_from(map(tuple, self.last_links))
+        self.known = {}
+
+    def forget(self):
+        self.known = {}
 
     def live(self, start, target):
-        return self.search(start, target, self.is_open)
+        if (start, target) not in self.known:
+            self.known[start, target] = self.search(start, target, self.is_open)
+        return self.known[start, target]
 
     def is_open(self, subject):
         # A device that drains only stops making tasks.
@@ -31,6 +37,8 @@ class Routes:
             # There is never a way round a device's cable.
             return works(subject) if subject in self.last_links else self.is_open(subject)
 
+        if not any(self.network.drains.values()):
+            return self.live(start, target)
         return self.search(start, target, is_preferred) or self.search(start, target, works)
 
     def latency_s(self, start, target):

@@ -2,7 +2,7 @@
 
 import math
 
-from .part import STAGES
+from .timesheet import PIECES
 
 COUNTS = ["hops", "reroutes", "fallbacks", "reschedules"]
 WORST_FIRST = {
@@ -13,7 +13,8 @@ WORST_FIRST = {
 }
 
 
-def row_of(task, dropped):
+def row_of(task, last_part):
+    """A task that was dropped has no last part."""
     energy_j = sum(claim.energy_j for claim in task.claims)
     row = {count: task.counts[count] for count in COUNTS} | {
         "device": task.device,
@@ -22,14 +23,25 @@ def row_of(task, dropped):
         "result_bits": task.request.result_bits,
         "energy_j": energy_j,
     }
-    if dropped:
-        row |= dict.fromkeys(["finish_s", *STAGES], math.nan)
+    if last_part is None:
+        row |= dict.fromkeys(["finish_s", *PIECES], math.nan)
         return row | {"outcome": "dropped", "cost": cost_of_dropping(task, energy_j)}
-    slowest = max(task.parts, key=lambda part: part.booked_s)
     delay_s = task.end_s - task.arrival_s
     outcomes = [outcome for count, outcome in WORST_FIRST.items() if task.counts[count]]
-    row |= {"finish_s": task.end_s, "outcome": [*outcomes, "completed"][0]} | slowest.spent
+    row |= {"finish_s": task.end_s, "outcome": [*outcomes, "completed"][0]} | last_part.sheet.spent
     return row | {"cost": cost(task, delay_s > task.request.deadline_s, delay_s, energy_j)}
+
+
+def stage_row_of(stage):
+    copy = stage.winner
+    return {
+        "node": copy.place,
+        "ready_s": stage.ready_s,
+        "start_s": copy.start_s,
+        "finish_s": copy.finish_s,
+        "runs": stage.runs,
+        "critical": stage in stage.task.critical_path(),
+    }
 
 
 def cost_of_dropping(task, energy_j):

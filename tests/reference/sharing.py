@@ -92,7 +92,8 @@ class Resource:
                 self.remove(claim)
                 claim.done.succeed()
 
-        self.clock.call_at(self.updated_s + claim.left / claim.share, self.phase, end)
+        left_s = claim.left / claim.share if claim.work else 0.0
+        self.clock.call_at(self.updated_s + left_s, self.phase, end)
 
     def places(self):
         places = self.max_active or math.inf
@@ -121,15 +122,20 @@ class Resource:
 
     def divide(self, claims):
         """Shares in proportion to weight. The heaviest go first, and pass on what a cap frees."""
-        claims, left = sorted(claims, key=self.weight, reverse=True), self.capacity
+        claims = sorted(filter(self.weight, claims), key=self.weight, reverse=True)
+        left = self.capacity
         # If the heaviest that may run together fit, so do any others.
         together = claims[: self.max_active]
         for index, claim in enumerate(together):
-            fraction = self.weight(claim) / sum(map(self.weight, together[index:]))
-            claim.share = min(self.cap, left * fraction)
-            left -= claim.share
-        for claim in claims[len(together) :]:
-            claim.share = together[-1].share * self.weight(claim) / self.weight(together[-1])
+            level = min(
+                self.cap / self.weight(claim), left / sum(map(self.weight, together[index:]))
+            )
+            if level < self.cap / self.weight(claim):
+                break
+            left -= self.cap
+        # One level for all, so that rounding breaks no tie between equal claims.
+        for claim in claims:
+            claim.share = min(self.cap, level * self.weight(claim))
 
 
 class Unshared(Resource):

@@ -7,8 +7,9 @@ from .clock import Clock, Phase
 from .energy import Energy
 from .network import Network
 from .outages import Outages
+from .pipeline import Pipeline
+from .plain_task import PlainTask
 from .routes import Routes
-from .task import Task
 
 
 class Simulation:
@@ -40,8 +41,7 @@ class Simulation:
         return [task for task in self.tasks if task.row is None]
 
     def placed_work(self):
-        parts = [part for task in self.unfinished() for part in task.parts]
-        return [part.process for part in parts if part.process.is_alive]
+        return [event for task in self.unfinished() for event in task.placed_work()]
 
     def run_slots(self):
         rules, clock = self.case.rules, self.clock
@@ -53,7 +53,7 @@ class Simulation:
             self.start_slot()
             yield clock.at(clock.now_s + rules.slot_s, Phase.SLOT)
             while not rules.carry_over and self.placed_work():
-                yield clock.all_of(self.placed_work())
+                yield clock.any_of(self.placed_work())
                 yield clock.reach(Phase.SLOT)
             self.slot += 1
 
@@ -69,12 +69,13 @@ class Simulation:
         if not self.network.is_up(request.device):
             self.unmade += request.slot >= self.case.rules.warmup_slots
             return
-        self.tasks.append(Task(self, request, len(self.tasks)))
+        kind = Pipeline if request.stages else PlainTask
+        self.tasks.append(kind(self, request, len(self.tasks)))
         if not self.case.rules.per_slot:
             self.call_for_decision()
 
     def meet_comeback(self):
-        if any(task.awaits_comeback for task in self.unfinished()):
+        if any(job.awaits_comeback for task in self.unfinished() for job in task.jobs):
             self.call_for_decision()
 
     def call_for_decision(self):
@@ -84,11 +85,11 @@ class Simulation:
 
     def offer(self):
         self.will_decide = False
-        for task in self.tasks:
-            if task.offer and self.is_due(task):
+        for task in self.unfinished():
+            if self.is_due(task):
                 task.offer.succeed()
 
     def is_due(self, task):
         if self.case.rules.per_slot and task.is_new:
             return self.clock.now_s == self.slot_starts[-1]
-        return task.not_before_s <= self.clock.now_s
+        return any(job.is_due() for job in task.jobs)

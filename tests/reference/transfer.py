@@ -29,10 +29,10 @@ class Transfer:
         for a, b in pairwise(route):
             self.add(Hop(self.task, a, b, self.bits))
 
-    def book(self, stage):
-        # All of a result's time is one stage, which is booked at its end.
+    def book(self, piece):
+        # All of a result's time is one piece, which is booked at its end.
         if not self.is_result:
-            self.part.book(stage)
+            self.part.sheet.book(piece)
 
     def travel(self):
         while self.ahead:
@@ -43,7 +43,7 @@ class Transfer:
                 self.book("wait_s")
             yield hop.process
             self.book("uplink_s" if hop.is_uplink else "wired_s")
-            self.task.counts["hops"] += not (self.is_result or hop.is_uplink)
+            self.task.counts["hops"] += not (self.is_result or hop.is_uplink or hop.is_downlink)
             del self.ahead[0]
             self.holders.append(hop.b)
             if self.needs_route:
