@@ -331,7 +331,7 @@ def test_emptying_batteries_wins_no_ranking():
         | dict.fromkeys(["mean_cost", "mean_delay_s"], (1.0, 1.1, 2.0, 2.1))
     )
     assert desim.summarise(runs).verdict.tolist() == ["drops more tasks", "best"]
-    assert desim.summarise(runs, "mean_cost").verdict.tolist() == ["best", "worse"]
+    assert desim.summarise(runs, "mean_cost").verdict.tolist() == ["drops more tasks", "best"]
     assert desim.summarise(runs, "unmade").verdict.tolist() == ["worse", "best"]
 
 
