@@ -19,6 +19,7 @@ class Job:
         self.not_before_s = 0.0
         self.is_put_off = False  # and so dropped at its deadline
         self.awaits_comeback = False
+        self.has_no_place = False  # and so is not looked at before a comeback
 
     def ask(self):
         """The scheduler's decision, or None if it can't be offered."""
@@ -37,6 +38,7 @@ class Job:
         """Returns the arguments for `start`, if it is to be placed."""
         if decision is None:
             self.met["not offered"] += 1
+            self.has_no_place = True
             self.put_off(until_comeback=True)
         elif decision.place == REJECT:
             self.task.is_given_up = True
@@ -85,7 +87,7 @@ class Job:
         self.clock.call_at(self.not_before_s, Phase.ARRIVAL, wake)
 
     def is_due(self):
-        return not self.parts and self.not_before_s <= self.clock.now_s
+        return not (self.parts or self.has_no_place) and self.not_before_s <= self.clock.now_s
 
     def give_up_copy(self, part):
         """Whether it had a twin, so that nothing more follows."""

@@ -40,7 +40,7 @@ class Pipeline(Task):
             if edge.node and self.row is None:
                 self.met["sent ahead"] += bool(edge.target.parts)
                 edge.target.ship(edge, self.routes.under_way)
-        if all(stage.is_done for stage in self.jobs):
+        if all(stage.is_done for stage in self.jobs if not stage.outputs):
             self.end(copy)
         elif self.row is None and any(edge.target.is_fresh() for edge in wanted):
             self.simulation.call_for_decision()

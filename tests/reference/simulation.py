@@ -75,7 +75,8 @@ class Simulation:
             self.call_for_decision()
 
     def meet_comeback(self):
-        if any(job.awaits_comeback for task in self.unfinished() for job in task.jobs):
+        for job in [job for task in self.unfinished() for job in task.jobs if job.awaits_comeback]:
+            job.has_no_place = False
             self.call_for_decision()
 
     def call_for_decision(self):

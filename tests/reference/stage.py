@@ -35,7 +35,7 @@ class Stage(Job):
     def withdraw_offer(self):
         """It has lost an input, and starts afresh when it is ready again."""
         if self.is_put_off:
-            self.is_put_off = self.awaits_comeback = False
+            self.is_put_off = self.awaits_comeback = self.has_no_place = False
             self.not_before_s = 0.0
 
     def sources(self):
@@ -60,7 +60,9 @@ class Stage(Job):
         if self.is_first():
             return self.task.result_can_leave_device()
         nodes, sink = self.sources() or {self.task.device}, self.request.result_to
-        return not self.request.result_bits or all(self.routes.under_way(n, sink) for n in nodes)
+        return not self.request.result_bits or all(
+            self.routes.under_way(n, sink) for n in nodes - {sink}
+        )
 
     def start(self, shares, start_s, racing):
         self.racing, self.task.placed_s = racing, self.clock.now_s
@@ -105,6 +107,11 @@ class Copy(Part):
     def has(self, edge):
         return edge in self.shipments and not self.shipments[edge].transfer
 
+    def gets(self, edge):
+        return self.has(edge) or (
+            edge in self.shipments and self.shipments[edge].transfer.can_go_on()
+        )
+
     def receive(self, edge):
         # An output leaves its node once it has been delivered. The device keeps its data.
         if edge.source and all(copy.has(edge) for copy in self.stage.parts):
@@ -113,7 +120,8 @@ class Copy(Part):
             self.gathered.succeed()
 
     def gather(self):
-        yield self.gathered
+        if not self.gathered.triggered:  # or later rows of its batch would overtake it
+            yield self.gathered
         # Of inputs that come at once, the one that was made last has held the stage up.
         last = max(self.shipments.values(), key=lambda s: (s.sheet.booked_s, s.made_s))
         self.sheet, self.step = last.sheet, "compute"
@@ -128,9 +136,14 @@ class Copy(Part):
         super().end_computing()
 
     def forget_lost_inputs(self):
-        """Data that is gone is no reason to give the copy up. It waits for it to be made again."""
-        for edge, shipment in list(self.shipments.items()):
-            is_gone = shipment.transfer and not (edge.node or shipment.transfer.can_go_on())
+        """If no copy will get an input, they keep their places and wait for it to be made again."""
+        living = [
+            copy
+            for copy in self.stage.parts
+            if copy.is_computed() or self.network.works(copy.place)
+        ]
+        for edge in list(self.shipments):
+            is_gone = not (edge.node or any(copy.gets(edge) for copy in living))
             if is_gone and self.network.works(self.place):
                 self.task.met["output lost on its way"] += 1
                 self.shipments.pop(edge).abandon()
