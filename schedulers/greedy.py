@@ -21,6 +21,8 @@ class Greedy(Scheduler):
 
     def decide(self: Any, tasks: Tasks, system: SystemView) -> Placement:
         reachable, slot_s = system.reachable_from, float(self._slot_s)
+        if system.stage_names:  # a stage's inputs may cross what drains, from island to island
+            reachable = (tuple(range(len(reachable))),) * len(reachable)
         order: list[int] = [0]
         if len(tasks) > 1:
             order = (-tasks.cycles / tasks.deadline_s).argsort(kind="stable").tolist()

@@ -195,7 +195,10 @@ def test_no_play_breaks_run_on(seed, masked):
 
 @pytest.mark.parametrize("name", ["SoonestDone", "AvoidsFlakyServers"])
 def test_the_example_plugins_run_on_hall(name):
-    scenario = load("hall", time__slots=1, time__warmup_slots=0)
+    anywhere = (
+        {"classes__inspect__stages__infer__run_on": ["edge"]} if name == "SoonestDone" else {}
+    )
+    scenario = load("hall", time__slots=1, time__warmup_slots=0, **anywhere)  # it ignores run_on
     run = desim.simulate(scenario, f"{ROOT}/examples/plugins/schedulers.py:{name}", trace="tasks")
     assert run.tasks.finish_s.notna().all()
 

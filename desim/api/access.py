@@ -5,7 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._plumbing.arrays import Array, Bools, Floats, Ints
-from .placement import CLOUD
+from .placement import CLOUD, ON_DEVICE
 from .plan import Allowed
 from .route_table import RouteTable
 from .system import SystemView
@@ -19,20 +19,24 @@ class Access:
 
     A cable is given as a cell of its device's own, whose hertz are bits a second. A CPU of 0 Hz has
     a stand-in, so that nothing is divided by zero. Where the plant `is_uniform`, all of this is in
-    the system's own arrays, which are much quicker.
+    the system's own arrays, which are much quicker. On the wires, all of a stage's inputs are taken
+    to lie with the largest.
     """
 
     def __init__(self, tasks: Tasks, system: SystemView) -> None:
         self._tasks, self._system = tasks, system
         self._is_uniform = system.is_uniform
-        self.gateway = self.uplink = self.server = tasks.home
+        self.gateway = self.origin = self.uplink = self.server = tasks.home
         self.cpu_hz, self.cpu_per_task_hz = system.cpu_hz, system.cpu_per_task_hz  # by server
         if self._is_uniform:
             return
         self.gateway, self._is_cabled = tasks.gateway, system.is_cabled[tasks.device]
+        self.origin = self.gateway  # the node at which its data gets onto the wires
+        if system.stage_names:
+            self.origin = np.array([_origin(tasks, index, system) for index in range(len(tasks))])
         # A number that tasks share if they share a cell or a cable
         self.uplink = np.where(self._is_cabled, len(system.node_names) + tasks.device, self.gateway)
-        # Its home or, if it can't go there, the nearest server that it can go to
+        # The server nearest to its origin that it can go to, or else its home
         self.server = np.array([self._first_server(index) for index in range(len(tasks))])
         computes, slowest_hz = self.cpu_hz > 0, system.stand_in_hz[tasks.device].min()
         self.cpu_hz = np.where(computes, self.cpu_hz, slowest_hz)
@@ -47,6 +51,11 @@ class Access:
         )
 
     # Its uplink
+
+    @property
+    def uplink_bits(self) -> Floats:
+        """What its device has to send if it runs elsewhere."""
+        return self._bits_at(ON_DEVICE) if self._system.stage_names else self._tasks.size_bits
 
     @property
     def bandwidth_hz(self) -> Floats:
@@ -73,7 +82,7 @@ class Access:
         power_w = self._system.power_w[self._tasks.device]
         return power_w if self._is_uniform else np.where(self._is_cabled, 0, power_w)
 
-    # Routes, each indexed [gateway, server]
+    # Routes, each indexed [origin, server]. Infinite where there is none for new work.
 
     @property
     def hops(self) -> RouteTable:
@@ -109,17 +118,19 @@ class Access:
         return (
             cycles
             if self._is_uniform
-            else cycles / self._speedups()[self._tasks.task_class[:, None], servers]
+            else cycles / self._speedups()[self._tasks.kind[:, None], servers]
         )
 
     def cycles_on(self, servers: Ints) -> Floats:
         """With one server for each task."""
         cycles = self._tasks.cycles
-        return (
-            cycles
-            if self._is_uniform
-            else cycles / self._speedups()[self._tasks.task_class, servers]
-        )
+        return cycles if self._is_uniform else cycles / self._speedups()[self._tasks.kind, servers]
+
+    @property
+    def cloud_bits(self) -> Floats:
+        """What has to go to the cloud if it runs there."""
+        bits = self._tasks.size_bits
+        return np.maximum(bits - self._bits_at(CLOUD), 0) if self._system.stage_names else bits
 
     @property
     def cloud_bps(self) -> Floats:
@@ -136,6 +147,10 @@ class Access:
     @cached_property
     def _allowed(self) -> Allowed:
         return self._system.allowed(self._tasks)
+
+    def _bits_at(self, place: int) -> Floats:
+        inputs = map(self._tasks.inputs_at, range(len(self._tasks)))
+        return np.array([sum(bits for at, bits in own if at == place) for own in inputs], float)
 
     def _speedups(self) -> Floats:
         return self._system.remember(_speedups_in, partial(_speedups_in, self._system))
@@ -157,13 +172,24 @@ class Access:
 
 
 def nearest_server(tasks: Tasks, index: int, system: SystemView) -> int | None:
-    """Of those that a task can and may go to now."""
-    if system.servers_for(tasks, index):
-        for rank in range(len(system.server_names)):
-            server = system.nearest(tasks.gateway_at(index), rank)
-            if server is not None and system.allows(tasks, index, server):
-                return server
-    return None
+    """To a task's data, of those that it can and may go to now."""
+    if not (servers := system.servers_for(tasks, index)):
+        return None
+    origin = _origin(tasks, index, system)
+    for rank in range(len(system.server_names)):
+        server = system.nearest(origin, rank)
+        if server is not None and system.allows(tasks, index, server):
+            return server
+    return servers[0]  # a stage's input may still leave a node that drains
+
+
+def _origin(tasks: Tasks, index: int, system: SystemView) -> int:
+    """Where its largest input lies, with the gateway for its device."""
+    if tasks.stage_at(index) >= 0 and (inputs := tasks.inputs_at(index)):
+        place, _ = max(inputs, key=lambda held: held[1])
+        if place != ON_DEVICE:
+            return len(system.server_names) if place == CLOUD else place
+    return tasks.gateway_at(index)
 
 
 def _row(system: SystemView, figure: int, gateway: int) -> Floats:
@@ -176,7 +202,6 @@ def _row(system: SystemView, figure: int, gateway: int) -> Floats:
 
 
 def _speedups_in(system: SystemView) -> Floats:
-    """By class and server."""
+    """By kind and server."""
     servers = [system.server(index) for index in range(len(system.server_names))]
-    classes = range(len(system.class_names))
-    return np.array([[server.speedup(number) for server in servers] for number in classes])
+    return np.array([[server.speedup(own.kind) for server in servers] for own in system._rules])

@@ -35,7 +35,7 @@ class PlanPrice:
         scenario = system.scenario
         self.servers, self.fractions = servers, fractions
         self._interruptions, self._prices = scenario.interruptions, scenario.objective.prices
-        self._priority = tasks.priority
+        self._priority, self._id = tasks.priority, tasks.id
         self._left_s = tasks.arrival_s + tasks.deadline_s - system.now_s
         shared, on_servers = system.sharing_exponents
         self._exponents = np.array([0, shared, 0, on_servers, 0, shared])[:, None]
@@ -101,7 +101,7 @@ class PlanPrice:
         pace = self._use.pace[:, others, None]
         affected = pace * (theirs[..., None] == resource[:, None])
         further = self._paces[resource] - affected.sum(axis=1)
-        is_other = others[:, None] != np.arange(len(self.servers))[movers]
+        is_other = self._id[others, None] != self._id[movers]  # a task's stages share its cost
         further -= self._use.pace[:, movers] * is_other.all(axis=0)
         seconds = pace * self._weights[theirs, None] + affected * is_other * added[:, None]
         np.maximum(seconds, self._use.least_s[:, others, None], out=seconds)
@@ -151,28 +151,31 @@ class PlanPrice:
         return Use(weight, pace, work / self._cap[:, tasks])
 
     def _describe_resources(self, tasks: Tasks, system: SystemView, access: Access) -> None:
-        gateway, servers, bits, cycles = access.gateway, self.servers, tasks.size_bits, tasks.cycles
+        origin, servers, bits, cycles = access.origin, self.servers, tasks.size_bits, tasks.cycles
         route = np.array(
-            [access.seconds_per_bit[gateway, servers], access.latency_s[gateway, servers]]
+            [access.seconds_per_bit[origin, servers], access.latency_s[origin, servers]]
         )
         route[route == np.inf] = 0  # no plan sends work where there is no way
         line, cloud_bps, cloud_latency_s = _ways_to_cloud(tasks, system)
         access_s = [tasks.access_s_at(index) for index in range(len(tasks))]
-        self._latency_s = np.array([route[1], cloud_latency_s]) + access_s
-        device_hz = access.device_hz
+        device_hz, uplink_bits = access.device_hz, access.uplink_bits
         uplink, width, channel = access.uplink, access.bandwidth_hz, access.channel_hz
         if _radio_is_the_limit(system):
             uplink = tasks.device
             width = np.where(system.is_cabled[tasks.device], width, channel)
+        if system.stage_names:  # one whose inputs are all elsewhere has no part in its uplink
+            sends = (uplink_bits > 0) | (tasks.stage < 0)
+            uplink, access_s = np.where(sends, uplink, -1), (sends * access_s).tolist()
+        self._latency_s = np.array([route[1], cloud_latency_s]) + access_s
         lanes = 1.0 if system.scenario.links.contention else np.inf
         cpu = access.cpu_hz[servers], access.cpu_per_task_hz[servers]
         # Which one, all of the task's work on it, its capacity and its cap
         resources: list[Any] = [
             (tasks.device, cycles, device_hz, device_hz),
-            (uplink, bits / tasks.uplink_bps * channel, width, channel),
-            (gateway * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
+            (uplink, uplink_bits / tasks.uplink_bps * channel, width, channel),
+            (origin * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
             (servers, access.cycles_on(servers), *cpu),
-            (line, bits, lanes * cloud_bps, cloud_bps),
+            (line, access.cloud_bits, lanes * cloud_bps, cloud_bps),
             (0, cycles, system.cloud_cpu_hz or 1, system.cloud_cpu_per_task_hz or 1),
         ]
         table = np.empty((4, len(resources), len(tasks)))
@@ -183,9 +186,12 @@ class PlanPrice:
         self._resource = np.sort(keys, axis=None).searchsorted(keys)
 
     def _describe_results(self, tasks: Tasks, system: SystemView) -> None:
-        """The way back from each place: the time that any part takes, and that by its share."""
+        """The way back from each place: the time that any part takes, and that by its share.
+
+        For a stage, that is all that is left of its task.
+        """
         self._return_s: Floats | None = None
-        if not any(map(tasks.returns_at, range(len(tasks)))):
+        if not (system.stage_names or any(map(tasks.returns_at, range(len(tasks))))):
             return
         plan = system.plan(tasks)
         whole_s = np.array(

@@ -343,13 +343,15 @@ class SystemView:
     def is_uniform(self) -> bool:
         """Whether, as in the papers, all that sets a task's places apart is its home.
 
-        Then there is no access point, cabled device, `cloud.at`, `run_on`, speedup or 0 Hz CPU.
+        Then there is no stage, access point, cabled device, `cloud.at`, `run_on`, speedup or
+        0 Hz CPU.
         """
         fitted = self._fitted()
         if self._is_uniform is None:
             plant, scenario = self._plant, self._scenario
             self._is_uniform = not (
-                plant.access_points
+                self._stage_names
+                or plant.access_points
                 or plant.is_cabled.any()
                 or (scenario.cloud and (scenario.cloud.at or not self.cloud_cpu_hz))
                 or scenario.tasks.run_on is not None

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._plumbing.arrays import Bools, Floats, Ints
+from ..api.access import Access
 from ..api.placement import CLOUD, ON_DEVICE, Placement
 from ..api.plan import Allowed
 from ..api.system import SystemView
@@ -71,7 +72,7 @@ class Actions:
         if system.is_uniform:
             allowed: Bools = by_home(tasks, system, self, reachable)
         else:
-            allowed = self._within(system.allowed(tasks), tasks.home)
+            allowed = self._within(system.allowed(tasks), self._homes(tasks, system))
         if self.splits and False in tasks.splittable.tolist():
             allowed &= tasks.splittable[:, None] | self.whole
         return allowed
@@ -86,9 +87,14 @@ class Actions:
         allowed &= (places.device[:, None] | ~on_device) & (places.cloud[:, None] | ~in_cloud)
         return allowed
 
-    def servers_of(self, tasks: Tasks, chosen: Ints) -> Ints:
+    def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
         server = self.table[0][chosen]
-        return np.where(server == _HOME, tasks.home, server)
+        return np.where(server == _HOME, self._homes(tasks, system), server)
+
+    def _homes(self, tasks: Tasks, system: SystemView) -> Ints:
+        """Without links, a stage is bound to its inputs' server, even if its device has moved."""
+        is_bound = not self.servers and system.stage_names
+        return Access(tasks, system).server if is_bound else tasks.home
 
     def fractions_of(self, chosen: Ints) -> Floats:
         return self.table[1].take(chosen, axis=1)

@@ -14,7 +14,8 @@ class Decision:
     """A trainer without masks may choose anything, and must neither break `run_on` nor fail.
 
     So a task whose action would be an error goes whole to the first place that allows it: its
-    device, its nearest server or the cloud. Choosing a place that is down is no error.
+    device, its nearest server or the cloud. Choosing a server or a cloud that is down is no error.
+    A device that a stage's inputs can't reach is, since action 0 may stand for any other place.
     """
 
     def __init__(
@@ -46,7 +47,10 @@ class Decision:
         rows = self.fractions().T.tolist(), self.servers.tolist(), tasks.splittable.tolist()
         for index, (shares, server, splittable) in enumerate(zip(*rows, strict=True)):
             used = [p for p, share in zip((ON_DEVICE, server, CLOUD), shares, strict=True) if share]
-            may_go = all(system.permits(tasks, index, place) for place in used)
+            may_go = all(
+                (system.allows if place == ON_DEVICE else system.permits)(tasks, index, place)
+                for place in used
+            )
             if not (may_go and (splittable or len(used) == 1)):
                 self.replaced[index] = place = _first_place(tasks, index, system)
                 self.servers[index] = place if place >= 0 else server

@@ -60,7 +60,7 @@ class Episode:
         self._low_queue_to_cloud = low_queue_to_cloud and bool(scenario.cloud)
         self.has_own_rewards = reward != "team"
         self._harm = Harm()
-        self._harm_by_task: dict[int, float] = {}
+        self._harm_by_task: dict[int, dict[int, float]] = {}  # of each stage's last placement
         self.replaced = 0  # the actions that would have been an error
         self.turn: Turn | None = None
         self._next_batch()
@@ -82,7 +82,9 @@ class Episode:
                 low = np.flatnonzero(tasks.queue == LOW_QUEUE).tolist()
                 fractions[:, [i for i in low if system.allows(tasks, i, CLOUD)]] = [[0], [0], [1]]
             harm = self._harm.of(tasks, system, decision.servers, fractions)
-            self._harm_by_task.update(zip(tasks.id.tolist(), harm.tolist(), strict=True))
+            rows = tasks.id.tolist(), tasks.stage.tolist(), harm.tolist()
+            for task, stage, own in zip(*rows, strict=True):
+                self._harm_by_task.setdefault(task, {})[stage] = own
         simulation.place(self._checker.orders(decision.placement(), tasks))
         self._next_batch()
         finished = simulation.take_finished()
@@ -123,7 +125,7 @@ class Episode:
         owners = finished.device if self._interface.agents == "device" else finished.home
         if self._reward == "marginal":
             self._harm.observe(finished)
-            harm = [self._harm_by_task.pop(task, 0.0) for task in ids.tolist()]
+            harm = [sum(self._harm_by_task.pop(task, {}).values()) for task in ids.tolist()]
             return Feedback(0.0, ids, owners, -(cost + harm), cost)
         dropped = finished.outcome == codes.DROPPED
         delay_s = np.where(dropped, finished.deadline_s, finished.delay_s)

@@ -145,7 +145,7 @@ class Interface:
 
     def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
         """The server of each task's action, or its home if that needs none."""
-        return self.actions.servers_of(tasks, chosen)
+        return self.actions.servers_of(tasks, system, chosen)
 
     def decision(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Decision:
         return Decision(self.actions, tasks, system, self.servers_of(tasks, system, chosen), chosen)

@@ -28,7 +28,9 @@ def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
         rows = by_home(tasks, system, key, lambda homes: network(system.hops[homes]))
     else:
         access = Access(tasks, system)
-        hops = access.hops[access.gateway, :servers]
+        hops = access.hops[access.origin, :servers]
+        if system.stage_names:  # an input may still cross what drains, where no route is known
+            hops = np.where(hops < np.inf, hops, 1)
         rows = network(np.where(access.can_use(np.arange(servers)), hops, np.inf))
     columns = rows.T
     columns[0] = tasks.priority
@@ -63,7 +65,8 @@ class Rich:
     """A batch seen with its neighbours. Times are logs of ratios to the task's on its device.
 
     So the numbers mean the same on any hardware. "Crowded" assumes that the whole cell offloads.
-    Here a task's home is the nearest server that it can use, and a device of 0 Hz has a stand-in.
+    Here a task's home is the server nearest to its data that it can use, and a device of 0 Hz has a
+    stand-in.
     """
 
     TASK_FEATURES = 25
@@ -90,7 +93,7 @@ class Rich:
         cycles, cell, up = tasks.cycles, access.uplink, system.up
         count, cpu_hz = len(home), access.cpu_hz[home]
 
-        air_s = tasks.size_bits / tasks.uplink_bps
+        air_s = access.uplink_bits / tasks.uplink_bps
         rank, ahead = _queue_up(home, -device_s, self._at_home)
         # Of a device's tasks, the one that is dearest to send has the best claim to its CPU.
         dearness = air_s / device_s + _TINY
@@ -126,7 +129,7 @@ class Rich:
             cloud_bps = access.cloud_bps
             crowded = root * root.sum() + system.cloud_backlog_cycles
             np.divide(crowded, cloud_hz, out=rows[18], where=(has_cloud := cloud_bps > 0))
-            np.divide(tasks.size_bits, cloud_bps, out=rows[19], where=has_cloud)
+            np.divide(access.cloud_bits, cloud_bps, out=rows[19], where=has_cloud)
         rows[20] = air_s * access.active_uplinks / channels
         rows[21] = ahead_on_device
         rows[10:22] /= device_s
@@ -144,23 +147,23 @@ class Rich:
     def of_hosts(self, hosts: Ints) -> Floats:
         """For each task, a row for each of its `hosts`, which are servers."""
         system, access, everyone = self._system, self._access, slice(None)
-        home, gateway = self._home[:, None], access.gateway[:, None]
+        home, origin = self._home[:, None], access.origin[:, None]
         reachable, cycles = access.can_use(hosts), access.cycles_on_each(hosts)
         chance = self._chance(everyone, self._users, self._work)
         more = self._chance(everyone, self._users + 1, self._work + self._at_home.sum() / len(home))
         at_stake = np.bincount(self._home, self._device_s, len(chance))
         at_stake *= system.scenario.interruptions.duration_slots
-        wired_s = self._tasks.size_bits[:, None] * np.where(
-            reachable, access.seconds_per_bit[gateway, hosts], 0
-        )
-        wired_s += np.where(reachable, access.latency_s[gateway, hosts], 0)
+        per_bit_s = access.seconds_per_bit[origin, hosts]
+        has_route = per_bit_s < np.inf  # without one, a stage's input may still cross what drains
+        wired_s = self._tasks.size_bits[:, None] * np.where(has_route, per_bit_s, 0)
+        wired_s += np.where(has_route, access.latency_s[origin, hosts], 0)
 
         rows = np.empty((self.HOST_FEATURES, len(home), hosts.shape[-1]))
         rows[0], rows[1] = 1, hosts == home
         rows[2], rows[3] = chance[hosts], more[hosts]
         rows[4] = (self._users / self._cores)[hosts]
         rows[5] = wired_s
-        rows[6] = wired_s * system.scenario.links.contention * np.bincount(access.gateway)[gateway]
+        rows[6] = wired_s * system.scenario.links.contention * np.bincount(access.origin)[origin]
         rows[7] = cycles / access.cpu_per_task_hz[hosts]
         rows[8] = (self._work[hosts] + cycles * (hosts != home)) / access.cpu_hz[hosts]
         rows[9] = (at_stake * (more**2 - chance**2 + more**2 / 10))[hosts]

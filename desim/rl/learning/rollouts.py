@@ -54,7 +54,7 @@ class _Player:
     def __init__(self, start: Callable[[], Episode], interface: Interface, history: int) -> None:
         self._start, self._interface, self._history = start, interface, history
         self.steps: list[_Step] = []
-        self._seats_of: dict[int, list[tuple[_Step, int]]] = {}  # several, if rescheduled
+        self._seats_of: dict[int, list[tuple[_Step, int]]] = {}  # for its stages or attempts
         self._begin()
 
     def play(self, actions: Array, costs: list[float]) -> None:
