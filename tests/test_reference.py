@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:.* never made",
     "ignore:outages.0 starts at",
     "ignore:failures.detection is unused",
+    "ignore:The results of the class .* have no size",
 )
 PLACES = {
     plain.CLOUD: desim.CLOUD,
