@@ -18,7 +18,7 @@ class EarliestFinish(Scheduler):
         if len(tasks) == 1:
             return Placement([plan.soonest(0, _NEAREST)])
         choices = [0] * len(tasks)
-        # Those with the most work ahead choose first, since the small ones can fill the gaps that they leave.
+        # Those with the most work ahead choose first, and the small ones fill the gaps.
         largest_first: list[int] = (
             (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
         )

@@ -47,6 +47,8 @@ def _nearest(tasks: Tasks, index: i64, system: SystemView) -> int:
         if system.allows(tasks, index, server):
             return server
         rank += 1
+    if servers := system.servers_for(tasks, index):  # a stage can do without its gateway
+        return servers[0]
     return CLOUD if system.allows(tasks, index, CLOUD) else DEFER
 
 

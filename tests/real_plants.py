@@ -31,7 +31,7 @@ CLOUD = {"cpu": "100 GHz", "rate": "80 Mbit/s", "latency": "25 ms", "at": "core"
 
 
 def vehicle(**overrides):
-    """A task is on the air until 0.1 s, at core at 0.181 s, on a at 0.189 s, and done at 0.289 s."""
+    """A task is on the air until 0.1 s, at core at 0.181 s, on a at 0.189 s, done at 0.289 s."""
     changes = {key.replace("__", "."): value for key, value in overrides.items()}
     return desim.Scenario.from_dict(VEHICLE).with_overrides(changes)
 

@@ -144,7 +144,7 @@ def test_without_events_the_stages_table_is_enough():
     assert_rows(
         views.stage_breakdown(run, "node"),
         "stages wait_s compute_s critical_ratio",
-        [[2, 0.189 / 2, 0.1, 1], [2, 0.07, 0.1, 0.5]],
+        [[2, 0.189 / 2, 0.1, 0.5], [2, 0.07, 0.1, 1]],
     )
 
 

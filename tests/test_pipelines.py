@@ -94,8 +94,38 @@ def test_a_join_waits_for_its_last_input(ahead, delay_s):
     )
     # left ends at 0.389 s, and its 50 Mbit take 0.1 s. right runs from 0.329 s to 0.629 s.
     assert task.delay_s == exactly(delay_s)
-    assert stages.critical.tolist() == [True, not ahead, ahead, True]
+    assert stages.critical.tolist() == [True, False, True, True]
     assert stages.node.tolist() == ["a", "a", "b", "b"]
+
+
+@pytest.mark.parametrize("scheduler", ["greedy", "local_edge", "earliest_finish", "planner"])
+def test_a_stage_follows_its_input_into_another_piece_of_the_plant(scheduler):
+    stages = {
+        "first": {"cycles": 1e9, "output": "8 Mbit", "run_on": ["device"]},
+        "second": {"after": ["first"], "cycles": 2e9, "output": "1 Mbit"},
+        "third": {"after": ["second"], "cycles": 1e9},
+    }
+    topology = {
+        "kind": "explicit",
+        "servers": [{"name": "a", "x": "0 m", "y": "0 m"}, {"name": "b", "x": "9 m", "y": "0 m"}],
+        "devices": {"agv": {"home": "a", "x": "1 m", "y": "0 m"}},
+    }
+    scenario = pipeline(
+        stages,
+        topology=topology,
+        tasks__run_on=["edge"],
+        radio__reattach_range="20 m",
+        outages=[outage("a", 0.1, 0.5)],
+    )
+    task, stages = outcome_of(scenario, scheduler)
+    assert (stages.node.tolist(), task.delay_s) == (["agv", "b", "b"], exactly(0.9))
+
+
+@pytest.mark.parametrize("scheduler", ["on_device", "local_edge", "greedy"])
+def test_a_stage_goes_on_while_its_gateway_is_down(scheduler):
+    stages = {name: CHAIN[name] | {"run_on": [at]} for name, at in zip(CHAIN, "ab", strict=True)}
+    scenario = pipeline(stages, tasks__returns=False, outages=[outage("ap", 0.2)])
+    assert outcome_of(scenario, scheduler)[0].delay_s == exactly(0.289 + 0.02 + 0.2)
 
 
 def test_inputs_leave_at_once_only_if_the_scheduler_plans_ahead():

@@ -90,7 +90,7 @@ class Routes:
 
     def servers_for(self, task: Task) -> tuple[int, ...]:
         """Those that it reaches and may run on."""
-        if isinstance(task, Stage) and task.network.has_faults():  # its inputs may lie anywhere
+        if isinstance(task, Stage) and not task.network.is_whole():  # its inputs may lie anywhere
             return tuple(
                 [s for s in range(self._servers) if task.may_run_on(s) and task.reaches(s)]
             )

@@ -66,7 +66,8 @@ class Tasks:
 
     def __reduce__(self) -> tuple[object, object]:
         """A copy has the columns and the rows, and nothing of the engine."""
-        return Tasks, ([], (), {name: self._column(name) for name in TaskRow._fields})
+        names = (*TaskRow._fields, "kind", "cycles_after")
+        return Tasks, ([], (), {name: self._column(name) for name in names})
 
     @property
     def id(self) -> Ints:

@@ -144,3 +144,7 @@ class _Deferral(Alarm):
 
     def dismiss(self) -> None:
         self._deferred.remove(self._task)
+
+    def reconsider(self) -> None:
+        if self._task.key in self._deferred.until_repair:
+            self._deferred.wake(self._task)

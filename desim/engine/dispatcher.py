@@ -105,7 +105,7 @@ class Dispatcher:
         self._offered = new if again is None else again + new
         if self._has_pipelines:
             self._offered = self._with_stages(self._offered, now)
-        if not self._network.is_as_built:
+        if not self._network.is_as_built or (self._has_pipelines and self._network.is_in_pieces):
             self._offered = self._with_a_place(self._offered, now)
         self._census.has_freed = self._census.has_repaired = self.deferred.has_woken = False
         if self._offered:
@@ -123,6 +123,7 @@ class Dispatcher:
                 continue
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
+                _drop_if_overdue(task, now)
             elif target == REJECT:
                 task.drop(now)
             else:
@@ -237,6 +238,7 @@ class Dispatcher:
                 if task.key not in self.deferred.tasks:
                     task.log(now, codes.NO_PLACE, math.nan)
                 self.deferred.hold(task)
+                _drop_if_overdue(task, now)
         return [task for task in able if task.state != OVER] if self._has_pipelines else able
 
     def _turn_away(self, task: Task, host: i64, now: float) -> None:
@@ -250,6 +252,7 @@ class Dispatcher:
             task.note_reschedule()
             self._defer(task, 0.0, now)
             self.deferred.hold(task)
+            _drop_if_overdue(task, now)
 
     def _fork(self, task: Task, on_server: float, parts: list[Part], now: float) -> None:
         """Make a part for each of the task's shares, and add them to `parts`."""
@@ -296,6 +299,12 @@ class Dispatcher:
             for task in tasks:
                 device = task.node.index
                 log.add(now, codes.ARRIVAL, task.id, NONE, device, task.gateway, task.size_bits)
+
+
+def _drop_if_overdue(waiting: Task, now: float) -> None:
+    """Its alarm would drop a stage's task only after the other stages had been placed."""
+    if waiting.whole() is not waiting and deadlines.due_s(waiting) <= now:
+        waiting.drop(now)
 
 
 def _still_in_time(tasks: list[Task], now: float) -> list[Task]:

@@ -142,6 +142,9 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
         key: _dotted(table.get(key, {})) | _dotted(lighter.get(key, {}))
         for key in ("set", "vary", "training")
     }
+    for key, values in merged["vary"].items():
+        if isinstance(values, list):
+            merged["vary"][key] = [None if value == "none" else value for value in values]
     experiment = Experiment.model_validate(table := table | lighter | merged)
 
     def beside(name: object) -> str:
@@ -162,5 +165,5 @@ def _dotted(table: Mapping[str, Any]) -> Overrides:
         if isinstance(value, Mapping) and value and _WHOLE_VALUES.isdisjoint(value):
             flat |= {f"{key}.{inner}": item for inner, item in _dotted(value).items()}
         else:
-            flat[key] = value
+            flat[key] = None if value == "none" else value  # TOML has no other way to remove a key
     return flat

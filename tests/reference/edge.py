@@ -26,7 +26,8 @@ class Shipment:
     def __init__(self, edge, copy, route, uplink):
         self.edge, self.copy, self.task = edge, copy, copy.task
         start = Timesheet(self.task.clock, self.task.arrival_s)
-        self.sheet = edge.source.winner.sheet.copy() if edge.source else start
+        self.held_up_by, sheet = edge.target.last_end
+        self.sheet = sheet.copy() if sheet else start
         self.made_s = self.sheet.booked_s
         self.sheet.book("lost_s", until_s=edge.target.attempt_s)
         self.sheet.book("wait_s")

@@ -21,11 +21,14 @@ class Job:
         self.awaits_comeback = False
         self.has_no_place = False  # and so is not looked at before a comeback
 
+    def has_a_place(self):
+        return self.live_places() and self.result_has_a_way()
+
     def ask(self):
         """The scheduler's decision, or None if it can't be offered."""
         self.is_put_off = self.awaits_comeback = False
         task, places = self.task, self.live_places()
-        if not (places and self.result_has_a_way()):
+        if not self.has_a_place():
             return None
         decide = task.simulation.case.decide
         decision = decide(

@@ -35,7 +35,9 @@ class Pipeline(Task):
         wanted = [edge for edge in stage.outputs if not edge.node and edge.is_awaited()]
         for edge in wanted:
             edge.node = copy.place
-            edge.target.ready_s = self.clock.now_s
+            edge.target.ready_s, edge.target.last_end = self.clock.now_s, (stage, copy.sheet)
+            if edge.target.has_no_place:
+                edge.target.withdraw_offer()
         for edge in wanted:
             if edge.node and self.row is None:
                 self.met["sent ahead"] += bool(edge.target.parts)

@@ -17,6 +17,7 @@ class Stage(Job):
         self.attempt_s = 0.0  # when its last attempt began, if it has had more than one
         self.runs = 0
         self.ready_s = task.arrival_s
+        self.last_end = None, None  # the latest stage to give it an input, and that one's times
         self.winner = None  # the copy that ended
 
     def is_first(self):
@@ -102,7 +103,7 @@ class Copy(Part):
         self.has_begun = False  # to get data
         self.gathered = self.clock.event()
         self.start_s = self.finish_s = math.nan
-        self.last_source = None  # the stage whose output came last
+        self.last_source = None  # the stage whose end let its last input leave
 
     def has(self, edge):
         return edge in self.shipments and not self.shipments[edge].transfer
@@ -125,7 +126,7 @@ class Copy(Part):
         # Of inputs that come at once, the one that was made last has held the stage up.
         last = max(self.shipments.values(), key=lambda s: (s.sheet.booked_s, s.made_s))
         self.sheet, self.step = last.sheet, "compute"
-        self.last_source = last.edge.source
+        self.last_source = last.held_up_by
 
     def begin_computing(self):
         self.start_s = self.clock.now_s

@@ -34,8 +34,11 @@ class Task:
         while self.row is None:
             yield self.offer
             self.offer, self.is_new = self.clock.event(), False
+            due = [job for job in self.jobs if job.is_due()]
+            if self.clock.now_s >= self.due_s and not all(job.has_a_place() for job in due):
+                due = [job for job in due if not job.has_a_place()]  # these drop it
             # All rows of a batch are offered before any answer takes effect.
-            answers = [(job, job.ask()) for job in self.jobs if job.is_due()]
+            answers = [(job, job.ask()) for job in due]
             plans = [(job, job.obey(answer)) for job, answer in answers if not self.is_given_up]
             if self.is_given_up:
                 self.drop()

@@ -30,7 +30,7 @@ class Edge:
 
     def hold(self, node: i64) -> None:
         """The producer has ended there."""
-        self.holder = node
+        self.holder, self.consumer.last_made = node, self.producer
         self.consumer.missing -= 1
 
     def release(self) -> None:
@@ -79,6 +79,7 @@ class Input(Recipient):
         self.transfer: Transfer | None = None
         self.has_come = False
         self._is_here = False
+        self.held_up_by: Stage | None = None  # the stage whose end let it leave
         self.made_s = 0.0
         self.wait_s = self.uplink_s = self.wired_s = self.compute_s = self.lost_s = 0.0
 
@@ -133,7 +134,7 @@ class Input(Recipient):
         edge, part = self.edge, self.part
         if self.transfer is None:
             return
-        is_gone = edge.producer is not None and edge.holder == NONE
+        is_gone = edge.producer is not None and edge.holder == NONE and not self._twin_gets_it()
         if is_gone and part.stage.network.nodes[part.processor.node].state != DOWN:
             self.halt(now)
             part.stage.pipeline.note_lost(edge)
@@ -148,8 +149,16 @@ class Input(Recipient):
             self._log(now, codes.CANCEL, self.part.processor.node)
             self._take_over(self.transfer, self.transfer.abandon(now))
 
+    def _twin_gets_it(self) -> bool:
+        """Whether the stage has another copy, to which the data has come or can still come."""
+        for other in self.edge.inputs:
+            if other is not self:
+                return other.transfer is not None and not other.transfer.is_stuck
+        return len(self.part.stage.parts()) > 1
+
     def _take_up_the_path(self, now: float) -> None:
-        stage, before = self.part.stage, self.edge.producer
+        stage = self.part.stage
+        before = self.held_up_by = stage.last_made
         self.made_s = stage.arrival_s if before is None else before.finish_s
         wasted_s = max(min(stage.noticed_s, now) - self.made_s, 0.0)
         self.wait_s, self.lost_s = now - self.made_s - wasted_s, wasted_s

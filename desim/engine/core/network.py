@@ -42,6 +42,8 @@ class Network:
         self._planned: Final = Routers(wiring)
         self._actual = self._planned  # once anything has drained, one in which that is up
         self.router: Router = self._planned.present
+        islands = {self.router.island(n) for n in range(wiring.size) if wiring.relays[n]}
+        self.is_in_pieces: Final = len(islands) > 1  # as built, whatever the cloud joins
 
     def processor(self, node: i64) -> Processor:
         processor = self.nodes[node].processor
@@ -64,9 +66,9 @@ class Network:
 
     # Routes
 
-    def has_faults(self) -> bool:
-        """Whether anything is down or draining now."""
-        return self._faults > 0
+    def is_whole(self) -> bool:
+        """Whether nothing is down or draining now, and all of the site's nodes reach each other."""
+        return not (self._faults or self.is_in_pieces)
 
     def home_of(self, gateway: i64) -> i64:
         """The gateway if it is a server, or else the nearest that is live, or the nearest."""

@@ -159,7 +159,8 @@ class Part(Recipient):
             return False
         sender = task if node == task.node.index else None
         route = network.onward_route(node, host) if sender is None else task.route_to(host)
-        if route is None:
+        leaves_the_cloud = sender is None and not network.nodes[node].relays
+        if route is None or (leaves_the_cloud and not network.still_connects(task.gateway, host)):
             return False
         bits, left = task.size_bits * self.share, self.processor.resource.withdraw(self, now)
         if network.log is not None:

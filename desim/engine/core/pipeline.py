@@ -56,8 +56,9 @@ class Pipeline(Task):
         self.last: Stage | None = None  # the one whose result came last
         self.is_planned_ahead = False
         self._results_due: i64 = 0
-        self._lost: list[Edge] = []  # until `recover` deals with them
+        self._lost: list[Edge] = []  # until `regroup` deals with them
         self._stranded: list[tuple[Stage, bool]] = []  # and whether each had begun
+        self._falling: list[Stage] = []  # back to the device, from `regroup` until `recover`
         self._build(shape, values)
 
     def _build(self, shape: Shape, values: vec[float]) -> None:
@@ -157,15 +158,14 @@ class Pipeline(Task):
 
     # When things go wrong
 
-    def lose_outputs_on(self, node: i64) -> bool:
-        """That node is down. Whether this is to `recover` from anything."""
+    def lose_outputs_on(self, node: i64) -> None:
+        """That node is down."""
         for stage in self.stages:
             for edge in stage.inputs:
                 if edge.holder == node:
                     if edge.is_awaited():
                         self._lost.append(edge)
                     edge.release()
-        return len(self._lost) > 0
 
     def note_lost(self, edge: Edge) -> None:
         self._lost.append(edge)
@@ -176,6 +176,18 @@ class Pipeline(Task):
 
     def recover(self, now: float) -> None:
         """Deal at once with all that one failure has stranded or lost."""
+        self.regroup(now)
+        falling, self._falling, parts = self._falling, [], []
+        for stage in falling:
+            stage.log_at(now, codes.FALLBACK, stage.host)
+            stage.noticed_s = now
+            stage.note_place(self.node.index)
+            parts.append(stage.place(codes.DEVICE_PART, 1.0, self.node.index, now))
+        for part in parts:
+            part.set_off(now)
+
+    def regroup(self, now: float) -> None:
+        """The first half of that, which gives up work and places none."""
         if self.state == OVER or not (self._lost or self._stranded):
             return
         lost, stranded, self._lost, self._stranded = self._lost, self._stranded, [], []
@@ -197,14 +209,7 @@ class Pipeline(Task):
             stage.log_at(now, codes.RESCHEDULE, stage.host)
             stage.noticed_s = now + self.rules.detection_s
             stage.consider(now)
-        parts = []
-        for stage in falling:
-            stage.log_at(now, codes.FALLBACK, stage.host)
-            stage.noticed_s = now
-            stage.note_place(self.node.index)
-            parts.append(stage.place(codes.DEVICE_PART, 1.0, self.node.index, now))
-        for part in parts:
-            part.set_off(now)
+        self._falling += falling
 
     def _falls_back(self, stage: Stage) -> bool:
         return stage.host != self.node.index and stage.falls_back()

@@ -20,13 +20,23 @@ def recover(network: Network, census: Census, fault: Fault, now: float) -> None:
     for transfer in _in_need_of(network, a, b, now):
         start = transfer.goes_on_from(a, b)
         if start == NONE:
+            transfer.is_stuck = True
             stranded.append(transfer.recipient)
         else:
             diverted.append((transfer, start))
-    stranded.sort(key=_turn)
-    pipelines = [p for p in census.pipelines.values() if a == b and p.lose_outputs_on(a)]
+    stranded.sort(key=_serial)
+    pipelines = list(census.pipelines.values())
+    for pipeline in pipelines if a == b else []:
+        pipeline.lose_outputs_on(a)
 
-    for work in stranded:
+    # What falls back comes last, so that it shares its device with nothing that is given up.
+    falling = [work for work in stranded if _falls_back(work)]
+    others = [work for work in stranded if not _falls_back(work)]
+    for work in others:
+        work.strand(now)
+    for pipeline in pipelines:
+        pipeline.regroup(now)
+    for work in falling:
         work.strand(now)
     for work in stranded:
         work.carry_on(now)
@@ -67,9 +77,13 @@ def _in_need_of(network: Network, a: i64, b: i64, now: float) -> list[Transfer]:
     return touched
 
 
-def _turn(work: Recipient) -> tuple[bool, int]:
-    """What falls back comes last, so that it shares its device with nothing that is given up."""
-    return isinstance(work, Part) and work.task.falls_back(), work.serial
+def _falls_back(work: Recipient) -> bool:
+    """Stages do so only once their pipeline has regrouped."""
+    return isinstance(work, Part) and work.task.whole() is work.task and work.task.falls_back()
+
+
+def _serial(work: Recipient) -> int:
+    return work.serial
 
 
 def _recipients_serial(transfer: Transfer) -> int:

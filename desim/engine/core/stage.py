@@ -60,7 +60,8 @@ class Stage(Task):
         self.runs: i64 = 0
         self.host: i64 = NONE
         self.ready_s = self.start_s = self.computed_s = math.nan
-        self.last_source: Stage | None = None  # of the input that came last
+        self.last_made: Stage | None = None  # of those that it comes after, the last to have ended
+        self.last_source: Stage | None = None  # the one before it on the path to its end
 
     def whole(self) -> Task:
         return self.pipeline
@@ -82,7 +83,7 @@ class Stage(Task):
 
     def reaches(self, host: i64) -> bool:
         network = self.network
-        if not network.has_faults():
+        if network.is_whole():
             return network.router.connects(self.gateway, host)
         return network.router.up[host] and self._inputs_reach(host)
 
@@ -100,7 +101,7 @@ class Stage(Task):
 
     def _inputs_reach(self, host: i64) -> bool:
         network, device, is_anchored = self.network, self.node.index, False
-        if not network.has_faults():
+        if network.is_whole():
             return True
         for edge in self.inputs:
             holder = edge.holder
@@ -136,6 +137,8 @@ class Stage(Task):
     def consider(self, now: float) -> None:
         """Have it offered, if nothing keeps it any longer."""
         is_ahead = self.pipeline.is_planned_ahead
+        if self.state == UNPLACED and self.alarm is not None:
+            self.alarm.reconsider()
         if self.state != BLOCKED or (self.missing and not is_ahead):
             return
         due_s = self.noticed_s if is_ahead else max(self.noticed_s, self.release_s)
@@ -237,7 +240,7 @@ class StagePart(Part):
             self._last_come_s, self._last_made_s = now, come.made_s
             self.wait_s, self.uplink_s, self.wired_s = come.wait_s, come.uplink_s, come.wired_s
             self.earlier_compute_s, self.lost_s = come.compute_s, come.lost_s
-            self.last_source = come.edge.producer
+            self.last_source = come.held_up_by
         self._lacks -= 1
         if not self._lacks:
             self.stage.census.parts += 1

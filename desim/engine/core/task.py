@@ -44,6 +44,9 @@ class Alarm(Timer):
     def dismiss(self) -> None:
         """The task has no more use for it."""
 
+    def reconsider(self) -> None:
+        """The task may have a place now that it didn't have."""
+
 
 class Task(Endpoint):
     """What a task needs, how it is getting on, and in the end its row of the tasks table.

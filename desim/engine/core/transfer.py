@@ -79,6 +79,7 @@ class Transfer(Flow):
         self.carrier: Transfer | None = None  # whose passenger it is
         self.pays_for_air = True
         self.is_wanted = True
+        self.is_stuck = False  # a failure has left it no way on
 
         cable = None if sender is None else sender.node.cable
         links = joined(None if cable is None else cable.outward, route, self._last_link)
