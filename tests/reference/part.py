@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import simpy
 
+from .case import CLOUD
 from .clock import Phase
 from .timesheet import Timesheet
 from .transfer import Transfer
@@ -120,6 +121,9 @@ class Part:
     def migrate(self, target):
         route = self.task.routes.live(self.place, target)
         if not route or target == self.place:
+            return False
+        gateway = self.task.network.plant.devices[self.task.device].gateway
+        if self.place == CLOUD and not self.task.routes.under_way(gateway, target):
             return False
         self.sheet.book("compute_s" if self.computation.running else "wait_s")
         self.abandon()

@@ -36,7 +36,7 @@ class Pipeline(Task):
         for edge in wanted:
             edge.node = copy.place
             edge.target.ready_s, edge.target.last_end = self.clock.now_s, (stage, copy.sheet)
-            if edge.target.has_no_place:
+            if edge.target.has_no_place or edge.target.awaits_comeback:
                 edge.target.withdraw_offer()
         for edge in wanted:
             if edge.node and self.row is None:
