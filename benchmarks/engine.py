@@ -31,21 +31,35 @@ CASES = [
         for a in ("kkt", "priority", "edf")
     ),
 ]
+CHAIN = POISSON | {
+    "tasks.cycles": None,
+    "tasks.cycles_per_bit": None,
+    "tasks.stages": {
+        f"s{n}": {"cycles": [1e8, 3e8], "output": "1 Mbit"} | ({"after": f"s{n - 1}"} if n else {})
+        for n in range(5)
+    },
+}
 # The uncompiled engine gets shorter runs.
 SHORTER = 1 if is_compiled() else 5
 
 
-def speeds(scheduler: str, overrides: dict, share: int, trace: str = "tasks") -> Iterator[float]:
+def speeds(
+    scheduler: str, overrides: dict, share: int, trace: str = "tasks", rows_in_a_task: int = 1
+) -> Iterator[float]:
     for servers, devices, slots in SIZES:
         slots //= share * SHORTER
         scenario = hex_scenario(servers, devices, slots, overrides)
         work = partial(desim.simulate, scenario, scheduler, trace=trace)
-        yield against_yardstick(work, devices, slots)
+        yield against_yardstick(work, devices, slots * rows_in_a_task)
 
 
 def speed_of(scenario: desim.Scenario, **options: object) -> float:
     work = partial(desim.simulate, scenario, trace="tasks", **options)
-    return against_yardstick(work, 20, len(work().tasks) / 20)
+    run = work()
+    rows = len(run.tasks)
+    if run.has("stages"):
+        rows += len(run.stages) - run.stages.task.nunique()
+    return against_yardstick(work, 20, rows / 20)
 
 
 def closed_loop(sim: desim.Control) -> None:
@@ -64,6 +78,13 @@ def rows() -> Iterator[list]:
         yield [name, *speeds(*case)]
     yield ["`greedy`, realistic, with all three tables", *speeds("greedy", REALISTIC, 1, "events")]
     yield ["The scenario `factory`", speed_of(desim.Scenario.load("factory")), ""]
+    hall = desim.Scenario.load("hall", {"time.slots": 120 // SHORTER})
+    yield ["The scenario `hall`, for each task or stage", speed_of(hall), ""]
+    for name in ("earliest_finish", "planner", "heft"):
+        yield [
+            f"`{name}`, a chain of 5, for each stage",
+            *speeds(name, CHAIN, 10, rows_in_a_task=5),
+        ]
     looped = hex_scenario(5, 20, 1000 // SHORTER, REALISTIC | {"tasks.arrivals": None})
     yield [
         "`greedy`, with a process for each device",

@@ -8,6 +8,7 @@ import tomllib
 
 import matplotlib.pyplot as plt
 import pytest
+from real_plants import outage, vehicle
 from support import ROOT, load
 
 import desim
@@ -65,6 +66,14 @@ def test_an_outside_library_learns_on_the_environment(monkeypatch, tmp_path, cap
     run_example("train_with_skrl.py", monkeypatch, tmp_path, "800")
     before_s, after_s = map(float, re.findall(r"([\d.]+) s ", capsys.readouterr().out))
     assert after_s < 0.85 * before_s
+
+
+def test_the_example_with_backups_survives_the_loss_of_either_server():
+    plugin = f"{ROOT}/examples/plugins/backups.py:AlwaysTwice"
+    for server in "ab":
+        run = desim.simulate(vehicle(outages=[outage(server, 0.2)]), plugin)
+        # The copies share the 100 Mbit/s link until 0.2 s, and the last 3 Mbit take 0.03 s.
+        assert run.tasks.delay_s[0] == pytest.approx(0.23 + 0.009 + 0.1 + 0.001)
 
 
 @pytest.mark.parametrize("name", ["HomeUnlessBusy", "SoonestDone", "AvoidsFlakyServers"])

@@ -128,6 +128,18 @@ def test_a_stage_goes_on_while_its_gateway_is_down(scheduler):
     assert outcome_of(scenario, scheduler)[0].delay_s == exactly(0.289 + 0.02 + 0.2)
 
 
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"tasks.stages.secnod.cycles": 1e9}, "'secnod' of tasks .* Did you mean 'second'"),
+        ({"tasks.stages.second.output": "1 kB", "tasks.result_size": "2 kB"}, "size is unused"),
+    ],
+)
+def test_a_key_that_misses_its_stage_is_pointed_out(change, warning):
+    with pytest.warns(Warning, match=warning):
+        desim.simulate(pipeline(CHAIN).with_overrides(change))
+
+
 def test_inputs_leave_at_once_only_if_the_scheduler_plans_ahead():
     places = {"fork": "a", "left": "a", "right": "a", "join": "b"}
     # They share a until left ends at 0.489 s, and right ends at 0.689 s.

@@ -347,7 +347,7 @@ def test_a_long_chain_needs_no_recursion_and_its_tasks_share_their_values(tmp_pa
         ("digraph {}", "no stages"),
         ("NODE_COUNT 3\n", "--dot"),
         ("a,b\n1,2\n", "Expected WfFormat"),
-        (wfformat()[:-1], "not valid JSON"),
+        (wfformat()[:-1], "nor valid JSON"),
         ('{"nodes": []}', "not in WfFormat"),
         ('{"workflow": {"tasks": []}}', "before 1.5"),
         (wfformat(lambda s, _: s["tasks"].clear()), "no stages"),

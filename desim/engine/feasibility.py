@@ -1,6 +1,8 @@
 """Refuses a plant that can't work, and warns of parts of it that can have no effect."""
 
+import difflib
 import warnings
+from collections.abc import Mapping
 from itertools import product
 
 import networkx as nx
@@ -9,6 +11,7 @@ import numpy as np
 from .._plumbing.arrays import Bools, Ints
 from .._plumbing.errors import DesimWarning
 from ..scenario import Scenario
+from ..scenario.stages import Stage
 from ..trace.codes import NONE
 from ..world.plant import Plant
 from ..world.stage_graphs import Kind
@@ -17,6 +20,8 @@ from .core.network import Network
 from .core.rules import FALL_BACK, RESCHEDULE, Rules
 
 _ROUTES_TO_TRY = 250_000
+
+_NAMES_TO_CHECK = 5
 
 
 class Feasibility:
@@ -49,6 +54,9 @@ class Feasibility:
             reschedules |= rules.on_failure == RESCHEDULE or (
                 rules.on_failure == FALL_BACK and (len(must_leave) > 0 or rules.sink != NONE)
             )
+        for name, settings in workload.classes.items():
+            if settings.stages:
+                self._warn_of_odd_stages(name, settings.stages)
         if scenario.failures and scenario.failures.detection and not reschedules:
             _warn(
                 "failures.detection is unused, since no task is rescheduled: a fallback to the "
@@ -144,6 +152,25 @@ class Feasibility:
         cut_off = [node for node in range(plant.servers) if router.island(node) not in islands]
         if cut_off:
             _warn(f"No device can reach {_listed(plant, cut_off)}. Add a link.")
+
+    def _warn_of_odd_stages(self, name: str, stages: Mapping[str, Stage]) -> None:
+        table = self._scenario.table_of(name, "stages")
+        earlier = {other for stage in stages.values() for other in stage.inputs}
+        last = [stage for own, stage in stages.items() if own not in earlier]
+        giver = self._scenario.classes.get(name) if table != "tasks" else self._scenario.tasks
+        if giver and giver.result_size and all(stage.output is not None for stage in last):
+            _warn(
+                f"{table}.result_size is unused, since each last stage has an output. Remove one."
+            )
+        # A mistyped name in an override adds a stage, which comes after nothing and has no output.
+        joined = [own for own, stage in stages.items() if own in earlier or stage.inputs]
+        alone = [own for own in stages.keys() - joined if stages[own].output is None]
+        for own in sorted(alone)[:_NAMES_TO_CHECK]:
+            if near := difflib.get_close_matches(own, joined, n=1):
+                _warn(
+                    f"The stage {own!r} of {table} is joined to no other. Did you mean "
+                    f"{near[0]!r}? If it is meant to run beside them, give it an output."
+                )
 
     def _warn_of_idle_outages(self, name: str, sink: str) -> None:
         if any(sink in (o.node, o.server, *(o.link or ())) for o in self._scenario.outages):

@@ -18,6 +18,8 @@ _NAMES_IN_A_MESSAGE = 12
 
 
 def _allow_one_name(written: object) -> object:
+    if isinstance(written, str) and "," in written:
+        raise ValueError('Give several stages as a list, such as ["left", "right"].')
     return [written] if type(written) in (str, int) else written
 
 

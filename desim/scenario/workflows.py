@@ -63,6 +63,9 @@ class RandomWorkflow(Section):
         return self
 
 
+_ONLY_OF_A_GENERATOR = RandomWorkflow.model_fields.keys() - WorkflowFile.model_fields.keys()
+
+
 def as_a_table(written: object) -> object:
     """What a bare file's name, or the word "random", is short for."""
     if isinstance(written, str | os.PathLike):
@@ -79,7 +82,9 @@ def _allow_a_bare_file(written: object) -> object:
 def _form(written: object) -> str:
     if isinstance(written, dict):
         keys = {str(key).strip().casefold() for key, value in written.items() if value is not None}
-        return "a file" if "file" in keys or keys == {"cpu"} else "a generator"
+        return (
+            "a file" if "file" in keys or keys.isdisjoint(_ONLY_OF_A_GENERATOR) else "a generator"
+        )
     return "a file" if isinstance(written, WorkflowFile) else "a generator"
 
 

@@ -103,7 +103,7 @@ def _parsed(text: str) -> _Workflow:
     try:
         document: Any = json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"It is not valid JSON: {error}.") from None
+        raise ValueError(f"It is neither DOT nor valid JSON for WfFormat: {error}.") from None
     if not isinstance(document, dict) or not isinstance(own := document.get("workflow"), dict):
         raise ValueError("It has no object `workflow`, so it is not in WfFormat.")
     if "specification" not in own and own.keys() & {"tasks", "jobs"}:
