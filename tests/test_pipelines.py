@@ -140,6 +140,28 @@ def test_a_key_that_misses_its_stage_is_pointed_out(change, warning):
         desim.simulate(pipeline(CHAIN).with_overrides(change))
 
 
+@pytest.mark.parametrize("ahead", [False, True])
+def test_a_rows_own_data_leaves_no_sooner_than_the_row_arrives(tmp_path, ahead):
+    rows = "task,arrival_s,size_bits,cycles,depends_on\nx,0,0,1e8,\ny,0.5,8e6,1e9,x"
+    (log := tmp_path / "log.csv").write_text(rows)
+    scenario = vehicle(tasks__arrivals=None, tasks__file=str(log))
+    task, _ = outcome_of(scenario, ByStage(ahead, x="a", y="a"), out=tmp_path / "run")
+    assert task.delay_s == exactly(0.5 + 0.29)
+    with pytest.warns(Warning, match="replayed as one plain task"):
+        desim.simulate(scenario.with_overrides({"tasks.file": str(tmp_path / "run/tasks.parquet")}))
+    log.write_text(rows.replace("depends_on", "Parents"))
+    with pytest.warns(Warning, match="'Parents' of tasks.file is unused"):
+        desim.simulate(scenario)
+
+
+@pytest.mark.parametrize("ahead", [False, True])
+def test_a_stage_that_lacks_a_place_only_before_it_is_ready_drops_no_task(ahead):
+    stages = {name: CHAIN[name] | {"run_on": [at]} for name, at in zip(CHAIN, "ab", strict=True)}
+    scenario = pipeline(stages, tasks__deadline="0.1 s", outages=[outage("b", 0, 0.2)])
+    task, _ = outcome_of(scenario, ByStage(ahead, first="a", second="b"))
+    assert task.delay_s == exactly(0.51)
+
+
 def test_inputs_leave_at_once_only_if_the_scheduler_plans_ahead():
     places = {"fork": "a", "left": "a", "right": "a", "join": "b"}
     # They share a until left ends at 0.489 s, and right ends at 0.689 s.

@@ -9,6 +9,7 @@ from .. import model
 from ..scenario.timing import decimal_sum
 from .core.agenda import DEADLINES
 from .core.part import RETURNING
+from .core.stage import Stage
 from .core.task import Alarm, Task, key_of
 
 
@@ -102,6 +103,10 @@ class Deferred:
                 break
         return tasks
 
+    def keeps_its_task_waiting(self, task: Task) -> bool:
+        """Not so for a stage that lacks a place before it is ready, and may have one by then."""
+        return not (isinstance(task, Stage) and task.missing and task.key in self.until_repair)
+
     def remove(self, task: Task) -> None:
         for tasks in (self.tasks, self._ready, self._until_freed, self.until_repair):
             tasks.pop(task.key, None)
@@ -139,8 +144,10 @@ class _Deferral(Alarm):
         if now < self._due_s:
             self._deferred.wake(self._task)
             self.ring_at(math.inf)
-        else:
+        elif self._deferred.keeps_its_task_waiting(self._task):
             self._task.drop(now)
+        else:
+            self._task.network.agenda.cancel(self)
 
     def dismiss(self) -> None:
         self._deferred.remove(self._task)

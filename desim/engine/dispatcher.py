@@ -123,7 +123,7 @@ class Dispatcher:
                 continue
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
-                _drop_if_overdue(task, now)
+                self._drop_if_overdue(task, now)
             elif target == REJECT:
                 task.drop(now)
             else:
@@ -238,7 +238,7 @@ class Dispatcher:
                 if task.key not in self.deferred.tasks:
                     task.log(now, codes.NO_PLACE, math.nan)
                 self.deferred.hold(task)
-                _drop_if_overdue(task, now)
+                self._drop_if_overdue(task, now)
         return [task for task in able if task.state != OVER] if self._has_pipelines else able
 
     def _turn_away(self, task: Task, host: i64, now: float) -> None:
@@ -252,7 +252,13 @@ class Dispatcher:
             task.note_reschedule()
             self._defer(task, 0.0, now)
             self.deferred.hold(task)
-            _drop_if_overdue(task, now)
+            self._drop_if_overdue(task, now)
+
+    def _drop_if_overdue(self, waiting: Task, now: float) -> None:
+        """Its alarm would drop a stage's task only after the other stages had been placed."""
+        is_overdue = waiting.whole() is not waiting and deadlines.due_s(waiting) <= now
+        if is_overdue and self.deferred.keeps_its_task_waiting(waiting):
+            waiting.drop(now)
 
     def _fork(self, task: Task, on_server: float, parts: list[Part], now: float) -> None:
         """Make a part for each of the task's shares, and add them to `parts`."""
@@ -299,12 +305,6 @@ class Dispatcher:
             for task in tasks:
                 device = task.node.index
                 log.add(now, codes.ARRIVAL, task.id, NONE, device, task.gateway, task.size_bits)
-
-
-def _drop_if_overdue(waiting: Task, now: float) -> None:
-    """Its alarm would drop a stage's task only after the other stages had been placed."""
-    if waiting.whole() is not waiting and deadlines.due_s(waiting) <= now:
-        waiting.drop(now)
 
 
 def _still_in_time(tasks: list[Task], now: float) -> list[Task]:

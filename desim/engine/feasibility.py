@@ -56,7 +56,7 @@ class Feasibility:
             )
         for name, settings in workload.classes.items():
             if settings.stages:
-                self._warn_of_odd_stages(name, settings.stages)
+                self._warn_of_odd_stages(name, settings.stages, bool(settings.returns))
         if scenario.failures and scenario.failures.detection and not reschedules:
             _warn(
                 "failures.detection is unused, since no task is rescheduled: a fallback to the "
@@ -153,7 +153,7 @@ class Feasibility:
         if cut_off:
             _warn(f"No device can reach {_listed(plant, cut_off)}. Add a link.")
 
-    def _warn_of_odd_stages(self, name: str, stages: Mapping[str, Stage]) -> None:
+    def _warn_of_odd_stages(self, name: str, stages: Mapping[str, Stage], returns: bool) -> None:
         table = self._scenario.table_of(name, "stages")
         earlier = {other for stage in stages.values() for other in stage.inputs}
         last = [stage for own, stage in stages.items() if own not in earlier]
@@ -162,6 +162,8 @@ class Feasibility:
             _warn(
                 f"{table}.result_size is unused, since each last stage has an output. Remove one."
             )
+        if not returns and any(stage.output is not None for stage in last):
+            _warn(f"The outputs of the last stages of {table} are unused, since returns is false.")
         # A mistyped name in an override adds a stage, which comes after nothing and has no output.
         joined = [own for own, stage in stages.items() if own in earlier or stage.inputs]
         alone = [own for own in stages.keys() - joined if stages[own].output is None]

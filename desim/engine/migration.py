@@ -2,6 +2,7 @@
 
 from .._plumbing.errors import InputError
 from .core.part import RUNNING, WAITING, Part
+from .core.pipeline import Pipeline
 from .core.task import Task
 
 
@@ -14,7 +15,8 @@ def migrate(task: Task, host: int, host_name: str) -> bool:
         if part.state in (WAITING, RUNNING) and is_better:
             chosen[part.task] = part
     allowed = [part for own, part in chosen.items() if own.may_run_on(host)]
-    if chosen and not allowed:
+    # A process can't tell which stage is running, so a host that suits any of them is no mistake.
+    if chosen and not any(own.may_run_on(host) for own in _stages_of(task)):
         raise InputError(f"Task {task.id} can't migrate to {host_name}: run_on or 0 Hz forbids it.")
     has_moved = False
     for part in allowed:
@@ -26,3 +28,7 @@ def migrate(task: Task, host: int, host_name: str) -> bool:
             elif not own.races and left == own.server and host < task.network.servers:
                 own.server = host
     return has_moved
+
+
+def _stages_of(task: Task) -> list[Task]:
+    return [*task.stages] if isinstance(task, Pipeline) else [task]

@@ -23,6 +23,7 @@ from .places import sink_of
 from .plant import Plant
 from .stage_graphs import Kind, Workflow
 from .streams import Streams
+from .tables import Table
 from .workflows.catalogue import Catalogue
 from .workflows.joining import Joining
 from .workflows.staging import source_of, with_workflows
@@ -330,8 +331,27 @@ class Replayed(Workload):
         message = "This needs slotted arrivals, and those of tasks.file are not. Set it to true."
         raise self._scenario.error("time.carry_over", message)
 
+    def _warn_of_lost_stages(self, table: Table) -> None:
+        name = table.find("dependencies", "after", "parents", "predecessors")
+        columns = self._scenario.tasks.columns
+        if name and (columns is None or columns.depends_on is None):
+            message = (
+                f"The column {name!r} of tasks.file is unused. If rows wait for each other, map it "
+                "as tasks.columns.depends_on. To ignore it, set that to false."
+            )
+            warnings.warn(message, DesimWarning, stacklevel=2)
+        is_of_pipelines = table.path.with_name("stages.parquet").exists()
+        if is_of_pipelines and table.path.name == "tasks.parquet" and not self._sources:
+            message = (
+                "tasks.file is from a run of pipelines, and each is replayed as one plain task. "
+                "Give the classes their stages, or replay the log that had the dependencies."
+            )
+            warnings.warn(message, DesimWarning, stacklevel=2)
+
     def _note_columns(self, log: Log) -> None:
         self.notes += log.table.notes()
+        if not log.dependencies:
+            self._warn_of_lost_stages(log.table)
         if log.devices is None:
             self.notes.append("tasks.file has no device: each task gets one at random")
         if not self.has_sized_results and np.any(log.fields.get("result_size", 0)):

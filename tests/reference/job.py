@@ -21,6 +21,12 @@ class Job:
         self.awaits_comeback = False
         self.has_no_place = False  # and so is not looked at before a comeback
 
+    def is_ready(self):
+        return True
+
+    def keeps_task_waiting(self):
+        return self.is_put_off and (self.is_ready() or not self.awaits_comeback)
+
     def has_a_place(self):
         return self.live_places() and self.result_has_a_way()
 
@@ -78,7 +84,7 @@ class Job:
 
     def put_off(self, until_comeback):
         self.is_put_off, self.awaits_comeback = True, until_comeback
-        if self.clock.now_s >= self.task.due_s:
+        if self.clock.now_s >= self.task.due_s and self.keeps_task_waiting():
             self.task.is_given_up = True
 
     def offer_after(self, pause_s):

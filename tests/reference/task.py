@@ -35,8 +35,9 @@ class Task:
             yield self.offer
             self.offer, self.is_new = self.clock.event(), False
             due = [job for job in self.jobs if job.is_due()]
-            if self.clock.now_s >= self.due_s and not all(job.has_a_place() for job in due):
-                due = [job for job in due if not job.has_a_place()]  # these drop it
+            stuck = [job for job in due if job.is_ready() and not job.has_a_place()]
+            if stuck and self.clock.now_s >= self.due_s:
+                due = stuck  # which drop it
             # All rows of a batch are offered before any answer takes effect.
             answers = [(job, job.ask()) for job in due]
             plans = [(job, job.obey(answer)) for job, answer in answers if not self.is_given_up]
@@ -61,7 +62,7 @@ class Task:
         return self.network.is_up(sink) and self.routes.live(self.device, sink)
 
     def meet_deadline(self):
-        is_put_off = any(job.is_put_off for job in self.jobs)
+        is_put_off = any(job.keeps_task_waiting() for job in self.jobs)
         if self.row is None and (self.rules.drop_late or is_put_off):
             self.drop()
 

@@ -9,6 +9,7 @@ from mypy_extensions import i64
 
 from ...trace import codes
 from ...trace.codes import NONE
+from .agenda import DEADLINES, Timer
 from .claim import Claim
 from .node import DOWN
 from .transfer import Recipient, Transfer
@@ -45,7 +46,11 @@ class Edge:
         return any(waiting.transfer is None for waiting in self.inputs)
 
     def send(self, now: float) -> None:
-        """Set it off to all parts that wait for it."""
+        """Set it off to all parts that wait for it. The device's own data has a time to come."""
+        if self.producer is None and now < self.consumer.release_s:
+            agenda = self.consumer.network.agenda
+            agenda.set(_Release(self), self.consumer.release_s, DEADLINES + agenda.ticket())
+            return
         first: Transfer | None = None
         leaving = [waiting for waiting in self.inputs if waiting.transfer is None]
         for waiting in leaving:
@@ -65,6 +70,17 @@ class Edge:
         self.inputs.remove(served)
         if not self.inputs and served.has_come:
             self.release()
+
+
+@final
+class _Release(Timer):
+    def __init__(self, edge: Edge) -> None:
+        super().__init__()
+        self._edge: Final = edge
+
+    def fire(self, now: float) -> None:
+        self._edge.consumer.network.agenda.cancel(self)
+        self._edge.send(now)
 
 
 @final
