@@ -45,5 +45,5 @@ def test_python_in_the_checkout_says_that_it_hides_the_compiled_engine(tmp_path)
 
 
 def test_compiled_plugins_keep_their_descriptions(cli):
-    assert "Keeps every task on its device." in cli("list").out
+    assert "Keeps every task on its device, " in cli("list").out
     assert desim.Placement.__doc__.startswith("Where each task runs.")
