@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -42,3 +44,13 @@ def test_only_the_clock_uses_simpys_private_names():
     private = re.compile(r"(?<!self)\._(queue|eid|ok|value|now|defused)\b|self\._(queue|eid)\b")
     users = [p.name for p in ROOT.glob("desim/**/*.py") if private.search(p.read_text("utf-8"))]
     assert users == ["clock.py"]
+
+
+@pytest.mark.parametrize("name", ["hex5x20", "hall"])
+def test_a_run_imports_no_library_that_only_tables_and_pictures_need(name):
+    code = (
+        "import sys, desim\n"
+        f"desim.simulate(desim.Scenario.load({name!r}, {{'time.slots': 11}}))\n"
+        "sys.exit(' '.join({'pandas', 'matplotlib', 'torch'} & sys.modules.keys()) or None)"
+    )
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True, cwd=ROOT / "tests")

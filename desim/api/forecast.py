@@ -130,6 +130,18 @@ class Forecast:
         processor = self._network.processor(server)
         return self._time_on(processor.resource, cycles_on(processor, task), 0.0, 0, 0.0)
 
+    def _least_return_s(self, task: Task) -> float:
+        """Its result's time on the last link to a device, if it has that to itself."""
+        sink = task.sink()
+        if not task.returns or sink.device == NONE:
+            return 0.0
+        last = link_to(sink, self._network)
+        work = task.result_bits / sink.down_efficiency if last.is_radio else task.result_bits
+        sending_s = (
+            work * last.seconds_per_bit if last.resource is None else work / last.resource.cap
+        )
+        return sending_s + last.latency_s
+
     def _time_on(
         self, resource: Resource, work: float, left: float, others: i64, their_work: float
     ) -> float:

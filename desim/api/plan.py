@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from .._plumbing.arrays import Bools, Floats
 from .._plumbing.stopping import heed_signals
+from ..engine.core.edge import Edge
 from ..engine.core.network import Network
 from ..engine.core.router import Route
 from ..engine.core.stage import Stage
@@ -94,10 +95,9 @@ class Plan(Forecast):
         task, network, limits = self._tasks[index], self._network, self._limits
         best_s = self._on_device(task)
         best: i64 = ON_DEVICE if best_s < math.inf else DEFER
-        origin, bits, after_s = task.gateway, task.size_bits, 0.0
+        origin, bits = task.gateway, task.size_bits
         if isinstance(task, Stage):
             origin, bits = self._origin_of(task)
-            after_s = self._least_after_s(task)
             if not network.router.up[origin]:
                 return self._soonest_of_all(index, best, best_s)
         elif not task.can_send():
@@ -107,7 +107,8 @@ class Plan(Forecast):
         if end_s < best_s:
             best, best_s = first, end_s
         # No server that is a hop further can do better than this, so the search soon stops.
-        fastest_hz, sure_s = limits.cpu_per_task_hz[task.rules.kind], uploaded_s + after_s
+        fastest_hz = limits.cpu_per_task_hz[task.rules.kind]
+        sure_s = uploaded_s + self._least_after_s(task)
         at_best_s = sure_s + task.cycles / fastest_hz if fastest_hz else math.inf
         hop_s = bits * limits.seconds_per_bit + limits.latency_s
         if at_best_s + hop_s < best_s:
@@ -167,9 +168,13 @@ class Plan(Forecast):
         return self._ended(task, node, self._on_cpu(self._network.processor(node), task, at_s))
 
     def _uploaded(self, task: Task) -> float:
-        """A stage's inputs go their own ways, and none is there sooner than now."""
+        """Of a stage's inputs only the largest counts here, and only if it is on the device."""
         now = self._network.agenda.now
-        return now if isinstance(task, Stage) else self._sent(task, task.size_bits, now)
+        if not isinstance(task, Stage):
+            return self._sent(task, task.size_bits, now)
+        edge = self._largest_input(task)
+        is_on_device = edge is not None and edge.holder == task.node.index
+        return self._sent(task, edge.bits, now) if edge is not None and is_on_device else now
 
     def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
         if isinstance(task, Stage):
@@ -239,18 +244,27 @@ class Plan(Forecast):
             fastest_hz = max(fastest_hz, network.processor(self._cloud).resource.cap)
         return fastest_hz if fastest_hz else math.inf
 
-    def _least_after_s(self, stage: Stage) -> float:
-        edge = stage.heaviest
-        return 0.0 if edge is None else stage.cycles_after / self._fastest_hz(edge.consumer)
+    def _least_after_s(self, task: Task) -> float:
+        """From the end of its computation on any server to the end of the whole task."""
+        if isinstance(task, Stage) and (edge := task.heaviest) is not None:
+            return task.cycles_after / self._fastest_hz(edge.consumer)
+        return self._least_return_s(task) if task.result_bits else 0.0
 
     def _origin_of(self, stage: Stage) -> tuple[i64, float]:
         """The relaying node that its largest input is on or has to pass, and that input's bits."""
-        origin, bits = stage.gateway, -1.0
+        edge = self._largest_input(stage)
+        if edge is None:
+            return stage.gateway, 0.0
+        return stage.gateway if edge.holder == stage.node.index else edge.holder, edge.bits
+
+    def _largest_input(self, stage: Stage) -> Edge | None:
+        """Of those that exist outside the cloud."""
+        largest: Edge | None = None
         for edge in stage.inputs:
-            if edge.holder != NONE and edge.holder != self._cloud and edge.bits > bits:
-                is_device = edge.holder == stage.node.index
-                origin, bits = stage.gateway if is_device else edge.holder, edge.bits
-        return origin, max(bits, 0.0)
+            is_on_site = edge.holder != NONE and edge.holder != self._cloud
+            if is_on_site and (largest is None or edge.bits > largest.bits):
+                largest = edge
+        return largest
 
     def _soonest_of_all(self, index: i64, best: i64, best_s: float) -> i64:
         task, now = self._tasks[index], self._network.agenda.now

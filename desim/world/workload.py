@@ -23,13 +23,13 @@ from .places import sink_of
 from .plant import Plant
 from .stage_graphs import Kind, Workflow
 from .streams import Streams
-from .tables import Table
 from .workflows.catalogue import Catalogue
 from .workflows.joining import Joining
 from .workflows.staging import source_of, with_workflows
 
 if TYPE_CHECKING:
     from .replay import Labels, Log
+    from .tables import Table
 
 TASKS_IN_A_BLOCK = 4096
 _USUAL_SIZE_BITS = 8e6

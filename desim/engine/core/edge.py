@@ -51,6 +51,8 @@ class Edge:
             agenda = self.consumer.network.agenda
             agenda.set(_Release(self), self.consumer.release_s, DEADLINES + agenda.ticket())
             return
+        if not self.inputs:
+            return
         first: Transfer | None = None
         leaving = [waiting for waiting in self.inputs if waiting.transfer is None]
         for waiting in leaving:
@@ -67,7 +69,10 @@ class Edge:
                 waiting.go_without_a_transfer(now)
 
     def remove(self, served: Input) -> None:
-        self.inputs.remove(served)
+        if self.inputs[-1] is served:  # the usual case, and much the quicker
+            self.inputs.pop()
+        else:
+            self.inputs.remove(served)
         if not self.inputs and served.has_come:
             self.release()
 

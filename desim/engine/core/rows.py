@@ -95,19 +95,24 @@ class StageRows:
         self._floats = vec[float]()
 
     def add(self, pipeline: Pipeline) -> None:
-        critical, step = set(), pipeline.last
-        while step is not None:
-            critical.add(step)
-            step = step.last_source
+        step = pipeline.last
+        while step is not None and not step.is_critical:
+            step.is_critical, step = True, step.last_source
         whole, real = self._integers, self._floats
         for stage in pipeline.stages:
-            is_critical: i64 = 1 if stage in critical else 0
-            for count in (stage.id, stage.name, stage.host, stage.runs, is_critical):
-                whole = append(whole, count)
-            for amount in (stage.cycles, stage.size_bits, stage.output_bits(), stage.energy_j):
-                real = append(real, amount)
-            for time_s in (stage.ready_s, stage.start_s, stage.computed_s):
-                real = append(real, time_s if stage.host >= 0 else math.nan)
+            has_run = stage.host >= 0
+            whole = append(whole, stage.id)
+            whole = append(whole, stage.name)
+            whole = append(whole, stage.host)
+            whole = append(whole, stage.runs)
+            whole = append(whole, 1 if stage.is_critical else 0)
+            real = append(real, stage.cycles)
+            real = append(real, stage.size_bits)
+            real = append(real, stage.output_bits())
+            real = append(real, stage.energy_j)
+            real = append(real, stage.ready_s if has_run else math.nan)
+            real = append(real, stage.start_s if has_run else math.nan)
+            real = append(real, stage.computed_s if has_run else math.nan)
         self._integers, self._floats = whole, real
         if len(whole) > _STAGES_IN_A_BATCH * len(_STAGE_INTEGERS):
             self.flush()

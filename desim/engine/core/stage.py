@@ -62,6 +62,7 @@ class Stage(Task):
         self.ready_s = self.start_s = self.computed_s = math.nan
         self.last_made: Stage | None = None  # of those that it comes after, the last to have ended
         self.last_source: Stage | None = None  # the one before it on the path to its end
+        self.is_critical = False  # known once its task has ended
 
     def whole(self) -> Task:
         return self.pipeline
@@ -70,7 +71,10 @@ class Stage(Task):
         return self.state == OVER
 
     def output_bits(self) -> float:
-        return self.result_bits + sum([edge.bits for edge in self.outputs])
+        bits = self.result_bits
+        for edge in self.outputs:
+            bits += edge.bits
+        return bits
 
     # Where it can go
 
