@@ -84,6 +84,12 @@ class Forecast:
             at_s = self._across(link, bits, at_s)
         return at_s if sink.device == NONE else self._received(sink, bits, at_s)
 
+    def _least_end_s(self, task: Task, computed_s: float) -> float:
+        """On whichever server it is computed, its result has the last link to a device ahead."""
+        if not (task.result_bits and task.returns) or task.sink().device == NONE:
+            return computed_s
+        return self._received(task.sink(), task.result_bits, computed_s)
+
     def _received(self, device: Endpoint, bits: float, at_s: float) -> float:
         last = link_to(device, self._network)
         return self._across(last, bits / device.down_efficiency if last.is_radio else bits, at_s)
@@ -129,18 +135,6 @@ class Forecast:
         """Even if all that is there now has ended when it comes."""
         processor = self._network.processor(server)
         return self._time_on(processor.resource, cycles_on(processor, task), 0.0, 0, 0.0)
-
-    def _least_return_s(self, task: Task) -> float:
-        """Its result's time on the last link to a device, if it has that to itself."""
-        sink = task.sink()
-        if not task.returns or sink.device == NONE:
-            return 0.0
-        last = link_to(sink, self._network)
-        work = task.result_bits / sink.down_efficiency if last.is_radio else task.result_bits
-        sending_s = (
-            work * last.seconds_per_bit if last.resource is None else work / last.resource.cap
-        )
-        return sending_s + last.latency_s
 
     def _time_on(
         self, resource: Resource, work: float, left: float, others: i64, their_work: float

@@ -108,10 +108,10 @@ class Plan(Forecast):
             best, best_s = first, end_s
         # No server that is a hop further can do better than this, so the search soon stops.
         fastest_hz = limits.cpu_per_task_hz[task.rules.kind]
-        sure_s = uploaded_s + self._least_after_s(task)
-        at_best_s = sure_s + task.cycles / fastest_hz if fastest_hz else math.inf
+        after_s = self._least_after_s(task)
+        at_best_s = uploaded_s + after_s + task.cycles / fastest_hz if fastest_hz else math.inf
         hop_s = bits * limits.seconds_per_bit + limits.latency_s
-        if at_best_s + hop_s < best_s:
+        if self._least_end_s(task, at_best_s + hop_s) < best_s:
             around = self._routes.neighbourhood(origin)
             others = nearest - (1 if task.may_run_on(first) else 0)
             for rank in range(1, network.servers):
@@ -119,12 +119,13 @@ class Plan(Forecast):
                 if server == NONE:
                     break
                 travel_s = hop_s * around.fewest_hops(server)
-                if at_best_s + travel_s >= best_s:
+                if self._least_end_s(task, at_best_s + travel_s) >= best_s:
                     break
                 if not task.may_run_on(server):
                     continue
                 others -= 1
-                if sure_s + travel_s + self._least_on_cpu_s(server, task) >= best_s:
+                computed_s = self._least_computed_s(server, task, uploaded_s + travel_s) + after_s
+                if self._least_end_s(task, computed_s) >= best_s:
                     continue  # before the route is looked for, which costs far more
                 end_s = self._offloaded(task, server, uploaded_s, best_s)
                 if end_s < best_s:
@@ -192,6 +193,12 @@ class Plan(Forecast):
         at_s = self._on_cpu(self._network.processor(node), task, at_s)
         return self._ended(task, node, at_s) if at_s < to_beat_s else math.inf
 
+    def _least_computed_s(self, server: i64, task: Task, at_s: float) -> float:
+        """A stage's inputs come so soon that the present work there is nearly all that counts."""
+        if isinstance(task, Stage):
+            return self._on_cpu(self._network.processor(server), task, at_s)
+        return at_s + self._least_on_cpu_s(server, task)
+
     def _ended(self, task: Task, node: i64, computed_s: float) -> float:
         if isinstance(task, Stage) and task.outputs:
             return self._continued(task, node, computed_s)
@@ -245,10 +252,10 @@ class Plan(Forecast):
         return fastest_hz if fastest_hz else math.inf
 
     def _least_after_s(self, task: Task) -> float:
-        """From the end of its computation on any server to the end of the whole task."""
+        """The least time that the stages after it need."""
         if isinstance(task, Stage) and (edge := task.heaviest) is not None:
             return task.cycles_after / self._fastest_hz(edge.consumer)
-        return self._least_return_s(task) if task.result_bits else 0.0
+        return 0.0
 
     def _origin_of(self, stage: Stage) -> tuple[i64, float]:
         """The relaying node that its largest input is on or has to pass, and that input's bits."""
