@@ -8,7 +8,20 @@ from pathlib import Path
 
 from frozen import CASES, simulated
 
-if __name__ == "__main__":
+import desim
+
+FAILING_HALL = {"time.slots": 12, "failures.servers": {"mtbf": "3 s", "mttr": "0.3 s"}}
+
+
+def runs():
     for case in CASES:
-        simulated(case).save(folder := Path(sys.argv[1], case))
+        yield case, simulated(case)
+    for scheduler in ("earliest_finish", "planner", "heft"):
+        hall = desim.Scenario.load("hall", FAILING_HALL)
+        yield f"hall-{scheduler}", desim.simulate(hall, scheduler)
+
+
+if __name__ == "__main__":
+    for name, run in runs():
+        run.save(folder := Path(sys.argv[1], name))
         (folder / "run.json").unlink()  # which says whether the engine is compiled
