@@ -174,8 +174,9 @@ class Plan(Forecast):
         if not isinstance(task, Stage):
             return self._sent(task, task.size_bits, now)
         edge = self._largest_input(task)
-        is_on_device = edge is not None and edge.holder == task.node.index
-        return self._sent(task, edge.bits, now) if edge is not None and is_on_device else now
+        if edge is None or edge.holder != task.node.index:
+            return now
+        return self._sent(task, edge.bits, now)
 
     def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
         if isinstance(task, Stage):

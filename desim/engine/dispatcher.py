@@ -243,9 +243,7 @@ class Dispatcher:
 
     def _turn_away(self, task: Task, host: i64, now: float) -> None:
         """The task can neither reach a place that was chosen for it, nor fall back."""
-        log = self._network.log
-        if log is not None:
-            log.add(now, codes.NO_ROUTE, task.id, task.tag + NONE, host, NONE, math.nan)
+        task.log_at(now, codes.NO_ROUTE, host)
         if task.rules.on_failure == DROP:
             task.drop(now)
         else:

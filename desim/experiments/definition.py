@@ -14,6 +14,7 @@ from .._plumbing.errors import InputError
 from ..engine.scheduler_specs import name_of
 from ..scenario import documents
 from ..scenario.fields import Count, Section, Whole, default
+from ..scenario.overrides import unless_none
 from ..scenario.units import split_quantity
 
 Overrides = dict[str, Any]
@@ -144,7 +145,7 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
     }
     for key, values in merged["vary"].items():
         if isinstance(values, list):
-            merged["vary"][key] = [None if value == "none" else value for value in values]
+            merged["vary"][key] = [unless_none(value) for value in values]
     experiment = Experiment.model_validate(table := table | lighter | merged)
 
     def beside(name: object) -> str:
@@ -165,5 +166,5 @@ def _dotted(table: Mapping[str, Any]) -> Overrides:
         if isinstance(value, Mapping) and value and _WHOLE_VALUES.isdisjoint(value):
             flat |= {f"{key}.{inner}": item for inner, item in _dotted(value).items()}
         else:
-            flat[key] = None if value == "none" else value  # TOML has no other way to remove a key
+            flat[key] = unless_none(value)
     return flat

@@ -36,7 +36,12 @@ def parse_values(text: str) -> object:
     values = parse_value(f"[{text}]")
     if not isinstance(values, list):
         raise InputError(f"{text!r} is not a list of values. Write it like 10GHz,25GHz.")
-    return [None if value == "none" else value for value in values]
+    return [unless_none(value) for value in values]
+
+
+def unless_none(value: object) -> object:
+    """TOML has no null, so the word `none` stands for the removal of a key."""
+    return None if value == "none" else value
 
 
 def format_value(value: object) -> str:

@@ -30,8 +30,10 @@ def recover(network: Network, census: Census, fault: Fault, now: float) -> None:
         pipeline.lose_outputs_on(a)
 
     # What falls back comes last, so that it shares its device with nothing that is given up.
-    falling = [work for work in stranded if _falls_back(work)]
-    others = [work for work in stranded if not _falls_back(work)]
+    falling: list[Recipient] = []
+    others: list[Recipient] = []
+    for work in stranded:
+        (falling if _falls_back(work) else others).append(work)
     for work in others:
         work.strand(now)
     for pipeline in pipelines:

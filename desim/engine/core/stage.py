@@ -160,10 +160,6 @@ class Stage(Task):
         """It has arrived, or something that it comes after has ended. The last such time counts."""
         self.ready_s = max(now, self.release_s)
 
-    def log_at(self, now: float, kind: i64, node: i64) -> None:
-        if self.network.log is not None:
-            self.network.log.add(now, kind, self.id, self.tag + NONE, node, NONE, math.nan)
-
     def place(self, tier: i64, share: float, node: i64, now: float) -> Part:
         return self._book(StagePart(self, tier, self.network.processor(node), now), now)
 

@@ -363,6 +363,10 @@ class Task(Endpoint):
         if log is not None:
             log.add(now, kind, self.id, self.tag + NONE, NONE, NONE, value)
 
+    def log_at(self, now: float, kind: i64, node: i64) -> None:
+        if self.network.log is not None:
+            self.network.log.add(now, kind, self.id, self.tag + NONE, node, NONE, math.nan)
+
     def clear_alarm(self) -> None:
         alarm, self.alarm = self.alarm, None
         if alarm is not None:
