@@ -22,6 +22,8 @@ def to_json(value: object, indent: int | None = 2) -> str:
 def _without_nan(value: object) -> object:
     if isinstance(value, dict):
         return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nan, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -1,53 +1,106 @@
 """Reads what the plant has used, between the end of the warm-up and the end of its work."""
 
+import math
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from ..trace.energy import Usage
+from ..trace.energy import RESOURCE_READINGS, RESOURCE_TOTALS, Usage
 from ..world.plant import Plant
 from .core.network import Network
+from .core.node import Link
+from .core.resource import Resource
 from .core.transfer import Transfer
 
 
 class MeterBook:
-    def __init__(self, plant: Plant, network: Network, counts_bits: bool) -> None:
-        self._plant, self._network, self._counts_bits = plant, network, counts_bits
-        self._metered = plant.power.metered
-        self._first = self.usage = self._read(0.0)
+    usage: Usage
+
+    def __init__(self, plant: Plant, network: Network) -> None:
+        self._plant, self._network = plant, network
+        self._first: Usage | None = None  # there is none without a warm-up
 
     def open(self, at_s: float) -> None:
         if at_s:
             self._first = self._read(at_s)
+            for _, _, resource, _ in self._resources:
+                if resource is not None:
+                    resource.most_present = resource.present
 
     def close(self) -> None:
-        last = self._read(self._network.agenda.now)
-        first = self._first
-        self.usage = Usage(
-            last.duration_s - first.duration_s,
-            last.node_j - first.node_j,
-            last.site_bits - first.site_bits,
-            last.cloud_bits - first.cloud_bits,
-            last.cloud_cycles - first.cloud_cycles,
-            last.charge_j,
-        )
+        self.usage = last = self._read(self._network.agenda.now)
+        if first := self._first:
+            totals = np.s_[:, len(RESOURCE_READINGS) :]
+            last.resources[totals] -= first.resources[totals]
+            self.usage = last._replace(
+                start_s=first.duration_s,
+                duration_s=last.duration_s - first.duration_s,
+                node_j=last.node_j - first.node_j,
+                site_bits=last.site_bits - first.site_bits,
+                cloud_bits=last.cloud_bits - first.cloud_bits,
+                cloud_cycles=last.cloud_cycles - first.cloud_cycles,
+            )
+
+    @cached_property
+    def _cables(self) -> list[list[Link]]:
+        """Both ways of those on the site, and of those to the cloud."""
+        cables, between = self._plant.cables, self._network.links_between
+        return [
+            [link for cable in own for link in between(*sorted(cable[:2]))]
+            for own in (cables.on_site, cables.to_cloud)
+        ]
+
+    @cached_property
+    def _resources(self) -> list[tuple[int, int, Resource | None, Link | None]]:
+        nodes = list(self._network.nodes)
+        cells = [link for node in nodes for link in (node.cell, node.downlink) if link is not None]
+        links = [*self._cables[0], *self._cables[1], *cells]
+        return [
+            *((n.index, n.index, n.processor.resource, None) for n in nodes if n.processor),
+            *((link.start, link.end, link.resource, link) for link in links),
+        ]
 
     def _read(self, at_s: float) -> Usage:
         network, plant = self._network, self._plant
         node_j, charge_j = np.zeros(len(network.nodes)), np.full(plant.devices, np.nan)
-        for node in (network.nodes[index] for index in self._metered):
+        first_empty_s = np.full(plant.devices, np.inf)
+        for node in (network.nodes[index] for index in plant.power.metered):
             if node.meter is not None:
                 node_j[node.index] = node.meter.energy_j(at_s)
             if node.battery is not None:
                 charge_j[node.index - plant.first_device] = node.battery.level_j(at_s)
-        bits = [0.0, 0.0]
-        if self._counts_bits:
-            for transfer in network.transfers.flows:
-                cast(Transfer, transfer).catch_up(network.agenda.now)
-            for kind, cables in enumerate((plant.cables.on_site, plant.cables.to_cloud)):
-                ends = (sorted(cable[:2]) for cable in cables)
-                bits[kind] = sum(link.bits for a, b in ends for link in network.links_between(a, b))
+                first_empty_s[node.index - plant.first_device] = node.battery.first_empty_s
+        for transfer in network.transfers.flows:
+            cast(Transfer, transfer).catch_up(network.agenda.now)
+        site_bits, cloud_bits = (sum(link.bits for link in own) for own in self._cables)
         cloud = None if plant.cloud is None else network.processor(plant.cloud).resource
+        rows = [(a, b, *_readings(own, link, at_s)) for a, b, own, link in self._resources]
         return Usage(
-            at_s, node_j, bits[0], bits[1], cloud.work_done(at_s) if cloud else 0.0, charge_j
+            0.0,
+            at_s,
+            node_j,
+            site_bits,
+            cloud_bits,
+            cloud.work_done(at_s) if cloud else 0.0,
+            charge_j,
+            first_empty_s,
+            np.array(rows, float).reshape(-1, len(RESOURCE_READINGS) + len(RESOURCE_TOTALS)),
         )
+
+
+def _readings(resource: Resource | None, link: Link | None, at_s: float) -> tuple[float, ...]:
+    bits = math.nan if link is None or link.is_radio else link.bits
+    if resource is None:  # an uncontended link, which has no queue
+        assert link is not None
+        return (
+            link.rate_bps,
+            link.rate_bps,
+            math.nan,
+            math.nan,
+            bits / link.rate_bps,
+            math.nan,
+            bits,
+        )
+    totals = float(resource.visits), resource.busy_s(at_s), resource.present_s(at_s), bits
+    return resource.capacity, resource.cap, float(resource.most_present), *totals

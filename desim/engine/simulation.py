@@ -121,10 +121,7 @@ class Simulation:
         if settings.sensitivity:
             tolerances = failures.Tolerances(settings.sensitivity, plant.servers, streams)
         rows = self.recorder.server_rows
-        has_priced_bits = scenario.cloud and scenario.cloud.price_per_gb
-        self._meters = MeterBook(
-            plant, network, bool(scenario.links.energy_per_bit or has_priced_bits)
-        )
+        self._meters = MeterBook(plant, network)
         self._book = SlotBook(time, slots, plant.servers, network, outages, rows, self._meters)
         self._timeline = Timeline(
             time,

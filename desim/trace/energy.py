@@ -15,15 +15,23 @@ _JOULES_IN_A_KWH = 3.6e6
 _BITS_IN_A_GB = 8e9
 
 
+# A resource goes by its nodes. A CPU has the same one twice, and a cell has NONE for its devices.
+RESOURCE_READINGS = ("node", "to_node", "capacity", "cap", "most_present")
+RESOURCE_TOTALS = ("visits", "busy_s", "present_s", "bits")
+
+
 class Usage(NamedTuple):
     """What the meters have counted in `duration_s`. Devices' own leave out their tasks' energy."""
 
+    start_s: float
     duration_s: float
     node_j: Floats
     site_bits: float
     cloud_bits: float
     cloud_cycles: float
     charge_j: Floats  # what is left in each device's battery, or NaN
+    first_empty_s: Floats  # infinite for a device that never had an empty battery
+    resources: Floats  # readings and then totals, for each CPU and each way of a link or a cell
 
 
 class EnergyBook:
@@ -48,14 +56,27 @@ class EnergyBook:
         return parts | {"total_energy_j": total_j, "yearly_cost": self._yearly_cost(total_j)}
 
     def by_node(self) -> dict[str, Any]:
-        """`Run.meters`, which leaves out the nodes that have used nothing."""
+        """`Run.meters`, whose energies leave out the nodes that have used none."""
         plant, node_j, charge_j = self._plant, self._node_j(), self.usage.charge_j
         batteries = np.flatnonzero(np.isfinite(charge_j)).tolist()
+        names = [*plant.node_names, None]  # so that NONE finds the last
+        columns = self.usage.resources.T.tolist()
+        resources = dict(zip((*RESOURCE_READINGS, *RESOURCE_TOTALS), columns, strict=True))
+        for end in ("node", "to_node"):
+            resources[end] = [names[int(node)] for node in resources[end]]
+
+        def of_batteries(values: Floats) -> dict[str, float]:
+            return {plant.device_names[device]: values.item(device) for device in batteries}
+
         return {
+            "start_s": self.usage.start_s,
             "duration_s": self.usage.duration_s,
             "energy_j": {plant.node_names[n]: node_j.item(n) for n in node_j.nonzero()[0].tolist()},
-            "battery_j": {plant.device_names[d]: plant.power.battery_j.item(d) for d in batteries},
-            "charge_j": {plant.device_names[d]: charge_j.item(d) for d in batteries},
+            "battery_j": of_batteries(plant.power.battery_j),
+            "charge_j": of_batteries(charge_j),
+            "charge_power_w": of_batteries(plant.power.charge_w),
+            "first_empty_s": of_batteries(self.usage.first_empty_s),
+            "resources": resources,
         }
 
     def _node_j(self) -> Floats:

@@ -66,7 +66,7 @@ class Run:
 
     @cached_property
     def meters(self) -> dict[str, Any]:
-        """What `views.energy` is made from. It is empty for a run of format version 1."""
+        """What `views.energy` and `views.resources` are made from. Empty in format version 1."""
         return self._meters()
 
     @cached_property

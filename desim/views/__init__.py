@@ -6,6 +6,7 @@ from .links import link_load
 from .loads import server_load
 from .outages import outages
 from .perfetto import trace_events
+from .resources import resources
 from .spans import spans
 from .stages import stage_breakdown
 from .stories import explain, story
@@ -20,6 +21,7 @@ __all__ = [
     "explain",
     "link_load",
     "outages",
+    "resources",
     "server_load",
     "spans",
     "stage_breakdown",

@@ -37,12 +37,7 @@ def outages(run: Run) -> pd.DataFrame:
             warnings.warn(message, DesimWarning, stacklevel=2)
         return pd.DataFrame(columns=_COLUMNS)
     events = with_blame(run)
-    changes = events[events["kind"].isin(_STARTS + _ENDS)]
-    end_s = changes.groupby(["node", "to_node"], observed=True, dropna=False)["time_s"].shift(-1)
-    table = changes.assign(
-        start_s=changes["time_s"], end_s=end_s, trigger=changes["task"].astype("Int64")
-    )
-    table = table[table["kind"].isin(_STARTS)].copy()
+    table = _paired(events)
 
     victims = events[_counts(events)].dropna(subset="outage").astype({"outage": int, "task": int})
     harm = victims["kind"].astype(str).map(HARMS)
@@ -53,6 +48,22 @@ def outages(run: Run) -> pd.DataFrame:
         lists[outage][task] = None
     table["tasks"] = pd.Series(map(list, lists.values()), table.index, dtype=object)
     return table[_COLUMNS].astype(dict.fromkeys(COUNTS, int)).reset_index(drop=True)
+
+
+def downtimes(run: Run) -> pd.DataFrame:
+    """The rows of `outages` without their victims, which is far quicker."""
+    columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load"]
+    table = _paired(run.read("events", columns, kind=_STARTS + _ENDS))
+    return table[_COLUMNS[:7]].reset_index(drop=True)
+
+
+def _paired(events: pd.DataFrame) -> pd.DataFrame:
+    changes = events[events["kind"].isin(_STARTS + _ENDS)]
+    end_s = changes.groupby(["node", "to_node"], observed=True, dropna=False)["time_s"].shift(-1)
+    table = changes.assign(
+        start_s=changes["time_s"], end_s=end_s, trigger=changes["task"].astype("Int64")
+    )
+    return table[table["kind"].isin(_STARTS)].copy()
 
 
 def _counts(events: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,6 @@
 """The two ends of a task's way: its device, and the node that gets its result."""
 
+import math
 from typing import Final
 
 from mypy_extensions import i64
@@ -23,8 +24,8 @@ class Endpoint:
         self.efficiency = 0.0  # the bits that a second of one hertz carries
         self.down_efficiency = 0.0
         self.fade = 1.0
-        self.x_m = 0.0
-        self.y_m = 0.0
+        self.x_m = math.nan
+        self.y_m = math.nan
 
     def copy_channel(self, other: "Endpoint") -> None:
         self.gateway, self.uplink_bps, self.fade = other.gateway, other.uplink_bps, other.fade

@@ -108,6 +108,7 @@ class Battery(Meter):
         self._idle_w: Final = idle_w
         self._kappa: Final = kappa
         self.recovers: Final = charge_w > idle_w  # from being empty
+        self.first_empty_s = NEVER
         self._level_j = capacity_j
         self._radio_w = 0.0
         self._is_dead = False
@@ -131,3 +132,4 @@ class Battery(Meter):
 
     def run_empty(self, now: float) -> None:
         self._level_j, self.since_s, self._is_dead = 0.0, now, not self.recovers
+        self.first_empty_s = min(self.first_empty_s, now)

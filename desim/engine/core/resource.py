@@ -127,6 +127,8 @@ class Resource(Timer):
         self.running: i64 = 0
         self.present: i64 = 0  # running or waiting for a place
         self.present_work = 0.0  # all of their work, done or not
+        self.visits: i64 = 0  # the flows that have come so far
+        self.most_present: i64 = 0
         self._phase: Final = phase
         self._watcher: Final = watcher
         self._meter: Final = meter
@@ -139,6 +141,7 @@ class Resource(Timer):
         self._busy_s = 0.0
         self._work_done = 0.0
         self._work_left = 0.0
+        self._stays_s = 0.0  # the times at which flows have left, less those at which they came
 
     # Using it
 
@@ -202,6 +205,10 @@ class Resource(Timer):
         """The utilisation, summed over all time so far."""
         return self._busy_s + self.utilisation() * (now - self._metered_s)
 
+    def present_s(self, now: float) -> float:
+        """The number of flows that are present, summed over all time so far."""
+        return self._stays_s + float(self.present) * now
+
     def work_done(self, now: float) -> float:
         return self._work_done + self._rate * (now - self._metered_s)
 
@@ -252,12 +259,17 @@ class Resource(Timer):
     def _enter(self, flow: Flow, work: float) -> None:
         flow.work = work
         self.present += 1
+        self.visits += 1
+        if self.present > self.most_present:
+            self.most_present = self.present
+        self._stays_s -= self.agenda.now
         self.present_work += work
         self._work_left += work
 
     def _leave(self, flow: Flow, left: float) -> None:
         self.release(flow)
         self.present -= 1
+        self._stays_s += self.agenda.now
         self.present_work -= flow.work
         self._work_left -= left
 

@@ -19,7 +19,8 @@ _INTEGERS: Final = (
 )
 _FLOATS: Final = (
     "arrival_s size_bits cycles deadline_s result_bits uplink_bps priority final_priority "
-    "on_device in_cloud energy_j finish_s wait_s uplink_s wired_s compute_s return_s lost_s"
+    "on_device in_cloud energy_j finish_s wait_s uplink_s wired_s compute_s return_s lost_s "
+    "x_m y_m"
 )
 _STAGE_INTEGERS: Final = ("task", "stage", "node", "runs", "critical")
 _STAGE_FLOATS: Final = (
@@ -75,6 +76,8 @@ class Rows:
         real[at + 15 * step] = task.compute_s
         real[at + 16 * step] = task.return_s
         real[at + 17 * step] = task.lost_s
+        real[at + 18 * step] = task.x_m
+        real[at + 19 * step] = task.y_m
 
     def column(self, name: str) -> Array:
         """A read-only copy, under its name in the tasks table."""
