@@ -17,8 +17,6 @@ Formulas = dict[str, Callable[[Finished], Array]]
 
 def formulas(scenario: Scenario, plant: Plant) -> Formulas:
     prices = scenario.objective.prices
-    movements = (scenario.devices, *scenario.groups.values())
-    may_move = scenario.process_names() or any(movement.moves for movement in movements)
 
     def plain(*names: str) -> Formulas:
         return {name: partial(recorded, name) for name in names}
@@ -55,7 +53,7 @@ def formulas(scenario: Scenario, plant: Plant) -> Formulas:
         **plain("wait_s", "uplink_s", "wired_s", "compute_s", "lost_s"),
         **plain("return_s", "result_bits"),
         **counted("gateway", "reschedules"),
-        **plain("uplink_bps", *(("x_m", "y_m") if may_move else ())),
+        **plain("uplink_bps", "x_m", "y_m"),
     }
 
 
