@@ -21,7 +21,7 @@ _EXPORTS = {
     "api.routes": ["Route"],
     "api.system": ["SystemView"],
     "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
-    "experiments": ["compare", "load_results", "summarise", "sweep"],
+    "experiments": ["Metric", "compare", "load_results", "summarise", "sweep"],
     "api.placement": ["CLOUD", "DEFER", "NO_BACKUP", "ON_DEVICE", "REJECT", "Placement"],
     "reporting": ["report"],
     "rl.envs": ["gym_env", "parallel_env"],
@@ -63,6 +63,7 @@ if TYPE_CHECKING:
     from .api.tasks import TaskRow as TaskRow
     from .api.tasks import Tasks as Tasks
     from .engine.runner import simulate as simulate
+    from .experiments import Metric as Metric
     from .experiments import compare as compare
     from .experiments import load_results as load_results
     from .experiments import summarise as summarise

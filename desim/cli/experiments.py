@@ -25,7 +25,10 @@ Jobs = Annotated[
 ]
 Metric = Annotated[
     str | None,
-    typer.Option(metavar="FIGURE", help="What to rank by. Default: drops, then the objective."),
+    typer.Option(
+        metavar="FIGURE",
+        help="What to rank by, or file.py:name. Default: drops, then the objective.",
+    ),
 ]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Folder = Annotated[
@@ -114,7 +117,7 @@ def _conduct(
     from ..experiments.fingerprints import digest
     from . import display
 
-    request = digest(experiment.model_dump(exclude={"seeds", "metric"}))[:8]
+    request = digest(experiment.model_dump(exclude={"seeds", "metric", "metrics"}))[:8]
     out = out or Path("runs", slug(words[0], Path(words[1]).stem, request))
     with display.progress_bars() as progress:
         results = conduct(experiment, out=out, jobs=jobs, cluster=cluster, progress=progress)

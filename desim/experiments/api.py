@@ -53,9 +53,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Run schedulers over a grid of values, or an experiment file, and return a row for each run.
 
-    The options are `overrides`, `sample`, `metric`, `training`, `quick`, `processes`, `jobs`,
-    `cluster` (an address or a Dask client), `out` and `progress`. With `out`, the same call
-    resumes.
+    The options are `overrides`, `sample`, `metric`, `metrics` (a `Metric` for each name),
+    `training`, `quick`, `processes`, `jobs`, `cluster` (an address or a Dask client), `out` and
+    `progress`. With `out`, the same call resumes.
     """
     results = conduct(
         define(scenario, vary=vary, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
@@ -92,6 +92,12 @@ def define(
         overrides
     )
     keys["training"] = {**table.get("training", {}), **keys.get("training", {})}
+    if not isinstance(keys.get("metrics", {}), Mapping):
+        raise InputError('metrics needs a name for each, as in metrics={"jain": jain}.')
+    keys["metrics"] = {**table.get("metrics", {}), **keys.get("metrics", {})}
+    if ":" in (spec := str(keys.get("metric", table.get("metric")))):
+        keys["metric"] = spec.rpartition(":")[2]
+        keys["metrics"][keys["metric"]] = spec
     return documents.validate(Experiment, table | keys, "The experiment", Path())
 
 
@@ -118,7 +124,7 @@ def conduct(
         warnings.warn(message, OverloadWarning, stacklevel=3)
     for message in results.record["cautions"]:
         warnings.warn(message, DesimWarning, stacklevel=3)
-    for key in idle_keys(results.runs, results.record["metric"]):
+    for key in idle_keys(results.runs):
         message = f"Varying {key} changed nothing. A data file, a group or a class may override it."
         warnings.warn(message, DesimWarning, stacklevel=3)
     new_share = 1 - results.record["reused"] / len(results.runs)
@@ -145,7 +151,7 @@ def _require_some(results: Results) -> None:
 
 def _keys(options: dict[str, Any]) -> dict[str, Any]:
     """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
-    names = ("overrides", "sample", "metric", "training", "quick", "processes")
+    names = ("overrides", "sample", "metric", "metrics", "training", "quick", "processes")
     known = (*names, "out", "jobs", "cluster", "progress")
     for name in options.keys() - known:
         raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")

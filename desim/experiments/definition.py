@@ -55,6 +55,7 @@ class Experiment(Section):
     vary: Overrides = default({})
     sample: Count | None = None
     metric: str | None = None
+    metrics: dict[str, Any] = default({})
     training: Budget = default({})
 
     def points(self) -> Iterator[dict[str, Any]]:
@@ -148,7 +149,9 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
             merged["vary"][key] = [unless_none(value) for value in values]
     experiment = Experiment.model_validate(table := table | lighter | merged)
 
-    def beside(name: object) -> str:
+    def beside(name: Any) -> Any:
+        if isinstance(name, dict):
+            return {key: beside(item) if key == "function" else item for key, item in name.items()}
         exists = (path.parent / (plugins.source_file(str(name)) or str(name))).exists()
         return str(path.parent / str(name)) if exists else str(name)
 
@@ -156,7 +159,12 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
         dict(entrant) | {"scheduler": beside(entrant.scheduler), "set": _dotted(entrant.set)}
         for entrant in experiment.schedulers
     ]
-    return table | {"scenario": beside(experiment.scenario), "schedulers": entrants}
+    return table | {
+        "scenario": beside(experiment.scenario),
+        "schedulers": entrants,
+        "metric": experiment.metric and beside(experiment.metric),
+        "metrics": {name: beside(metric) for name, metric in experiment.metrics.items()},
+    }
 
 
 def _dotted(table: Mapping[str, Any]) -> Overrides:

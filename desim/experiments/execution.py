@@ -1,5 +1,6 @@
 """Carries out a plan: trains what is missing, runs what isn't stored, and gathers the results."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -11,6 +12,7 @@ import pandas as pd
 
 from .. import __version__
 from .._plumbing.atomic import write_atomically
+from .._plumbing.errors import DesimWarning
 from .._plumbing.records import EXPERIMENT_STORE, POLICY_RECORD
 from .._plumbing.wording import value_with_unit
 from ..trace.exposure import Exposure, shortfall
@@ -33,8 +35,7 @@ def execute(
     progress: Progress | None,
 ) -> Results:
     plan = Plan(experiment, folder)
-    if experiment.metric:
-        require_metric(experiment.metric, plan.base)
+    metric = _ranking_metric(plan)
     require_room(folder, plan.base.name, list(experiment.vary))
     report = progress or (lambda unit, done, total: None)
     if cluster is None:
@@ -62,8 +63,9 @@ def execute(
         "scenario": plan.base.to_dict(),
         "keys": units,
         "sampled": bool(experiment.sample),
-        "metric": experiment.metric or default_metric(runs),
-        "metric_given": bool(experiment.metric),
+        "metric": metric or default_metric(runs),
+        "metric_given": bool(metric),
+        "metrics": {name: own.higher_is_better for name, own in plan.metrics.items()},
         "cautions": cautions,
         "reused": reused,
         "policies": [
@@ -73,6 +75,20 @@ def execute(
         ],
     }
     return Results(record, runs, folder)
+
+
+def _ranking_metric(plan: Plan) -> str | None:
+    if (metric := plan.experiment.metric) is None:
+        return None
+    require_metric(metric, plan.base, plan.metrics)
+    if metric in plan.metrics and plan.metrics[metric].higher_is_better is None:
+        message = (
+            f"{metric} is shown but ranks nothing, since it doesn't say which way is better. "
+            f"Write {metric} = desim.Metric({metric}, higher_is_better=True), or False."
+        )
+        warnings.warn(message, DesimWarning, stacklevel=5)
+        return None
+    return metric
 
 
 def _train(plan: Plan, workers: Workers, report: Progress) -> dict[Path, str]:

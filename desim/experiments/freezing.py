@@ -1,10 +1,10 @@
-"""A program's scheduler and processes as bytes, from which each run makes copies of its own."""
+"""A program's scheduler, processes and metrics as bytes, which each run copies for itself."""
 
 import inspect
 import io
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-def freeze(spec: SchedulerSpec, processes: Sequence[object], shared: Modules) -> bytes:
+def freeze(
+    spec: SchedulerSpec,
+    processes: Sequence[object],
+    shared: Modules,
+    metrics: Mapping[str, object] = {},
+) -> bytes:
     """The user's own modules go into the bytes as they are in memory, which is also how they run.
 
     `shared` are those that the scenario names too. They stay one with the scheduler's.
     """
-    homes = map(inspect.getmodule, (spec, *processes))
+    homes = map(inspect.getmodule, (spec, *processes, *metrics.values()))
     files = (Path(getattr(home, "__file__", None) or "_") for home in homes)
     folders = {Path.cwd(), *(file.absolute().parent for file in files)}
     own = [
@@ -52,10 +57,11 @@ def freeze(spec: SchedulerSpec, processes: Sequence[object], shared: Modules) ->
         cloudpickle.register_pickle_by_value(module)
     try:
         by_file = {str(file): module for file, module in shared.items() if module in own}
-        _Pickler(frozen := io.BytesIO()).dump((spec, processes, by_file))
+        _Pickler(frozen := io.BytesIO()).dump((spec, processes, metrics, by_file))
     except (pickle.PicklingError, TypeError) as error:
+        others = " or a process" * bool(processes) + " or a metric" * bool(metrics)
         raise InputError(
-            f"{name_of(spec)}{' or a process' * bool(processes)} can't be copied for each run: "
+            f"{name_of(spec)}{others} can't be copied for each run: "
             f"{error}. Open files and the like once the run starts, or name it as file.py:Name."
         ) from None
     finally:

@@ -16,6 +16,8 @@ from ..engine.scheduler_specs import SchedulerSpec
 from ..rl.training import train
 from ..scenario import Scenario
 from ..trace.exposure import exposures
+from ..trace.recorder import Trace
+from .own_metrics import measure
 
 # Threads would share imports, warnings and random generators, and gain nothing under the GIL.
 _one_at_a_time = threading.RLock()
@@ -24,12 +26,12 @@ _one_at_a_time = threading.RLock()
 class Job(NamedTuple):
     scenario: dict[str, Any]
     name: str
-    scheduler: (
-        str | bytes
-    )  # bytes hold the user's own scheduler and processes, frozen by this process
+    scheduler: str | bytes  # bytes hold the program's own scheduler, processes and metrics
     seed: int
     files: dict[str, str]  # a worker without this disk has copies: each name's absolute path
     modules: dict[str, str]  # the digests of those that a worker imports for itself
+    metrics: dict[str, str]  # those that go by a name such as file.py:function
+    trace: Trace
     training: dict[str, Any] | None = None
 
 
@@ -72,17 +74,18 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
 
     spec: SchedulerSpec
     if isinstance(job.scheduler, bytes):
-        spec, processes, shared = pickle.loads(job.scheduler)
+        spec, processes, metrics, shared = pickle.loads(job.scheduler)
     else:
-        spec, processes, shared = job.scheduler, (), {}
+        spec, processes, metrics, shared = job.scheduler, (), {}, {}
     spec = relocated(spec)
     given = {Path(relocated(file)).resolve(): module for file, module in shared.items()}
     with one_run(isolated=True, given=given):
         scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"))
         scenario = scenario.with_processes(processes)
         if job.training is None:
-            run = simulate(scenario, spec, seed=job.seed, trace="none")
-            return run.summary | {"exposures": exposures(run)}
+            run = simulate(scenario, spec, seed=job.seed, trace=job.trace)
+            own = measure(run, metrics | relocated(job.metrics))
+            return run.summary | own | {"exposures": exposures(run)}
         options = dict(relocated(job.training))
         out = Path(options.pop("out"))
         if not (out / POLICY_RECORD).exists():

@@ -1,5 +1,7 @@
 """The figure by which an experiment ranks its schedulers."""
 
+from collections.abc import Collection, Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,7 @@ def default_metric(runs: pd.DataFrame) -> str:
     return "mean_delay_s" if is_delay else "mean_cost"
 
 
-def require_metric(metric: str, scenario: Scenario) -> None:
+def require_metric(metric: str, scenario: Scenario, own: Collection[str]) -> None:
     """Refuse a figure that the scenario's runs won't have."""
     owner, _, figure = metric.rpartition(".")
     classes = list(scenario.classes) if len(scenario.classes) > 1 else []
@@ -30,7 +32,7 @@ def require_metric(metric: str, scenario: Scenario) -> None:
         classes.append(owner)
     of_tasks = [name for name in LABELS if name not in (*_OF_QUEUES, *_OF_THE_PLANT)]
     known = [name for name in LABELS if scenario.priorities or name not in _OF_QUEUES]
-    known += [f"{name}.{own}" for name in classes for own in of_tasks]
+    known += [*own, *(f"{name}.{figure}" for name in classes for figure in of_tasks)]
     if metric in known:
         return
     if metric in _OF_QUEUES:
@@ -42,7 +44,10 @@ def require_metric(metric: str, scenario: Scenario) -> None:
     raise InputError(f"There is no metric {metric!r}. {remedy}")
 
 
-def is_higher_better(metric: str) -> bool:
+def is_higher_better(metric: str, own: Mapping[str, bool | None]) -> bool:
+    """`own` has the directions of the user's metrics."""
+    if (direction := own.get(metric)) is not None:
+        return direction
     figure = metric.rpartition(".")[2]
     if figure not in LABELS:
         raise InputError(

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,12 +23,13 @@ from ..engine.simulation import Simulation
 from ..rl.training import Trainable
 from ..scenario import Scenario, as_scenario
 from ..scenario.overrides import format_value
-from ..trace.recorder import Sink
+from ..trace.recorder import TABLES, Sink, Trace
 from .definition import Entrant, Experiment
 from .fingerprints import Fingerprints, digest, installation
 from .freezing import freeze
 from .inputs import inputs_of
 from .jobs import Job
+from .own_metrics import Metric, as_metric, require_free_name
 
 
 class Cell(NamedTuple):
@@ -59,6 +61,9 @@ class Plan:
             raise InputError(
                 f"{key} can't be varied like a key. Use seeds and schedulers for that."
             )
+        for name in experiment.metrics:
+            require_free_name(name, experiment.vary)
+        self.metrics = {name: as_metric(own) for name, own in experiment.metrics.items()}
         self._fingerprints = Fingerprints()
         self._imported = imported_by_the_program()
         self._frozen: dict[tuple[object, ...], tuple[bytes, str]] = {}
@@ -99,18 +104,20 @@ class Plan:
             words += ["--set", f"{key}={format_value(value)}"]
         return shlex.join(words)
 
-    def _portable(self, entrant: Entrant, named: list[Path]) -> tuple[str | bytes, str]:
+    def _portable(
+        self, entrant: Entrant, named: list[Path], metrics: dict[str, object]
+    ) -> tuple[str | bytes, str]:
         """A scheduler in a form that means the same in any process, and a digest of that."""
         spec, processes = entrant.scheduler, self.base.given_processes
         if isinstance(spec, str):
             folder = policy_folder(spec)
             name = "policy" if folder else name_of(spec)
             spec = str(folder.absolute()) if folder else _by_its_file(spec)
-            if not processes:
+            if not processes and not metrics:
                 return spec, name
         shared = {file: known for file in named if (known := self._imported.get(file.resolve()))}
-        if (key := (entrant.label, *shared)) not in self._frozen:
-            frozen = freeze(spec, processes, shared)
+        if (key := (entrant.label, *metrics, *shared)) not in self._frozen:
+            frozen = freeze(spec, processes, shared, metrics)
             self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
         return self._frozen[key]
 
@@ -130,7 +137,8 @@ class Plan:
         document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}
         document["scheduler_options"] = {owner: options} if options else {}
 
-        job, inputs, fingerprint = self._job(entrant, scenario, document, scheduler)
+        job_with = partial(self._job, entrant, scenario, document, scheduler)
+        job, inputs, fingerprint = job_with(self.metrics)
         policy = None
         if isinstance(scheduler, Trainable):
             if chosen := self._ready_policy(scheduler, scenario, entrant):
@@ -138,9 +146,10 @@ class Plan:
                 if scheduler.policy:
                     job.files[str(chosen.absolute())] = str(chosen.absolute())
             else:
-                key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
+                training, read, of_training = job_with({})  # a new metric needs no new policy
+                key = digest(of_training, document, self._fingerprints.of_files(read))
                 policy = self._plan_training(
-                    entrant, owner, job._replace(scenario={**document}), key
+                    entrant, owner, training._replace(scenario={**document}), key
                 )
                 job.files[str(policy)] = str(policy)
                 document["scheduler_options"] = {owner: options | {"policy": str(policy)}}
@@ -149,7 +158,12 @@ class Plan:
         return Cell(point, entrant, values | entrant.set, key, text, job, policy)
 
     def _job(
-        self, entrant: Entrant, scenario: Scenario, document: dict[str, Any], scheduler: Scheduler
+        self,
+        entrant: Entrant,
+        scenario: Scenario,
+        document: dict[str, Any],
+        scheduler: Scheduler,
+        metrics: dict[str, Metric],
     ) -> tuple[Job, list[Path], str]:
         """A cell's job, the files that it reads, and a digest of all else that it depends on."""
         prints, spec = self._fingerprints, entrant.scheduler
@@ -157,8 +171,11 @@ class Plan:
         options += [getattr(spec, "__dict__", {})] if isinstance(spec, Scheduler) else []
         algorithm = policy_record(folder)["algorithm"] if (folder := policy_folder(spec)) else spec
         source = _by_its_file(algorithm) if isinstance(algorithm, str) else None
-        named = inputs_of([document, scenario.data_files(), source], options)
-        portable, of_scheduler = self._portable(entrant, named.files)
+        functions = {name: metric.function for name, metric in metrics.items()}
+        specs = {name: _by_its_file(f) for name, f in functions.items() if isinstance(f, str)}
+        given: dict[str, object] = {n: f for n, f in functions.items() if n not in specs}
+        named = inputs_of([document, scenario.data_files(), source, specs], options)
+        portable, of_scheduler = self._portable(entrant, named.files, given)
         registered, bases = _plugins_modules(scenario, algorithm, scheduler)
         modules = {name: prints.of_module(name) for name in (*named.modules, *registered)}
         inputs = named.files + [
@@ -174,8 +191,11 @@ class Plan:
             if folder != (policy and policy.resolve())
             and not any(path.resolve().is_relative_to(folder) for path in (self._folder, Path()))
         ]
-        job = Job({}, self.base.name, portable, 0, files, modules)
-        return job, inputs, digest(installation(), of_scheduler, folders)
+        traces: list[Trace] = ["none", *(metric.trace for metric in metrics.values())]
+        trace = max(traces, key=lambda trace: len(TABLES[trace]))
+        job = Job({}, self.base.name, portable, 0, files, modules, specs, trace)
+        of_metrics = {name: spec.rpartition(":")[2] for name, spec in specs.items()}
+        return job, inputs, digest(installation(), of_scheduler, folders, of_metrics, trace)
 
     def _ready_policy(
         self, scheduler: Trainable, scenario: Scenario, entrant: Entrant

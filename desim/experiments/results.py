@@ -45,6 +45,7 @@ class Results:
 
     def __post_init__(self) -> None:
         self.runs.attrs["currency"] = wording.currency_of(self.record)
+        self.runs.attrs["metrics"] = self.record.get("metrics", {})
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -110,7 +111,7 @@ class Results:
         keys, metric = self.record["keys"], self.record["metric"]
         present = [name for name in _FIGURES if name in self.runs and name not in self._hidden]
         varying = [name for name in present if self.runs[name].nunique() > 1]
-        for name in dict.fromkeys([metric, *varying]):
+        for name in dict.fromkeys([metric, *self.runs.attrs["metrics"], *varying]):
             title = wording.heading(name)
             if not keys:
                 yield Chart(name, title, partial(plots.comparison, self.table, name))

@@ -21,10 +21,11 @@ def varied_keys(runs: pd.DataFrame) -> list[str]:
     return columns[columns.index("point") + 1 : columns.index("scheduler")]
 
 
-def idle_keys(runs: pd.DataFrame, metric: str) -> list[str]:
+def idle_keys(runs: pd.DataFrame) -> list[str]:
     """The varied keys whose values all gave the very same results."""
     keys, runs = varied_keys(runs), runs[runs["error"].isna()]
-    figures = [name for name in {metric, *LABELS} if name in runs]
+    known = (*LABELS, *runs.attrs["metrics"])
+    figures = [name for name in runs if str(name).rpartition(".")[2] in known and name not in keys]
     idle = []
     for key in keys:
         alike = runs.groupby([*(other for other in keys if other != key), "scheduler", "seed"])
@@ -53,9 +54,9 @@ def summarise(
     ]
     if metric not in figures:
         raise InputError(f"No run has the figure {metric!r}. {suggestion(metric, figures)}")
+    currency, own = runs.attrs.get("currency", ""), runs.attrs.get("metrics", {})
     if higher_is_better is None:
-        higher_is_better = is_higher_better(metric)
-    currency = runs.attrs.get("currency", "")
+        higher_is_better = is_higher_better(metric, own)
     runs = runs.astype(dict.fromkeys(figures, float)).reset_index(drop=True)
     if keys:  # tables that were joined number their points alike
         runs["point"] = runs.groupby(keys, sort=False, dropna=False).ngroup()
@@ -67,7 +68,7 @@ def summarise(
         parts.append(interval.rename(columns={f"{name}_mean": name}))
     parts.append(rank(runs, metric, higher_is_better=higher_is_better, drops_first=drops_first))
     table = pd.concat(parts, axis=1).copy()  # in one block, or pandas warns at each new column
-    table.attrs = {"metric": metric, "currency": currency}
+    table.attrs = {"metric": metric, "currency": currency, "metrics": own}
     return table.reset_index()[["point", *keys, "scheduler", *table.columns[len(keys) :]]]
 
 

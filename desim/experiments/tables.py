@@ -33,7 +33,7 @@ def readable(
     present = [name for name in _SHOWN if name in table and name not in hidden]
     telling = [name for name in present if (table[name].dropna() != _SHOWN[name]).any()]
     currency = table.attrs.get("currency", "")
-    figures = list(dict.fromkeys([metric, *telling]))
+    figures = list(dict.fromkeys([metric, *table.attrs.get("metrics", ()), *telling]))
     scales = {name: wording.scale_of(name, table[name].abs().max(), currency) for name in figures}
     header = [*units, "Scheduler", *(wording.heading(name, scales[name][1]) for name in figures)]
     compares = table["scheduler"].nunique() > 1
