@@ -20,8 +20,8 @@ from setuptools.errors import BaseError, CCompilerError
 COMPILED = {
     "desim/trace": "codes",
     "desim/engine/core": "[a-z]*",
-    "desim/engine": "arrivals channels deadlines decider dispatcher interruptions orders "
-    "priorities roaming sharing slots timeline window",
+    "desim/engine": "allotments arrivals channels deadlines decider dispatcher interruptions "
+    "orders priorities roaming sharing slots timeline window",
     "desim/api": "forecast host placement plan routes system tasks workflows",
     "desim/schedulers": "allocators earliest_finish greedy rules",
     "desim/schedulers/heft": "calendars jobs orders places ranks selection",

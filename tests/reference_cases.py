@@ -1,9 +1,10 @@
 """Random scenarios, decisions and commands. Values are continuous, so that ties are rare."""
 
+import re
 from random import Random
 
 import networkx as nx
-from reference.case import CLOUD, DEFER, ON_DEVICE, REJECT, Command, Decision, link
+from reference.case import CLOUD, DEFER, ON_DEVICE, REJECT, Command, Decision, Terms, link
 from reference_inputs import places_of
 from reference_pipelines import add_stages
 from reference_plants import of_kind, random_plant
@@ -14,7 +15,7 @@ ALLOCATORS = ["equal", "kkt", "priority", "fifo", "edf"]
 
 
 def random_case(seed, extras=()):
-    """`extras` may name "stages", "backups", "starts" and "migration"."""
+    """`extras` may name "stages", "backups", "starts", "migration" and "terms"."""
     rng = Random(seed)
     fixed_rate = rng.random() < 0.3
     graph = random_plant(rng, fixed_rate)
@@ -30,6 +31,8 @@ def random_case(seed, extras=()):
     scenario = desim.Scenario.from_dict(settings)
     decide = random_decisions(rng, scenario, graph, extras)
     commands = random_commands(rng, scenario, graph)
+    if "terms" in extras:
+        decide = with_terms(decide, rng.random(), scenario, graph, commands)
     plans_ahead = rng.random() < 0.5
     if "migration" in extras:
         commands += random_migrations(rng, scenario, graph)
@@ -208,6 +211,33 @@ def random_decisions(rng, scenario, graph, extras):
         return decision
 
     return decide
+
+
+def with_terms(decide, seed, scenario, graph, commands):
+    """Few tasks may have them, so that the engine first meets them on a busy resource."""
+    chance = Random(seed).choice([0.1, 0.5, 0.9])
+    # Beside the large weights of these allocators, a reserved share would take very long.
+    mixes = scenario.sharing.mode == "dynamic" or not re.search(
+        '"kkt"|"priority"', scenario.to_toml()
+    )
+    chances = [chance, chance, *[chance if mixes else 1] * 2, chance]
+
+    def decide_with_terms(number, stage, offers, device, task_class):
+        rng, node = Random(f"{seed} {number} {stage} {offers}"), graph.nodes[device]
+        set_hz = [c.value for c in commands if (c.verb, c.subject) == ("set_cpu", device)]
+        values = (
+            min([node["cpu_hz"], *set_hz]) * rng.uniform(0.3, 1),
+            node.get("power_w", 1) * rng.uniform(0.1, 1),
+            10 ** rng.uniform(-1, 1),
+            10 ** rng.uniform(-1, 1),
+            rng.uniform(-2, 3),
+        )
+        decision = decide(number, stage, offers, device, task_class)
+        pairs = zip(values, chances, strict=True)
+        decision.terms = Terms(*(value if rng.random() < p else None for value, p in pairs))
+        return decision
+
+    return decide_with_terms
 
 
 def random_commands(rng, scenario, graph):

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:outages.0 starts at",
     "ignore:failures.detection is unused",
     "ignore:The results of the class .* have no size",
+    "ignore:The placements'",
 )
 PLACES = {
     plain.CLOUD: desim.CLOUD,
@@ -75,6 +76,7 @@ class Recorder(desim.Scheduler):
             until_s=[system.now_s + d.pause_s if d.pause_s else 0.0 for d in decisions],
             backup=[self.places.get(d.backup, desim.NO_BACKUP) for d in decisions],
             start_s=[system.now_s + d.start_after_s if d.start_after_s else 0.0 for d in decisions],
+            **{name: [getattr(d.terms, name) for d in decisions] for name in vars(plain.Terms())},
         )
 
 
@@ -169,8 +171,14 @@ def check_agreement(seed, extras=()):
         (["stages"], 35, OF_STAGES),
         (OPTIONS, 12, OF_OPTIONS),
         (["stages", *OPTIONS], 15, OF_OPTIONS),
+        (
+            ["terms", *OPTIONS],
+            25,
+            [*OF_OPTIONS, "fell_back", "result sent up", "battery recovered"],
+        ),
+        (["terms", "stages"], 15, ["stage fell back", "edge down to the device"]),
     ],
-    ids=["plain", "stages", "options", "stages with options"],
+    ids=["plain", "stages", "options", "stages with options", "terms", "stages with terms"],
 )
 def test_the_engine_agrees_with_the_model(extras, cases, mechanisms):
     met = sum((check_agreement(seed, extras) for seed in range(cases)), Counter())

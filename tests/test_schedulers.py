@@ -249,7 +249,7 @@ def test_batches_and_finished_tasks_can_be_kept_as_copies():
     class Keeps(Fixed):
         def decide(self, tasks, system):
             self.batch = copy.deepcopy(tasks)
-            assert list(self.batch) == list(tasks)
+            np.testing.assert_equal(list(self.batch), list(tasks))
             return super().decide(tasks, system)
 
         def observe(self, finished):

@@ -6,7 +6,8 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from ..engine.core.network import Network
-from ..engine.core.node import UP, Link, Processor
+from ..engine.core.node import UP, Node, Processor
+from ..engine.core.resource import Resource
 
 
 @final
@@ -63,21 +64,32 @@ class HostView:
 
 @final
 class CellView:
-    """The uplink of a server or an access point. A fixed rate is a cell without limit."""
+    """The uplink of a server or an access point. A fixed rate is a cell without limit.
 
-    def __init__(self, cell: Link) -> None:
-        assert cell.resource is not None
-        self._spectrum: Final = cell.resource
-        self.access_delay_s: Final = cell.latency_s
+    A whole channel carries `channel_hz` x log2(1 + power x gain / `noise_w`) bits a second, and at
+    most `max_rate_bps`. With a fixed rate, `noise_w` is NaN.
+    """
+
+    def __init__(self, node: Node) -> None:
+        assert node.cell is not None and node.receiver is not None
+        self._cell: Final = node.cell
+        self.access_delay_s: Final = node.cell.latency_s
+        self.noise_w: Final = node.receiver.noise_w
+        self.max_rate_bps: Final = node.receiver.top_efficiency * self._spectrum().cap
 
     @property
     def bandwidth_hz(self) -> float:
-        return self._spectrum.capacity
+        return self._spectrum().capacity
 
     @property
     def channel_hz(self) -> float:
-        return self._spectrum.cap
+        return self._spectrum().cap
 
     @property
     def active_uplinks(self) -> i64:
-        return self._spectrum.running
+        return self._spectrum().running
+
+    def _spectrum(self) -> Resource:
+        spectrum = self._cell.resource
+        assert spectrum is not None
+        return spectrum

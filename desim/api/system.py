@@ -118,8 +118,8 @@ class SystemView:
         return self._servers[self._checked(index)]
 
     def cell(self, gateway: i64) -> CellView | None:
-        cell = self._network.nodes[self._checked_node(gateway)].cell
-        return None if cell is None else CellView(cell)
+        node = self._network.nodes[self._checked_node(gateway)]
+        return None if node.cell is None else CellView(node)
 
     @property
     def server_names(self) -> tuple[str, ...]:

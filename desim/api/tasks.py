@@ -32,6 +32,7 @@ class TaskRow(NamedTuple):
     gateway: int
     result_bits: float
     stage: int
+    gain: float
 
 
 @final
@@ -129,6 +130,11 @@ class Tasks:
         return self._column("uplink_bps")
 
     @property
+    def gain(self) -> Floats:
+        """The power that its cell receives for each watt sent. NaN on a cable or a fixed rate."""
+        return self._column("gain")
+
+    @property
     def splittable(self) -> Bools:
         return self._column("splittable")
 
@@ -192,6 +198,9 @@ class Tasks:
 
     def uplink_bps_at(self, index: i64) -> float:
         return self._tasks[index].uplink_bps
+
+    def gain_at(self, index: i64) -> float:
+        return self._tasks[index].gain
 
     def priority_at(self, index: i64) -> float:
         return self._tasks[index].priority

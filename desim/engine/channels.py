@@ -19,12 +19,13 @@ class Channels:
         self._efficiency: Final = float_column(columns, f"{prefix}efficiency")
         self._down_efficiency: Final = float_column(columns, f"{prefix}down_efficiency")
         self._uplink_bps: Final = float_column(columns, f"{prefix}uplink_bps")
+        self._gain: Final = float_column(columns, f"{prefix}gain")
         self._fade: Final = float_column(columns, f"{prefix}fade")
         self._x_m: Final = float_column(columns, f"{prefix}x_m")
         self._y_m: Final = float_column(columns, f"{prefix}y_m")
 
     def give(self, row: i64, end: Endpoint) -> None:
-        end.gateway, end.fade = self._gateway[row], self._fade[row]
+        end.gateway, end.gain, end.fade = self._gateway[row], self._gain[row], self._fade[row]
         end.efficiency, end.uplink_bps = self._efficiency[row], self._uplink_bps[row]
         if len(self._down_efficiency):
             end.down_efficiency = self._down_efficiency[row]
@@ -39,6 +40,7 @@ def channels_of(ends: list[Endpoint]) -> Columns:
         "efficiency": np.array([end.efficiency for end in ends]),
         "down_efficiency": np.array([end.down_efficiency for end in ends]),
         "uplink_bps": np.array([end.uplink_bps for end in ends]),
+        "gain": np.array([end.gain for end in ends]),
         "fade": np.array([end.fade for end in ends]),
         "x_m": np.array([end.x_m for end in ends]),
         "y_m": np.array([end.y_m for end in ends]),

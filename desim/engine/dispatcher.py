@@ -15,6 +15,7 @@ from ..api.tasks import Tasks
 from ..trace import codes
 from ..trace.codes import BACKUP_PART, CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from . import deadlines
+from .allotments import Heeding
 from .core.census import Census
 from .core.network import Network
 from .core.node import DOWN
@@ -66,6 +67,7 @@ class Dispatcher:
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
+        self.heeding: Final = Heeding()
         self.batch: Tasks | None = None
         self._offered: list[Task] = []
 
@@ -131,6 +133,9 @@ class Dispatcher:
                 self._place(task, orders, index, parts, now)
                 for new in range(first, len(parts) if len(orders.start_s) else 0):
                     parts[new].start_s = orders.start_s[index]
+        if len(orders.allotments):
+            for part in parts:
+                self.heeding.note(part)
         if self._network.reserved:
             for part in parts:
                 part.reserve_uplink(now)
@@ -189,6 +194,7 @@ class Dispatcher:
             self._turn_away(task, host, now)
             return
         task.clear_alarm()
+        task.allotment = orders.allotments[index] if len(orders.allotments) else None
         task.server, task.on_device, task.in_cloud = server, on_device, in_cloud
         self._fork(task, on_server, parts, now)
         if backup != NONE:

@@ -19,7 +19,7 @@ from .core.endpoint import Handover
 from .core.load import LoadGauge, Overload
 from .core.log import EventLog
 from .core.network import Network
-from .core.node import Cable, Link, Node, Processor
+from .core.node import Cable, Link, Node, Processor, Receiver
 from .core.power import Batteries, Battery, MainsMeter, Meter
 from .core.resource import Resource
 from .core.router import Wiring
@@ -70,10 +70,12 @@ class Hardware:
             rule = self._rule(plant.server_allocators[index], _max_active(self._scenario))
             cpu = plant.cpu_hz.item(index), plant.core_hz.item(index)
             processor = self._host(index, *cpu, rule, meter, plant.speedups[index])
-        uplink, downlink = self._cell(index) if has_cell else (None, None)
-        return Node(index, processor, relays=True, cell=uplink, downlink=downlink, meter=meter)
+        up, down, receiver = self._cell(index) if has_cell else (None, None, None)
+        return Node(
+            index, processor, relays=True, cell=up, downlink=down, receiver=receiver, meter=meter
+        )
 
-    def _cell(self, index: int) -> tuple[Link, Link]:
+    def _cell(self, index: int) -> tuple[Link, Link, Receiver]:
         cells, rule = self._cells, self._shared_rule
         up = cells.bandwidth_hz.item(index), cells.channel_hz.item(index)
         down = cells.downlink_hz.item(index), cells.downlink_channel_hz.item(index)
@@ -81,6 +83,7 @@ class Hardware:
         return (
             Link(NONE, index, 1.0, delay_s, self._resource(RADIO, *up, rule)),
             Link(index, NONE, 1.0, delay_s, self._resource(RADIO, *down, rule)),
+            Receiver(float(cells.noise_w(up[1])), float(cells.top_efficiency(up[1]))),
         )
 
     def _host(

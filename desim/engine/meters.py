@@ -24,7 +24,7 @@ class MeterBook:
     def open(self, at_s: float) -> None:
         if at_s:
             self._first = self._read(at_s)
-            for _, _, resource, _ in self._resources:
+            for _, _, resource, _ in self._resources():
                 if resource is not None:
                     resource.most_present = resource.present
 
@@ -51,8 +51,8 @@ class MeterBook:
             for own in (cables.on_site, cables.to_cloud)
         ]
 
-    @cached_property
     def _resources(self) -> list[tuple[int, int, Resource | None, Link | None]]:
+        """As of now, since a placement may have had some replaced."""
         nodes = list(self._network.nodes)
         cells = [link for node in nodes for link in (node.cell, node.downlink) if link is not None]
         links = [*self._cables[0], *self._cables[1], *cells]
@@ -75,7 +75,7 @@ class MeterBook:
             cast(Transfer, transfer).catch_up(network.agenda.now)
         site_bits, cloud_bits = (sum(link.bits for link in own) for own in self._cables)
         cloud = None if plant.cloud is None else network.processor(plant.cloud).resource
-        rows = [(a, b, *_readings(own, link, at_s)) for a, b, own, link in self._resources]
+        rows = [(a, b, *_readings(own, link, at_s)) for a, b, own, link in self._resources()]
         return Usage(
             0.0,
             at_s,

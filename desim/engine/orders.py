@@ -1,5 +1,6 @@
 """Turns a scheduler's placement into orders for the engine, or says what is wrong with it."""
 
+import math
 from typing import Any, Final, final
 
 import numpy as np
@@ -12,10 +13,11 @@ from ..api.placement import CLOUD, DEFER, NO_BACKUP, ON_DEVICE, REJECT, Placemen
 from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..trace.codes import LOW_QUEUE
+from .allotments import ROUNDING, allotment_of
+from .core.allotment import Allotment
 from .core.stage import Stage
 from .core.task import Task
 
-_ROUNDING: Final = 1e-6  # enough for the 32-bit floats that networks put out
 _ARRAY: Final[Any] = np.ndarray
 
 
@@ -29,6 +31,7 @@ class Orders:
         self.backups = vec[i64]()
         self.until_s = vec[float]()
         self.start_s = vec[float]()
+        self.allotments = vec[Allotment | None]()
 
 
 @final
@@ -63,7 +66,39 @@ class PlacementChecker:
         self._require_allowed(targets, orders.fractions, tasks)
         if placement.backup is not None:
             orders.backups = self._backups(placement.backup, orders, tasks)
+        if not (
+            placement.device_hz is None
+            and placement.power_w is None
+            and placement.cpu_weight is None
+            and placement.radio_weight is None
+            and placement.rank is None
+        ):
+            orders.allotments = self._allotments(placement, targets, tasks)
         return orders
+
+    def _allotments(
+        self, placement: Placement, targets: vec[i64], tasks: Tasks
+    ) -> vec[Allotment | None]:
+        hz = self._optional("device_hz", placement.device_hz, tasks)
+        watts = self._optional("power_w", placement.power_w, tasks)
+        on_cpu = self._optional("cpu_weight", placement.cpu_weight, tasks)
+        on_air = self._optional("radio_weight", placement.radio_weight, tasks)
+        rank = self._optional("rank", placement.rank, tasks)
+        allotments = vec[Allotment | None]([None] * len(targets))
+        for row, task in enumerate(tasks._tasks):
+            if targets[row] >= CLOUD:  # neither deferred nor rejected
+                allotments[row] = allotment_of(
+                    self._who, task, hz[row], watts[row], on_cpu[row], on_air[row], rank[row]
+                )
+        return allotments
+
+    def _optional(self, field: str, given: Any, tasks: Tasks) -> vec[float]:
+        """NaN where it is None."""
+        if given is None:
+            return vec[float]([math.nan] * len(tasks))
+        if isinstance(given, list | tuple) or (type(given) is _ARRAY and given.dtype == object):
+            given = [math.nan if value is None else value for value in given]
+        return vec[float](self._numbers(field, given, tasks))
 
     def _times(self, field: str, given: object, tasks: Tasks) -> Floats:
         times_s = self._numbers(field, given, tasks)
@@ -172,7 +207,7 @@ class PlacementChecker:
         on_device = self._numbers("on_device", placement.on_device, tasks)
         in_cloud = self._numbers("in_cloud", placement.in_cloud, tasks)
         rest = 1 - on_device - in_cloud
-        wrong = ~(np.minimum(np.minimum(on_device, in_cloud), rest + _ROUNDING) >= 0)
+        wrong = ~(np.minimum(np.minimum(on_device, in_cloud), rest + ROUNDING) >= 0)
         if wrong.any():
             self._refuse(
                 wrong,
@@ -180,7 +215,7 @@ class PlacementChecker:
                 f"given on_device = {on_device[wrong][0]:g} and in_cloud = {in_cloud[wrong][0]:g}. "
                 "Each must lie in [0, 1], and so must their sum",
             )
-        rest[rest < _ROUNDING] = 0
+        rest[rest < ROUNDING] = 0
         fractions = np.empty((len(tasks), 3))
         fractions[:, 0] = on_device + rest * (targets == ON_DEVICE)
         fractions[:, 1] = rest * (targets >= 0)

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any, Final, final
 
 from .._plumbing.errors import InputError, PluginError
-from .core.allocated import SharingRule
 from .core.claim import Claim
+from .core.shares import SharingRule
 
-_LEAST_WEIGHT: Final = 1e-9  # so that a part of no weight still ends
-_MOST: Final = 1e100  # so that sums and products of weights stay finite
+LEAST_WEIGHT: Final = 1e-9  # so that a part of no weight still ends
+MOST: Final = 1e100  # so that sums and products of weights stay finite
 
 
 @final
@@ -33,12 +33,12 @@ class AllocatorRule(SharingRule):
     def weight(self, claim: Claim) -> float:
         if self._weigh is None:
             return 1.0
-        return max(self._ask("weight", self._weigh, claim, 0.0), _LEAST_WEIGHT)
+        return max(self._ask("weight", self._weigh, claim, 0.0), LEAST_WEIGHT)
 
     def rank(self, claim: Claim) -> float:
         if self._order is None:
             return -claim.priority
-        return self._ask("rank", self._order, claim, -_MOST)
+        return self._ask("rank", self._order, claim, -MOST)
 
     def exponent(self, work: float) -> float:
         """The power of the work that a weight grows with, as two claims about this size show."""
@@ -53,9 +53,9 @@ class AllocatorRule(SharingRule):
                 f"Allocator {self._name} failed on task {claim.task}, from {claim.arrival_s:g} s"
             )
             raise PluginError.wrapping(error, where) from error
-        if not least <= answer <= _MOST:
+        if not least <= answer <= MOST:
             raise InputError(
                 f"Allocator {self._name} gave task {claim.task} a {what} of {answer}. "
-                f"It must be from {least:g} to {_MOST:g}."
+                f"It must be from {least:g} to {MOST:g}."
             )
         return answer

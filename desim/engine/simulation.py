@@ -241,4 +241,5 @@ class Simulation:
             ),
             self._meters.usage,
         )
+        self._dispatcher.heeding.warn()
         processes.stop(self._started, self._agenda.now)

@@ -13,6 +13,7 @@ class Cells:
 
     def __init__(self, plant: Plant) -> None:
         layout, radio = plant.layout, plant.radio
+        self._radio = radio
         servers = Outfit(layout.servers.values(), layout, plant.streams)
         access_points = Outfit(layout.access_points.values(), layout, plant.streams)
 
@@ -42,3 +43,12 @@ class Cells:
         self.access_delay_s = by_node("access_delay_s", "access_delay", radio.access_delay, 0.0)
         usual_m = model.HIGH_ANTENNAS_M.get(radio.path_loss or "", model.DEVICE_HEIGHT_M)
         self.height_m = by_node("antenna_height_m", "antenna_height", radio.antenna_height, usual_m)
+
+    def noise_w(self, width_hz: Floats | float) -> Floats | float:
+        """On a channel of that width. NaN with a fixed rate."""
+        noise = self._radio.noise
+        return np.nan if self._radio.rate else noise.amount * (width_hz if noise.is_density else 1)
+
+    def top_efficiency(self, width_hz: Floats | float) -> Floats | float:
+        """The most bits that a second of one hertz carries there."""
+        return self._radio.max_rate / width_hz if self._radio.max_rate else np.inf

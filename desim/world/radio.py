@@ -16,10 +16,10 @@ from .streams import Streams
 
 
 class Radio:
-    """A channel is the columns `gateway`, `efficiency`, `uplink_bps` and `fade`.
+    """A channel is the columns `gateway`, `efficiency`, `uplink_bps`, `gain` and `fade`.
 
     It has `x_m` and `y_m` where positions matter, and `down_efficiency` if `has_downlinks`. For a
-    cabled device, only the gateway means anything.
+    cabled device, only the gateway means anything. Its `gain` is NaN, as is that of a fixed rate.
     """
 
     def __init__(
@@ -37,6 +37,7 @@ class Radio:
         self._mobility = Mobility(scenario, plant, streams)
         self.moves = self._mobility.moves
         self.fades = bool(settings.gain or settings.fading)  # anew in each slot
+        self._has_gain = np.isnan(plant.radio_rate_bps) & ~plant.is_cabled
         self._by_pair: dict[str, tuple[Ints, Floats]] = {}
         if settings.reattach_range:
             plant.positions("radio.reattach_range")
@@ -120,6 +121,7 @@ class Radio:
         channel_hz = cells.channel_hz[gateway]
         efficiency = self._efficiency(device, plant.power_w[device], gain, channel_hz)
         channel = {"gateway": gateway, "efficiency": efficiency}
+        channel["gain"] = np.where(self._has_gain[device], gain, np.nan)
         with np.errstate(invalid="ignore"):  # a switch has no channel
             channel["uplink_bps"] = efficiency * channel_hz
         if self._has_downlinks:
@@ -129,14 +131,12 @@ class Radio:
 
     def _efficiency(self, device: Ints, power_w: Floats, gain: Floats, width_hz: Floats) -> Floats:
         """The bits that a second of one hertz carries."""
-        settings = self._settings
+        cells = self._cells
         efficiency: Floats = self._plant.radio_rate_bps[device] / width_hz
-        if not settings.rate:
-            noise_w = settings.noise.amount * (width_hz if settings.noise.is_density else 1.0)
+        if not self._settings.rate:
+            noise_w = cells.noise_w(width_hz)
             efficiency = _own_or(efficiency, model.spectral_efficiency(power_w, gain, noise_w))
-        if settings.max_rate:
-            efficiency = np.minimum(efficiency, settings.max_rate / width_hz)
-        return efficiency
+        return np.minimum(efficiency, cells.top_efficiency(width_hz))
 
     def _loss_db(self, device: Ints, cell: Ints, flat_m: Floats) -> Floats:
         settings, kind = self._settings, self._settings.path_loss or ""

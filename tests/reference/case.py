@@ -118,6 +118,17 @@ class Request:
 
 
 @dataclass
+class Terms:
+    """The resources that a scheduler sets. None leaves each as it is without."""
+
+    device_hz: float | None = None
+    power_w: float | None = None
+    cpu_weight: float | None = None
+    radio_weight: float | None = None
+    rank: float | None = None
+
+
+@dataclass
 class Decision:
     place: str  # a server, or one of the four names above
     on_device: float = 0.0
@@ -125,6 +136,7 @@ class Decision:
     pause_s: float = 0.0  # how long a deferred task is not to be offered
     backup: str | None = None
     start_after_s: float = 0.0
+    terms: Terms = field(default_factory=Terms)
 
     def fractions(self, device):
         fractions = Counter({device: self.on_device})

@@ -25,6 +25,7 @@ class Shipment:
 
     def __init__(self, edge, copy, route, uplink):
         self.edge, self.copy, self.task = edge, copy, copy.task
+        self.terms = copy.terms
         start = Timesheet(self.task.clock, self.task.arrival_s)
         self.held_up_by, sheet = edge.target.last_end
         self.sheet = sheet.copy() if sheet else start

@@ -11,21 +11,25 @@ from .case import link
 class Hop:
     """Making one places its work. It sets out when it is started."""
 
-    def __init__(self, task, a, b, bits):
+    def __init__(self, task, terms, a, b, bits):
         self.task, self.clock, self.network = task, task.clock, task.network
         self.a, self.b, self.bits = a, b, bits
         self.is_uplink, self.is_downlink = a in self.network.radios, b in self.network.radios
-        self.resource, bits_per_unit = self.carrier()
-        self.claim = self.resource.place(task, bits / bits_per_unit)
+        own = {}
+        if self.is_uplink or self.is_downlink:
+            own = {"weight": terms.radio_weight, "rank": terms.rank}
+        if self.is_uplink:
+            own["power_w"] = terms.power_w or self.network.plant.devices[a].radio.power_w
+        self.resource, bits_per_unit = self.carrier(own.get("power_w"))
+        self.claim = self.resource.place(task, bits / bits_per_unit, **own)
         task.claims.append(self.claim)
         self.users = set()  # two, on the uplink of a split task
         self.process = None
 
-    def carrier(self):
+    def carrier(self, power_w):
         """The resource, and the bits that a unit of it carries in a second."""
         network, a, b = self.network, self.a, self.b
         if self.is_uplink:
-            power_w = network.plant.devices[a].radio.power_w
             return network.uplinks[b], self.efficiency(a, network.plant.cells[b].up, power_w)
         if self.is_downlink:
             cell = network.plant.cells[a]

@@ -14,6 +14,7 @@ class Job:
         usual = "device" if task.device in self.places else "reschedule"
         self.on_failure = request.on_failure or usual
         self.parts = []
+        self.terms = None  # of its latest placement
         self.racing = False  # whether its parts are copies of the same work
         self.offers = []  # each with its time, the task's home and its live places
         self.not_before_s = 0.0
@@ -64,6 +65,7 @@ class Job:
 
     def plan(self, decision):
         live, start_s = self.live_places(), self.clock.now_s + decision.start_after_s
+        self.terms = decision.terms
         fractions = decision.fractions(self.task.device)
         copies = dict.fromkeys([*fractions, self.node(decision.backup)]) if decision.backup else {}
         if len(copies) == 2 and copies.keys() & live:

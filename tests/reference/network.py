@@ -23,7 +23,7 @@ class Network:
         self.uplinks = {name: self.spectrum(cell.up) for name, cell in plant.cells.items()}
         self.downlinks = {name: self.spectrum(cell.down) for name, cell in plant.cells.items()}
         for uplink in self.uplinks.values():
-            uplink.power_w = lambda claim: plant.devices[claim.task.device].radio.power_w
+            uplink.power_w = lambda claim: claim.power_w
         transfers = 1 if rules.one_transfer else math.inf
         self.radios = {
             name: simpy.Resource(clock, transfers)
@@ -38,7 +38,7 @@ class Network:
     def device_cpu(self, device):
         sharing = math.inf, device.allocator, self.rules.reserved
         cpu = Resource(self.clock, Phase.COMPUTATION, device.cpu_hz, *sharing)
-        cpu.power_w = lambda claim: device.kappa * cpu.capacity**2 * claim.share
+        cpu.power_w = lambda claim: device.kappa * cpu.cap_of(claim) ** 2 * claim.share
         return cpu
 
     def server_cpu(self, server):

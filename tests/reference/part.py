@@ -11,7 +11,8 @@ from .transfer import Transfer
 
 
 class Part:
-    def __init__(self, task, request, place, fraction, not_before_s):
+    def __init__(self, job, place, fraction, not_before_s):
+        task, request, self.terms = job.task, job.request, job.terms
         self.task, self.clock, self.network = task, task.clock, task.network
         self.request, self.fraction, self.not_before_s = request, fraction, not_before_s
         self.input_bits = request.size_bits * fraction
@@ -29,7 +30,13 @@ class Part:
     def place_on(self, place, cycles):
         self.place, self.step = place, "compute"
         self.task.met["speedup"] += self.speedup() != 1
-        self.computation = self.network.cpus[place].place(self.task, cycles / self.speedup())
+        self.computation = self.network.cpus[place].place(
+            self.task,
+            cycles / self.speedup(),
+            weight=self.terms.cpu_weight,
+            rank=self.terms.rank,
+            cap=self.terms.device_hz if place == self.task.device else None,
+        )
         self.task.claims.append(self.computation)
 
     def fetch(self, route, uplink=None):

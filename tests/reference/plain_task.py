@@ -20,10 +20,10 @@ class Whole(Job):
         uplink = None
         if offloaded and device in task.network.radios:
             bits = self.request.size_bits * (1 if racing else sum(offloaded))
-            uplink = Hop(task, device, task.network.plant.devices[device].gateway, bits)
+            uplink = Hop(task, self.terms, device, task.network.plant.devices[device].gateway, bits)
         self.met["cable"] += bool(offloaded and not uplink)
         for place, fraction in shares:
-            self.parts.append(Part(task, self.request, place, fraction, start_s))
+            self.parts.append(Part(self, place, fraction, start_s))
             if place != device:
                 self.parts[-1].fetch(self.routes.live(device, place), uplink)
 

@@ -9,8 +9,9 @@ from .clock import Phase
 class Claim:
     """Work that is placed on a resource, and may still be on its way there."""
 
-    def __init__(self, resource, task, work):
+    def __init__(self, resource, task, work, weight=None, rank=None, cap=None, power_w=None):
         self.resource, self.task = resource, task
+        self.weight, self.rank, self.cap, self.power_w = weight, rank, cap or math.inf, power_w
         self.work = self.left = work
         self.share = self.energy_j = 0.0
         self.ticket = None  # its place in the order of arrival, once it is there
@@ -35,10 +36,10 @@ class Resource:
         self.settled = True
         self.version = 0  # of the shares, so that an end foreseen under older ones is ignored
 
-    def place(self, task, work):
+    def place(self, task, work, **own):
         self.change()
         self.has_more = True
-        self.claims.append(Claim(self, task, work))
+        self.claims.append(Claim(self, task, work, **own))
         return self.claims[-1]
 
     def arrive(self, claim):
@@ -109,33 +110,40 @@ class Resource:
 
     def turn(self, claim):
         task = claim.task
-        rank = {"fifo": claim.ticket, "edf": task.due_s}.get(self.rule, -task.priority)
+        rank = {"fifo": 0, "edf": task.due_s}.get(self.rule, -task.priority)
         behind = bool(self.max_active) and task.low_queue
-        return behind, rank, claim.ticket
+        return behind, rank if claim.rank is None else claim.rank, claim.ticket
 
     def weight(self, claim):
+        if claim.weight is not None:
+            return claim.weight
         if self.rule == "kkt":
             return math.sqrt(claim.work)
         if self.rule == "priority":
             return math.sqrt(claim.work * max(claim.task.priority, 0.01))
         return 1.0
 
+    def cap_of(self, claim):
+        return min(self.cap, self.capacity, claim.cap)
+
+    def capped_at(self, claim):
+        """The share for each unit of weight at which it has all that it may."""
+        return self.cap_of(claim) / self.weight(claim)
+
     def divide(self, claims):
-        """Shares in proportion to weight. The heaviest go first, and pass on what a cap frees."""
-        claims = sorted(filter(self.weight, claims), key=self.weight, reverse=True)
+        """Shares in proportion to weight. The first to reach their caps pass on what that frees."""
+        claims = sorted(filter(self.weight, claims), key=self.capped_at)
         left = self.capacity
         # If the heaviest that may run together fit, so do any others.
         together = claims[: self.max_active]
         for index, claim in enumerate(together):
-            level = min(
-                self.cap / self.weight(claim), left / sum(map(self.weight, together[index:]))
-            )
-            if level < self.cap / self.weight(claim):
+            level = min(self.capped_at(claim), left / sum(map(self.weight, together[index:])))
+            if level < self.capped_at(claim):
                 break
-            left -= self.cap
+            left -= self.cap_of(claim)
         # One level for all, so that rounding breaks no tie between equal claims.
         for claim in claims:
-            claim.share = min(self.cap, level * self.weight(claim))
+            claim.share = min(self.cap_of(claim), level * self.weight(claim))
 
 
 class Unshared(Resource):

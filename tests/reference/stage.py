@@ -83,7 +83,7 @@ class Stage(Job):
                 continue
             goes_up = edge.node in task.network.radios and len(route) > 1
             if goes_up and not uplink:
-                uplink = Hop(task, *route[:2], edge.bits)
+                uplink = Hop(task, self.terms, *route[:2], edge.bits)
             copy.shipments[edge] = Shipment(edge, copy, route, uplink if goes_up else None)
             if len(route) == 1:
                 copy.receive(edge)
@@ -96,7 +96,7 @@ class Stage(Job):
 
 class Copy(Part):
     def __init__(self, stage, place, not_before_s):
-        super().__init__(stage.task, stage.request, place, 1.0, not_before_s)
+        super().__init__(stage, place, 1.0, not_before_s)
         self.stage, self.step = stage, "gather"
         self.input_bits = sum(edge.bits for edge in stage.inputs)
         self.shipments = {}  # by edge

@@ -27,7 +27,7 @@ class Transfer:
             self.ahead.pop().leave(self)
         self.needs_route = False
         for a, b in pairwise(route):
-            self.add(Hop(self.task, a, b, self.bits))
+            self.add(Hop(self.task, self.part.terms, a, b, self.bits))
 
     def book(self, piece):
         # All of a result's time is one piece, which is booked at its end.

@@ -1,4 +1,4 @@
-"""A resource whose flows have unequal weights, or wait for a limited number of places."""
+"""A resource whose flows have unequal weights or caps, or wait for a limited number of places."""
 
 import math
 from typing import Final, cast, final
@@ -6,44 +6,15 @@ from typing import Final, cast, final
 from mypy_extensions import i64
 
 from .agenda import Agenda
-from .claim import Claim
 from .heap import Heap
 from .power import Meter
 from .resource import Flow, Pool, Resource, Watcher
-
-_UNLIMITED: Final = 1 << 60
-
-
-class SharingRule:
-    """How a resource is divided. With `whole_places`, each flow gets a core or a channel."""
-
-    def __init__(self, weighs: bool, whole_places: bool, max_active: int | None) -> None:
-        self.weighs: Final = weighs
-        self.whole_places: Final = whole_places
-        self.max_active: Final[i64] = max_active or _UNLIMITED
-        self.ranks: Final = whole_places or max_active is not None
-
-    def weight(self, claim: Claim) -> float:
-        raise NotImplementedError
-
-    def rank(self, claim: Claim) -> float:
-        raise NotImplementedError
-
-
-@final
-class Share:
-    """One of the flows among which a resource is divided."""
-
-    def __init__(self, flow: Flow, work: float, weight: float, ticket: i64) -> None:
-        self.flow: Final = flow
-        self.work: Final = work
-        self.weight: Final = weight
-        self.ticket: Final = ticket
+from .shares import UNLIMITED, PoolSums, Share, SharingRule, by_demand, position_of, weight_of
 
 
 @final
 class AllocatedResource(Resource):
-    """Each running flow gets its weight times a common level, or the cap if that is less.
+    """Each running flow gets its weight times a common level, or its cap if that is less.
 
     Places and shares are given out in a review at the end of an instant, so that flows which come
     together are ranked together.
@@ -68,11 +39,14 @@ class AllocatedResource(Resource):
         self._lines: Final = [Heap(), Heap()]  # the high queue and the low one
         self._newcomers: list[Flow] = []
         self._capped: Final = Pool(min(cap, capacity))
-        self._shared_weight = 0.0
+        self._capped_sums: Final = PoolSums()
+        self._shared_sums: Final = PoolSums()
+        self._is_paced = False  # whether any flow has had a cap of its own
         self._shares: dict[Flow, Share] = {}
-        self._by_weight: list[Share] = []  # the same, heaviest last, where a limit may bind
+        self._by_demand: list[Share] = []  # the same, in order, where a limit may bind
         self._total_weight = 0.0
         self._ended: Final[list[Share]] = []  # reserved shares that stand until the next division
+        self._stand_ins: Final[list[Flow]] = []  # for those that reserved its predecessor
         self._must_divide = False
         self._must_weigh = False
 
@@ -84,13 +58,14 @@ class AllocatedResource(Resource):
 
     def release(self, flow: Flow) -> None:
         super().release(flow)
+        self._recognise(flow)
         share = self._shares.pop(flow, None)
         if share is None:
             return
         if self.reserved:
             self._ended.append(share)
-        if self._by_weight:
-            del self._by_weight[self._position_of(share)]
+        if self._by_demand:
+            del self._by_demand[position_of(share, self._by_demand)]
         self._total_weight -= share.weight
         if self._total_weight < 1e-3 * share.weight:  # the difference has lost its precision
             self._total_weight = 0.0
@@ -99,7 +74,8 @@ class AllocatedResource(Resource):
 
     def start(self, flow: Flow, work: float, now: float) -> None:
         self._enter(flow, work)
-        if self.reserved and self._places == _UNLIMITED and not self._must_divide:
+        self._recognise(flow)
+        if self.reserved and self._places == UNLIMITED and not self._must_divide:
             self._run(flow, work, now)  # its share is waiting for it
             self._retime(now)
             flow.started(now)
@@ -137,11 +113,13 @@ class AllocatedResource(Resource):
         self.capacity, self.cap = capacity, min(cap, capacity)
         self._places = _places(self._rule, capacity, self.cap)
         self._capped.set_speed(self.cap, now)
-        shares = sorted(self._shares.values(), key=_weight)
-        self._by_weight = shares if self._is_limited() else []
+        for share in [*self._shares.values(), *self._ended]:
+            share.set_pace(self._pace_of(share.flow))
+        shares = sorted(self._shares.values(), key=by_demand)
+        self._by_demand = shares if self._is_limited() else []
         if shares:
-            among = sorted([*shares, *self._ended], key=_weight)
-            level = self._level(among, _weight_of(among, 0, len(among)))
+            among = sorted([*shares, *self._ended], key=by_demand)
+            level = self._level(among, weight_of(among, 0, len(among)))
             self._move_to(level, self._running_here(), now)
         self._retime(now)
         self._review_soon()
@@ -184,6 +162,12 @@ class AllocatedResource(Resource):
             self._newcomers.clear()
         super().review(now)
 
+    def heeds_weights(self) -> bool:
+        return self.reserved or not self._rule.whole_places
+
+    def heeds_ranks(self) -> bool:
+        return self._rule.ranks
+
     def time_beside(self, work: float, others: i64, their_work: float) -> float:
         places = self._places
         if others < places:
@@ -192,42 +176,58 @@ class AllocatedResource(Resource):
         turns_ahead = float(others - places + 1) / float(places)
         return (turns_ahead * their_work / float(others) + work) / share
 
+    # Taking over from a plain resource, which only counts its reservations
+
+    def _take_over(self, plain: Resource, now: float) -> None:
+        self._succeed(plain)
+        for entry in self._shared.entries():
+            flow = cast(Flow, entry)
+            self._add_share(flow, flow.work)
+            flow.pace = 1.0
+            self._shared_sums.add(flow)
+        for _ in range(self.reservations - self.running):
+            self._stand_ins.append(Flow())
+            self._add_share(self._stand_ins[-1], 0.0)
+        self._retime(now)
+        self._review_soon()
+
+    def _recognise(self, flow: Flow) -> None:
+        if self._stand_ins and flow not in self._shares:
+            share = self._shares[flow] = self._shares.pop(self._stand_ins.pop())
+            share.flow = flow
+
     # Waiting
 
     def _line_up(self, flow: Flow, ticket: i64) -> None:
         rule, line, rank = self._rule, self._lines[0], 0.0
         if rule.ranks:
-            claim = flow.claim(flow.work)
-            rank = rule.rank(claim)
-            if rule.max_active != _UNLIMITED:
+            claim, rank = flow.claim(flow.work), flow.own_rank()
+            if math.isnan(rank):
+                rank = rule.rank(claim)
+            if rule.max_active != UNLIMITED:
                 line = self._lines[claim.queue]
         line.put(flow, rank, ticket)
 
     # Dividing
 
     def _is_limited(self) -> bool:
-        return self.cap < self.capacity or self._places != _UNLIMITED
+        return self.cap < self.capacity or self._places != UNLIMITED or self._is_paced
+
+    def _pace_of(self, flow: Flow) -> float:
+        own_cap = flow.own_cap()
+        return own_cap / self.cap if own_cap < self.cap else 1.0
 
     def _add_share(self, flow: Flow, work: float) -> None:
-        weight = self._rule.weight(flow.claim(work)) if self._rule.weighs else 1.0
-        share = self._shares[flow] = Share(flow, work, weight, self.agenda.ticket())
+        weight = flow.own_weight()
+        if math.isnan(weight):
+            weight = self._rule.weight(flow.claim(work)) if self._rule.weighs else 1.0
+        if not self._is_paced and flow.own_cap() < math.inf:
+            self._is_paced, self._by_demand = True, sorted(self._shares.values(), key=by_demand)
+        share = Share(flow, work, weight, self._pace_of(flow), self.agenda.ticket())
+        self._shares[flow] = share
         self._total_weight += weight
         if self._is_limited():
-            self._by_weight.insert(self._position_of(share), share)
-
-    def _position_of(self, share: Share) -> i64:
-        low: i64 = 0
-        high: i64 = len(self._by_weight)
-        while low < high:
-            middle = (low + high) >> 1
-            other = self._by_weight[middle]
-            if other.weight < share.weight or (
-                other.weight == share.weight and other.ticket < share.ticket
-            ):
-                low = middle + 1
-            else:
-                high = middle
-        return low
+            self._by_demand.insert(position_of(share, self._by_demand), share)
 
     def _divide(self, now: float) -> None:
         """Find the level, and start again the flows whose weight changes or that cross the cap."""
@@ -235,7 +235,7 @@ class AllocatedResource(Resource):
         is_reweighed = self._must_weigh
         if is_reweighed:
             self._weigh_again()
-        level = self._level(self._by_weight, self._total_weight)
+        level = self._level(self._by_demand, self._total_weight)
         if is_reweighed:
             self._move_to(level, self._running_here(), now)
         else:
@@ -257,7 +257,7 @@ class AllocatedResource(Resource):
 
     def _weigh_again(self) -> None:
         shares = self._shares
-        self._shares, self._by_weight, self._total_weight = {}, [], 0.0
+        self._shares, self._by_demand, self._total_weight = {}, [], 0.0
         self._must_weigh = False
         for share in shares.values():
             self._add_share(share.flow, share.work)
@@ -265,22 +265,22 @@ class AllocatedResource(Resource):
     def _crossing_the_cap(self, level: float) -> list[Flow]:
         heavy = self.cap / level
         crossing: list[Flow] = []
-        for share in reversed(self._by_weight):
-            if share.weight < heavy or not self._shared.size:
+        for share in reversed(self._by_demand):
+            if share.demand < heavy or not self._shared.size:
                 break
             if share.flow.pool is self._shared:
                 crossing.append(share.flow)
-        if self._by_weight and self._by_weight[0].weight < heavy:
+        if self._by_demand and self._by_demand[0].demand < heavy:
             for entry in self._capped.entries():
                 flow = cast(Flow, entry)
-                if self._shares[flow].weight < heavy:
+                if self._shares[flow].demand < heavy:
                     crossing.append(flow)
         return crossing
 
     def _level(self, shares: list[Share], total: float) -> float:
-        """The level at which the shares min(cap, level x weight) use all that can be used.
+        """The level at which the shares min(cap x pace, level x weight) use all that can be used.
 
-        `shares` go by weight, and need not be given where there is no limit.
+        `shares` go by demand, and need not be given where there is no limit.
         """
         capacity, cap = self.capacity, self.cap
         if not self._is_limited():
@@ -288,30 +288,31 @@ class AllocatedResource(Resource):
         end: i64 = len(shares)
         # Reserve for the heaviest that could run together.
         first = end - self._places if self.reserved and end > self._places else 0
+        if first and self._is_paced:  # a device's one core, where a slow clock holds no other back
+            return cap / max(share.weight for share in shares)
         if float(end - first) * cap <= capacity:
-            return cap / shares[first].weight * (1 + 1e-15)  # so that rounding denies none the cap
+            return cap / shares[first].demand * (1 + 1e-15)  # so that rounding denies none the cap
         if first:
-            total = _weight_of(shares, first, end)
+            total = weight_of(shares, first, end)
         while end > first:
             end -= 1
-            weight = shares[end].weight
-            if capacity * weight <= cap * total:
+            share = shares[end]
+            if capacity * share.demand <= cap * total:
                 return capacity / total
-            capacity, total = capacity - cap, total - weight
-            if total < 1e-3 * weight:  # the difference has lost its precision
-                total = _weight_of(shares, first, end)
-        return cap / shares[first].weight
+            capacity, total = capacity - cap * share.pace, total - share.weight
+            if total < 1e-3 * share.weight:  # the difference has lost its precision
+                total = weight_of(shares, first, end)
+        return cap / shares[first].demand
 
     # Running
 
     def _run(self, flow: Flow, work: float, now: float) -> None:
-        weight, pool = self._shares[flow].weight, self._shared
-        if self._by_weight and weight >= self.cap / pool.speed:
-            weight, pool = 1.0, self._capped
-        else:
-            self._shared_weight += weight
+        share, pool = self._shares[flow], self._shared
+        flow.weight, flow.pace = share.weight, share.pace
+        if self._by_demand and share.demand >= self.cap / pool.speed:
+            flow.weight, pool = share.pace, self._capped
+        self._sums_of(pool).add(flow)
         self.running += 1
-        flow.weight = weight
         pool.add(flow, work, self.agenda.ticket(), now)
 
     def _halt(self, flow: Flow, now: float) -> float:
@@ -324,12 +325,10 @@ class AllocatedResource(Resource):
 
     def _count_out(self, flow: Flow, pool: Pool) -> None:
         self.running -= 1
-        if pool is self._shared:
-            self._shared_weight -= flow.weight
-            if self._shared_weight < 1e-3 * flow.weight:
-                self._shared_weight = 0.0
-                for other in pool.entries():
-                    self._shared_weight += cast(Flow, other).weight
+        self._sums_of(pool).remove(flow, pool)
+
+    def _sums_of(self, pool: Pool) -> PoolSums:
+        return self._shared_sums if pool is self._shared else self._capped_sums
 
     def _next_pool(self) -> Pool:
         """The pool whose first flow ends sooner."""
@@ -340,8 +339,11 @@ class AllocatedResource(Resource):
         return capped if sooner else shared
 
     def _retime(self, now: float) -> None:
-        rate = float(self._capped.size) * self.cap + self._shared_weight * self._shared.speed
-        self._go_on(self._next_pool(), rate, now)
+        capped, shared, level = self._capped_sums, self._shared_sums, self._shared.speed
+        rate, clock_hz = capped.weight * self.cap + shared.weight * level, self.capacity
+        if self._is_paced and rate:  # the root of the cycles' mean square clock
+            clock_hz *= math.sqrt((capped.heat * self.cap + shared.heat * level) / rate)
+        self._go_on(self._next_pool(), rate, clock_hz, now)
 
 
 def _places(rule: SharingRule, capacity: float, cap: float) -> i64:
@@ -351,12 +353,22 @@ def _places(rule: SharingRule, capacity: float, cap: float) -> i64:
     return min(math.floor(min(capacity / cap * (1 + 1e-12), 1e18)), rule.max_active)
 
 
-def _weight(share: Share) -> tuple[float, int]:
-    return share.weight, share.ticket
+def allocated(resource: Resource, now: float) -> Resource:
+    """The resource, or one to use in its place from now on, which heeds flows' own terms.
 
-
-def _weight_of(shares: list[Share], first: i64, end: i64) -> float:
-    total = 0.0
-    for index in range(first, end):
-        total += shares[index].weight
-    return total
+    Plain equal sharing is much quicker, so a resource keeps to it until such a flow is to come.
+    """
+    if isinstance(resource, AllocatedResource) or not resource.heeds_weights():
+        return resource
+    successor = AllocatedResource(
+        resource.agenda,
+        resource._phase,
+        resource.capacity,
+        resource.cap,
+        resource.reserved,
+        resource._watcher,
+        resource._meter,
+        SharingRule(False, False, None),
+    )
+    successor._take_over(resource, now)
+    return successor

@@ -33,6 +33,7 @@ _FLOATS: Final[_Readers] = {
     "deadline_s": lambda tasks: vec[float]([task.deadline_s for task in tasks]),
     "result_bits": lambda tasks: vec[float]([task.result_bits for task in tasks]),
     "uplink_bps": lambda tasks: vec[float]([task.uplink_bps for task in tasks]),
+    "gain": lambda tasks: vec[float]([task.gain for task in tasks]),
     "first_priority": lambda tasks: vec[float]([task.first_priority for task in tasks]),
     "priority": lambda tasks: vec[float]([task.priority for task in tasks]),
 }

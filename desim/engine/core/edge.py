@@ -94,7 +94,8 @@ class Input(Recipient):
 
     def __init__(self, edge: Edge, part: StagePart) -> None:
         source = 0 if edge.producer is None else edge.producer.name + 1
-        super().__init__(part.task_id, part.tag + (source << codes.SOURCE_SHIFT), part.serial)
+        tag = part.tag + (source << codes.SOURCE_SHIFT)
+        super().__init__(part.task_id, tag, part.serial, part.allotment)
         self.edge: Final = edge
         self.part: Final = part
         self.transfer: Transfer | None = None
@@ -198,7 +199,7 @@ class Input(Recipient):
 
     def _take_over(self, transfer: Transfer, air_s: float) -> None:
         stage, self.transfer = self.part.stage, None
-        stage.energy_j += stage.node.power_w * air_s
+        stage.energy_j += transfer.power_w * air_s
         stage.hops += transfer.hops
         stage.census.note_part_end()
 

@@ -12,8 +12,8 @@ class Endpoint:
     """A node, and how it joins the network at one time. Any but a device is its own gateway."""
 
     __slots__ = (
-        "device", "down_efficiency", "efficiency", "fade", "gateway", "node", "uplink_bps", "x_m",
-        "y_m",
+        "device", "down_efficiency", "efficiency", "fade", "gain", "gateway", "node", "uplink_bps",
+        "x_m", "y_m",
     )  # fmt: skip
 
     def __init__(self, node: Node, device: i64) -> None:
@@ -23,6 +23,7 @@ class Endpoint:
         self.uplink_bps = 0.0
         self.efficiency = 0.0  # the bits that a second of one hertz carries
         self.down_efficiency = 0.0
+        self.gain = 0.0  # NaN where the rate doesn't depend on the power
         self.fade = 1.0
         self.x_m = math.nan
         self.y_m = math.nan
@@ -30,7 +31,7 @@ class Endpoint:
     def copy_channel(self, other: "Endpoint") -> None:
         self.gateway, self.uplink_bps, self.fade = other.gateway, other.uplink_bps, other.fade
         self.efficiency, self.down_efficiency = other.efficiency, other.down_efficiency
-        self.x_m, self.y_m = other.x_m, other.y_m
+        self.gain, self.x_m, self.y_m = other.gain, other.x_m, other.y_m
 
 
 class Handover:

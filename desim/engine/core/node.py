@@ -1,5 +1,6 @@
 """Nodes, and the links between them."""
 
+import math
 from typing import Final, final
 
 from librt.vecs import vec
@@ -34,7 +35,7 @@ class Link:
         self.rate_bps = rate_bps
         self.seconds_per_bit = 1 / rate_bps
         self.latency_s: Final = latency_s
-        self.resource: Final = resource
+        self.resource = resource
         self.bits = 0.0  # all that have set out on it, if it is a cable
 
 
@@ -66,7 +67,7 @@ class Processor:
         speedups: list[float] | None,
     ) -> None:
         self.node: Final = node
-        self.resource: Final = resource
+        self.resource = resource
         self.core_hz: Final = core_hz  # the most that one part gets, however large the CPU is
         self.kappa: Final = kappa
         self.gauge: Final = gauge
@@ -97,10 +98,23 @@ class Processor:
         gauge = self.gauge
         return self.resource.utilisation() if gauge is None else gauge.load(self.resource)
 
-    def energy_j(self, cycles: float) -> float:
-        """P Eq. 4, at the present clock."""
-        cpu_hz = self.resource.capacity
+    def energy_j(self, cycles: float, most_hz: float) -> float:
+        """P Eq. 4, at the present clock or at `most_hz`, whichever is less."""
+        cpu_hz = min(self.resource.capacity, most_hz)
         return self.kappa * (cpu_hz * cpu_hz) * cycles
+
+
+@final
+class Receiver:
+    """What limits a cell's uplink: its noise, and the most bits that a second of a hertz holds."""
+
+    def __init__(self, noise_w: float, top_efficiency: float) -> None:
+        self.noise_w: Final = noise_w
+        self.top_efficiency: Final = top_efficiency
+
+    def efficiency(self, signal_w: float) -> float:
+        """I Eq. 7, P Eq. 2."""
+        return min(math.log1p(signal_w / self.noise_w) / math.log(2), self.top_efficiency)
 
 
 @final
@@ -115,6 +129,7 @@ class Node:
         relays: bool = False,
         cell: Link | None = None,
         downlink: Link | None = None,
+        receiver: Receiver | None = None,
         cable: Cable | None = None,
         transmitter: Transmitter | None = None,
         power_w: float = 0.0,
@@ -127,9 +142,10 @@ class Node:
         self.relays: Final = relays  # whether routes may pass through it
         self.cell: Final = cell
         self.downlink: Final = downlink
+        self.receiver: Final = receiver
         self.cable: Final = cable
         self.transmitter: Final = transmitter  # if its radio sends one transfer at a time
-        self.power_w: Final = power_w  # of its radio, while it sends
+        self.power_w: Final = power_w  # of its radio, while it sends at full power
         self.meter: Final = meter
         self.battery: Final = battery
         self.state: i64 = UP

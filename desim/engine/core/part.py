@@ -17,6 +17,7 @@ from mypy_extensions import i64
 from ...trace import codes
 from ...trace.codes import NONE
 from .agenda import HOPS
+from .allocated import allocated
 from .claim import Claim
 from .node import Processor
 from .transfer import Recipient, Transfer
@@ -35,7 +36,7 @@ class Part(Recipient):
     def __init__(
         self, task: Task, tier: i64, share: float, processor: Processor, now: float
     ) -> None:
-        super().__init__(task.id, task.tag + tier, task.network.agenda.ticket())
+        super().__init__(task.id, task.tag + tier, task.network.agenda.ticket(), task.allotment)
         self.task: Final = task
         self.share: Final = share
         self.processor = processor
@@ -115,6 +116,14 @@ class Part(Recipient):
         task = self.task.whole()
         due_s = task.arrival_s + task.deadline_s
         return Claim(task.id, work, task.priority, task.queue, task.arrival_s, due_s)
+
+    def own_weight(self) -> float:
+        return math.nan if self.allotment is None else self.allotment.cpu_weight
+
+    def own_cap(self) -> float:
+        if self.allotment is None or self.processor.node != self.task.node.index:
+            return math.inf
+        return self.allotment.device_hz
 
     def queued(self, now: float) -> None:
         processor = self.processor
@@ -284,6 +293,10 @@ class Part(Recipient):
         processor.enter(self, cycles)
         if processor.node != task.node.index:
             task.census.offloaded += 1
+        if self.allotment is not None and (
+            self.own_cap() < math.inf or not math.isnan(self.own_weight())
+        ):
+            processor.resource = allocated(processor.resource, now)
         if processor.resource.reserved:
             processor.resource.reserve(self, cycles, now)
 
@@ -300,11 +313,12 @@ class Part(Recipient):
     def _take_over(self, transfer: Transfer, air_s: float) -> None:
         """Count what a transfer that is over has used (P Eq. 8)."""
         task, self.transfer = self.task, None
-        task.energy_j += task.node.power_w * air_s
+        task.energy_j += transfer.power_w * air_s
         if self.state == FETCHING:
             self.wait_s += transfer.wait_s
             task.hops += transfer.hops
 
     def _pay_down_to(self, cycles_left: float) -> None:
-        self.task.energy_j += self.processor.energy_j(self._unpaid_cycles - cycles_left)
+        cycles = self._unpaid_cycles - cycles_left
+        self.task.energy_j += self.processor.energy_j(cycles, self.own_cap())
         self._unpaid_cycles = cycles_left

@@ -111,16 +111,18 @@ class Battery(Meter):
         self.first_empty_s = NEVER
         self._level_j = capacity_j
         self._radio_w = 0.0
+        self._transfers: i64 = 0
         self._is_dead = False
         self.settle(0.0)
 
     def level_j(self, at_s: float) -> float:
         return min(max(self._level_j - self.watts * (at_s - self.since_s), 0.0), self._capacity_j)
 
-    def add_radio(self, watts: float, now: float) -> None:
-        self._radio_w += watts
-        if self._radio_w < abs(watts) / 2:  # exactly nothing, whatever rounding has left behind
-            self._radio_w = 0.0
+    def add_radio(self, transfers: i64, watts: float, now: float) -> None:
+        """One transfer more or less is on the air, at that power."""
+        self._transfers += transfers
+        # With none it draws exactly nothing, whatever rounding has left behind.
+        self._radio_w = self._radio_w + float(transfers) * watts if self._transfers else 0.0
         self.settle(now)
 
     def settle(self, now: float) -> None:

@@ -1,5 +1,6 @@
 """A capacity that flows of work share: a CPU, a link or a cell's spectrum."""
 
+import math
 from typing import Final, cast, final
 
 from mypy_extensions import i64
@@ -18,6 +19,7 @@ class Flow(Timer):
         self.work = 0.0  # all that it needs of its present resource
         self.pool: Pool | None = None  # where it is being served, if it is
         self.weight = 1.0  # its share there is in proportion to this
+        self.pace = 1.0  # the fraction of the resource's cap that it may have
         self.listed_at: i64 = OUTSIDE  # its place in a `Roster`
 
     def queued(self, now: float) -> None:
@@ -35,6 +37,17 @@ class Flow(Timer):
     def claim(self, work: float) -> Claim:
         """What an allocator is told about it."""
         raise NotImplementedError
+
+    # An `AllocatedResource` heeds these. NaN leaves a weight or a rank to its rule.
+
+    def own_weight(self) -> float:
+        return math.nan
+
+    def own_rank(self) -> float:
+        return math.nan
+
+    def own_cap(self) -> float:
+        return math.inf
 
 
 @final
@@ -133,7 +146,7 @@ class Resource(Timer):
         self._watcher: Final = watcher
         self._meter: Final = meter
         self._review: Review | None = None
-        self._shared: Final = Pool(self.cap)
+        self._shared = Pool(self.cap)
         self._divided_among: i64 = 0
         # The work that is done in a second, and its totals up to `_metered_s`.
         self._rate = 0.0
@@ -197,6 +210,13 @@ class Resource(Timer):
 
     # Reading it
 
+    def heeds_weights(self) -> bool:
+        """Whether flows' own weights would change their shares, once it is `allocated`."""
+        return self.capacity < math.inf
+
+    def heeds_ranks(self) -> bool:
+        return False
+
     def utilisation(self) -> float:
         """The fraction of the capacity that running flows hold."""
         return self._rate / self.capacity if self._rate else 0.0
@@ -235,9 +255,9 @@ class Resource(Timer):
         if users * share > self.capacity:
             share = self.capacity / users
         shared.set_speed(share, now)
-        self._go_on(shared, float(self.running) * share, now)
+        self._go_on(shared, float(self.running) * share, self.capacity, now)
 
-    def _go_on(self, pool: Pool, rate: float, now: float) -> None:
+    def _go_on(self, pool: Pool, rate: float, clock_hz: float, now: float) -> None:
         """Do `rate` of work a second from now on, until the first flow of `pool` ends."""
         done = self._rate * (now - self._metered_s)
         if done:
@@ -245,7 +265,7 @@ class Resource(Timer):
             self._work_done += done
         self._rate, self._metered_s = rate, now
         if self._meter is not None:
-            self._meter.follow_cpu(rate, self.capacity, now)
+            self._meter.follow_cpu(rate, clock_hz, now)
         if self.present:
             self._work_left -= done
         else:  # exactly nothing, whatever rounding has left behind
@@ -272,6 +292,18 @@ class Resource(Timer):
         self._stays_s += self.agenda.now
         self.present_work -= flow.work
         self._work_left -= left
+
+    def _succeed(self, old: "Resource") -> None:
+        """Take over the running flows and the books of a resource that is used no more."""
+        self._shared, self.running = old._shared, old.running
+        self.reservations = old.reservations
+        self.present, self.present_work = old.present, old.present_work
+        self._rate, self._metered_s, self._busy_s = old._rate, old._metered_s, old._busy_s
+        self._work_done, self._work_left = old._work_done, old._work_left
+        self.visits, self.most_present, self._stays_s = old.visits, old.most_present, old._stays_s
+        self.agenda.cancel(old)
+        if old._review is not None:
+            self.agenda.cancel(old._review)
 
     def _review_soon(self) -> None:
         if self._review is None:

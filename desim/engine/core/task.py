@@ -17,6 +17,7 @@ from mypy_extensions import i64
 from ...trace import codes
 from ...trace.codes import NONE
 from .agenda import DEADLINES, Timer
+from .allotment import Allotment
 from .census import Census
 from .endpoint import Endpoint
 from .network import Network
@@ -57,6 +58,7 @@ class Task(Endpoint):
     # Uncompiled, an object with so many fields is slow without these.
     __slots__ = (
         "alarm",
+        "allotment",
         "arrival_s",
         "census",
         "compute_s",
@@ -138,6 +140,7 @@ class Task(Endpoint):
         self.queue: i64 = codes.HIGH_QUEUE
 
         self.state: i64 = UNPLACED
+        self.allotment: Allotment | None = None  # as of its latest placement
         self.part: Part | None = None  # the first that is unfinished, which leads to the others
         self.races = False  # whether its parts are a copy and a backup
         self.alarm: Alarm | None = None

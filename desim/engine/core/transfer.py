@@ -9,6 +9,8 @@ from mypy_extensions import i64
 from ...trace import codes
 from ...trace.codes import NONE
 from .agenda import HOPS
+from .allocated import allocated
+from .allotment import Allotment
 from .claim import Claim
 from .endpoint import Endpoint
 from .network import Network
@@ -28,11 +30,15 @@ ON_THE_AIR: Final = -1  # in place of a hop
 class Recipient(Flow):
     """Work that waits for data. `task_id` and `tag` name it in the log."""
 
-    def __init__(self, task_id: i64, tag: i64, serial: i64) -> None:
+    def __init__(self, task_id: i64, tag: i64, serial: i64, allotment: Allotment | None) -> None:
         super().__init__()
         self.task_id: Final = task_id
         self.tag: Final = tag
         self.serial: Final = serial  # a failure deals with the oldest first
+        self.allotment: Final = allotment
+
+    def own_rank(self) -> float:
+        return math.nan if self.allotment is None else self.allotment.rank
 
     def receive(self, transfer: "Transfer", now: float) -> None:
         raise NotImplementedError
@@ -87,6 +93,7 @@ class Transfer(Flow):
             link = links[0]
         else:
             link, self.work = network.cell(sender.gateway), bits / sender.efficiency
+        self.power_w = 0.0 if sender is None else sender.node.power_w
         self.link = link  # the one that it is on
         self.links = links
         self.hop: i64 = ON_THE_AIR  # which of `links` that is
@@ -103,8 +110,21 @@ class Transfer(Flow):
         self.lost_s = 0.0
         self.hops: i64 = 0
         network.transfers.add(self)
+        if recipient.allotment is not None:
+            self._adopt(recipient.allotment, sender)
 
     # Setting off
+
+    def _adopt(self, allotment: Allotment, sender: Endpoint | None) -> None:
+        network = self._network
+        if sender is not None and allotment.power_w < self.power_w:
+            self.power_w, receiver = allotment.power_w, network.nodes[sender.gateway].receiver
+            if receiver is not None and not math.isnan(sender.gain):
+                self.work = self._bits / receiver.efficiency(self.power_w * sender.gain)
+        if not math.isnan(allotment.radio_weight):
+            for link in (self.link, self._last_link):
+                if link is not None and link.is_radio and link.resource is not None:
+                    link.resource = allocated(link.resource, network.agenda.now)
 
     def carry(self, passenger: "Transfer", has_same_data: bool) -> None:
         if self.link.start == NONE:
@@ -151,6 +171,13 @@ class Transfer(Flow):
     def claim(self, work: float) -> Claim:
         return self.recipient.claim(work)
 
+    def own_weight(self) -> float:
+        allotment = self.recipient.allotment
+        return math.nan if allotment is None else allotment.radio_weight
+
+    def own_rank(self) -> float:
+        return self.recipient.own_rank()
+
     def queued(self, now: float) -> None:
         sender = self._sender
         at = sender.index if sender is not None and self.hop == ON_THE_AIR else self.link.start
@@ -159,7 +186,7 @@ class Transfer(Flow):
     def started(self, now: float) -> None:
         if self.hop == ON_THE_AIR:
             self.wait_s, self._since_s = now - self._since_s, now
-            self._power_radio(1.0, now)
+            self._power_radio(1, now)
             if self._network.log is not None:
                 self._log_uplink(now)
             if self.passenger is not None:
@@ -176,7 +203,7 @@ class Transfer(Flow):
 
     def _uploaded(self, now: float) -> None:
         self.air_s = now - self._since_s
-        self._power_radio(-1.0, now)
+        self._power_radio(-1, now)
         self._free_radio(now)
         rider, self.passenger = self.passenger, None
         if self.is_wanted:
@@ -334,7 +361,7 @@ class Transfer(Flow):
             self._free_radio(now)
             if self.pool is not None:
                 self.air_s = now - self._since_s
-                self._power_radio(-1.0, now)
+                self._power_radio(-1, now)
         self._halt(now)
         self.passenger = None
         return self.air_s if self.pays_for_air else 0.0
@@ -374,9 +401,9 @@ class Transfer(Flow):
         if self._sender is not None and self._sender.transmitter is not None:
             self._sender.transmitter.leave(self, now)
 
-    def _power_radio(self, sign: float, now: float) -> None:
+    def _power_radio(self, transfers: i64, now: float) -> None:
         if self._sender is not None and self._sender.battery is not None:
-            self._sender.battery.add_radio(sign * self._sender.power_w, now)
+            self._sender.battery.add_radio(transfers, self.power_w, now)
 
     def _log_uplink(self, now: float) -> None:
         if self._sender is not None:
