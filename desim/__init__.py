@@ -20,7 +20,13 @@ _EXPORTS = {
     "api.plan": ["Plan"],
     "api.routes": ["Route"],
     "api.system": ["SystemView"],
-    "_plumbing.errors": ["DesimError", "InputError", "OverloadWarning", "PluginError"],
+    "_plumbing.errors": [
+        "DesimError",
+        "SchedulerWarning",
+        "InputError",
+        "OverloadWarning",
+        "PluginError",
+    ],
     "experiments": ["Metric", "compare", "load_results", "summarise", "sweep"],
     "api.placement": ["CLOUD", "DEFER", "NO_BACKUP", "ON_DEVICE", "REJECT", "Placement"],
     "reporting": ["report"],
@@ -45,6 +51,7 @@ if TYPE_CHECKING:
     from ._plumbing.errors import InputError as InputError
     from ._plumbing.errors import OverloadWarning as OverloadWarning
     from ._plumbing.errors import PluginError as PluginError
+    from ._plumbing.errors import SchedulerWarning as SchedulerWarning
     from .api.allocator import Allocator as Allocator
     from .api.allocator import Claim as Claim
     from .api.control import Control as Control

@@ -200,7 +200,7 @@ def test_a_clock_that_rounding_has_put_above_the_devices_is_the_devices():
         ({"devices__allocator": "fifo"}, {"rank": 1}, "rank had no effect"),
         ({"sharing__allocator": "edf"}, {"cpu_weight": 2}, "cpu_weight had no effect"),
         ({}, {"radio_weight": 2}, "radio_weight had no effect"),
-        ({"radio__power": "1 W"}, {"power_w": 0.5}, "set their energy alone"),
+        ({"radio__power": "1 W"}, {"power_w": 0.5}, "sets the energy alone"),
     ],
 )
 def test_what_has_no_effect_is_told_once(overrides, settings, message):
@@ -208,6 +208,12 @@ def test_what_has_no_effect_is_told_once(overrides, settings, message):
         warnings.simplefilter("always")
         tasks_of(one_server(time__slots=3, **overrides), 0, **settings)
     assert [message in str(warning.message) for warning in caught] == [True]
+
+
+def test_a_comparison_tells_of_it_too():
+    with pytest.warns(UserWarning, match="mine: The placements' rank") as caught:
+        desim.compare(one_server(), {"mine": Sets(0, rank=1), "other": "random"}, 2, jobs=1)
+    assert len(caught) == 1
 
 
 @pytest.mark.filterwarnings("ignore:The placements' power_w")

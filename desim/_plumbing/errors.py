@@ -38,6 +38,10 @@ class PolicyWarning(DesimWarning):
     """A learned policy runs on a scenario that it wasn't trained for."""
 
 
+class SchedulerWarning(DesimWarning):
+    """A scheduler didn't get what it asked for. An experiment passes this on from its runs."""
+
+
 class OverloadWarning(DesimWarning):
     """Work arrived faster than it was done, so delays depend on the length of the run."""
 

@@ -1,6 +1,7 @@
 """Finds a plugin class from a registered name, `file.py:Class` or `module:Class`."""
 
 import importlib
+import inspect
 import types
 from collections.abc import Callable
 from functools import cache
@@ -39,6 +40,12 @@ def source_file(spec: str) -> Path | None:
     """The file of a `file.py:Class` spec, or None for any other spec."""
     location = spec.rpartition(":")[0]
     return Path(location) if location.endswith(".py") else None
+
+
+def as_written(plugin: object) -> str:
+    """A class or a function as a command would name it."""
+    file = getattr(inspect.getmodule(plugin), "__file__", "FILE.py")
+    return f"{file}:{getattr(plugin, '__name__', 'NAME')}"
 
 
 def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:

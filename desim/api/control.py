@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from numbers import Integral, Real
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -44,6 +44,7 @@ class Control:
         self.system = simulation.system
         self.rng: np.random.Generator = simulation.streams.rng("process", number)
         self._needs_rng = simulation.streams.rng("process.tasks", number)
+        self._extras_rng = cache(lambda key: simulation.streams.rng(f"process.{key}", number))
         self._simulation, self._plant = simulation, simulation.plant
         self._submissions, self._taken_down = submissions, taken_down
 
@@ -57,14 +58,15 @@ class Control:
         deadline_s: float | str | None = None,
         result_bits: float | str | None = None,
         splittable: bool | None = None,
+        extra: Mapping[str, float | str] | None = None,
     ) -> TaskEnd:
         """Make a task on `device` now. What is left out is drawn as for its class.
 
-        The event happens when the task ends. Its value is the task's row of the tasks table, and
-        its `task` is the task's number.
+        `extra` has values for `tasks.extra`. The event happens when the task ends. Its value is the
+        task's row of the tasks table, and its `task` is the task's number.
         """
         given = {
-            key: _quantity(f"submit's {name}", value, dimension, positive=key == "deadline")
+            key: units.amount(f"submit's {name}", value, dimension, positive=key == "deadline")
             for key, name, value, dimension in (
                 ("size", "size_bits", size_bits, units.SIZE),
                 ("cycles", "cycles", cycles, units.CYCLES),
@@ -74,7 +76,13 @@ class Control:
             if value is not None
         }
         return self._submissions.submit(
-            self._device(device), task_class, given, splittable, self._needs_rng
+            self._device(device),
+            task_class,
+            given,
+            splittable,
+            extra or {},
+            self._needs_rng,
+            self._extras_rng,
         )
 
     def finished(self, task: int | TaskEnd | TaskRecord) -> TaskEnd:
@@ -118,21 +126,21 @@ class Control:
         if (processor := network.nodes[self._node(name)].processor) is None:
             raise InputError(f"{name!r} is a switch or an access point, which has no CPU to set.")
         could_compute = network.nodes[processor.node].computes
-        refit.set_cpu(network, processor, _quantity("set_cpu's hz", hz, units.FREQUENCY))
+        refit.set_cpu(network, processor, units.amount("set_cpu's hz", hz, units.FREQUENCY))
         network.note_refit()
         if not could_compute:
             self._simulation.census.note_repair()
 
     def set_rate(self, a: Name, b: Name, bps: float | str) -> None:
         """Change the rate of the link between two nodes, in both directions."""
-        rate_bps = _quantity("set_rate's bps", bps, units.BIT_RATE)
+        rate_bps = units.amount("set_rate's bps", bps, units.BIT_RATE)
         refit.set_rates(self._simulation.network, {self._fault(a, b): rate_bps})
         self._simulation.network.note_refit()
 
     def move(self, device: Name, x: float | str, y: float | str) -> None:
         """Put a device at a point, where it stays. Its later tasks use the nearest cell."""
         self._plant.positions("move()")
-        x_m, y_m = (_number("move's position", value, units.LENGTH) for value in (x, y))
+        x_m, y_m = (units.number("move's position", value, units.LENGTH) for value in (x, y))
         simulation, index, point = self._simulation, self._device(device), complex(x_m, y_m)
         if self._plant.is_cabled[index]:
             raise InputError(
@@ -175,22 +183,3 @@ def _task_number(task: object, command: str) -> int:
     if not isinstance(number, Integral):
         raise InputError(f"{command}() takes a task's number, not {task!r}.")
     return int(number)
-
-
-def _number(what: str, value: object, dimension: units.Dimension) -> float:
-    try:
-        number = float(value) if isinstance(value, Real) else dimension.parse(value)
-    except ValueError as error:
-        raise InputError(f"{what} is {value!r}. {error}") from None
-    if not math.isfinite(number):
-        raise InputError(f"{what} is {value!r}. It must be a finite number.")
-    return number
-
-
-def _quantity(what: str, value: object, dimension: units.Dimension, positive: bool = True) -> float:
-    number = _number(what, value, dimension)
-    if number < 0 or (positive and not number):
-        raise InputError(
-            f"{what} is {value!r}. It must be {'more than' if positive else 'at least'} 0."
-        )
-    return number

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,9 @@ class Submissions:
         task_class: str | None,
         given: dict[str, float],
         splittable: bool | None,
+        extra: Mapping[str, object],
         rng: np.random.Generator,
+        extras_rng: Callable[[str], np.random.Generator],
     ) -> TaskEnd:
         """`given` has the task's needs, as far as they aren't to be drawn."""
         simulation, now = self._simulation, float(self._simulation.clock.now)
@@ -109,6 +112,8 @@ class Submissions:
         has_result = "result_size" in given or settings.result_size
         if has_result and not settings.returns:
             raise InputError(f"submit() got result_bits, but the class {name} has returns = false.")
+        extras = simulation.workload.extras
+        own_values = extras.given(extra)
         slot, number = simulation.system.slot, self._class_names.index(name)
         task = simulation.arrivals.add(
             slot,
@@ -121,6 +126,7 @@ class Submissions:
             bool(settings.splittable if splittable is None else splittable) and not workflow,
             workflow,
         )
+        task.extras = extras.batch(extras.draw(settings, 1, extras_rng) | own_values)
         if has_result:
             task.result_bits = need("result_size", "result_bits")
         for end in (task, task.other_sink):

@@ -1,6 +1,6 @@
 """Tasks as a scheduler sees them: read-only columns, or rows for those who prefer loops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Final, NamedTuple, final
 
 from mypy_extensions import i64
@@ -10,6 +10,7 @@ from ..engine.core.columns import column
 from ..engine.core.stage import Stage, cycles_after
 from ..engine.core.task import Task
 from ..engine.core.transfer import link_from
+from .extras import ExtraColumns
 from .placement import ON_DEVICE
 from .workflows import graph_of, place_of
 
@@ -48,11 +49,13 @@ class Tasks:
         tasks: list[Task],
         stage_names: tuple[str, ...] = (),
         columns: dict[str, Array] | None = None,
+        extra: Mapping[str, Array] | None = None,
     ) -> None:
         self._stage_names: Final = stage_names
         self._rows: dict[int, int] | None = None
         self._tasks: Final = tasks
         self._columns = columns
+        self._extra = extra
         self._count: Final[i64] = len(tasks) if columns is None else len(columns["id"])
 
     def __len__(self) -> int:
@@ -68,7 +71,7 @@ class Tasks:
     def __reduce__(self) -> tuple[object, object]:
         """A copy has the columns and the rows, and nothing of the engine."""
         names = (*TaskRow._fields, "kind", "cycles_after")
-        return Tasks, ([], (), {name: self._column(name) for name in names})
+        return Tasks, ([], (), {name: self._column(name) for name in names}, self.extra)
 
     @property
     def id(self) -> Ints:
@@ -145,6 +148,20 @@ class Tasks:
     @property
     def queue(self) -> Ints:
         return self._column("queue")
+
+    @property
+    def extra(self) -> Mapping[str, Array]:
+        """Columns of a user's own, by name: the classes' `extra` keys, and a log's other columns.
+
+        Each holds numbers or texts. A task that lacks the value has NaN or "".
+        """
+        if self._extra is None:
+            origins: list[Any] = [
+                (t.whole().extras, t.whole().extras_row, t.index if isinstance(t, Stage) else 0)
+                for t in self._tasks
+            ]
+            self._extra = ExtraColumns(origins)
+        return self._extra
 
     def device_at(self, index: i64) -> i64:
         return self._tasks[index].device

@@ -4,7 +4,7 @@ import math
 import warnings
 from typing import Final, final
 
-from .._plumbing.errors import DesimWarning, InputError
+from .._plumbing.errors import InputError, SchedulerWarning
 from .core.allotment import Allotment
 from .core.part import Part
 from .core.task import Task
@@ -27,9 +27,9 @@ def allotment_of(
     """Each is NaN if it isn't set."""
     device = task.node
     own_hz = task.network.processor(device.index).resource.capacity
-    # What a device never uses can't be too much for it.
+    # What a device never uses can't be out of range for it.
     hz = device_hz if own_hz else math.nan
-    watts = power_w if device.cable is None else math.nan
+    watts = power_w if device.cable is None or math.isnan(power_w) else device.power_w
     return Allotment(
         _limit(task, who, "device_hz", hz, own_hz, "device_cpu_hz"),
         _limit(task, who, "power_w", watts, device.power_w, "power_w"),
@@ -73,7 +73,7 @@ class _Setting:
 
     def warn(self) -> None:
         if self._is_given and not self._is_heeded:
-            warnings.warn(self._warning, DesimWarning, stacklevel=1)
+            warnings.warn(self._warning, SchedulerWarning, stacklevel=1)
 
 
 @final
@@ -82,9 +82,9 @@ class Heeding:
 
     def __init__(self) -> None:
         self._power: Final = _Setting(
-            "The placements' power_w changed no rate, since those devices send at a fixed "
-            "radio.rate. It set their energy alone. For rates that follow the power, give "
-            "radio.bandwidth, radio.noise and a gain or a path loss in its place."
+            "The placements' power_w changed no rate. At a fixed radio.rate it sets the energy "
+            "alone, and on a cable nothing. For rates that follow the power, give the radio a "
+            "bandwidth, a noise and a gain or a path loss."
         )
         self._cpu_weight: Final = _Setting(
             "The placements' cpu_weight had no effect, since each of those tasks got a whole core. "

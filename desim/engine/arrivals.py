@@ -23,6 +23,7 @@ from .priorities import InitialPriorities
 from .window import TaskWindow
 
 if TYPE_CHECKING:
+    from ..world.extras import Extras
     from ..world.stage_graphs import Workflow
 
 NO_SLOT: Final = 1 << 62
@@ -32,7 +33,8 @@ NO_SLOT: Final = 1 << 62
 class Block:
     """Some whole slots of the workload's tasks, in order of arrival."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, extras: Extras) -> None:
+        self.extras: Final[object] = extras.batch(columns)
         self.size: Final[i64] = len(columns["slot"])
         self.slot: Final = integer_column(columns, "slot")
         self.task_class: Final = integer_column(columns, "task_class")
@@ -57,6 +59,7 @@ class Arrivals:
     def __init__(
         self,
         blocks: Iterator[Columns],
+        extras: Extras,
         network: Network,
         census: Census,
         rules: list[Rules],
@@ -65,6 +68,7 @@ class Arrivals:
         measured_from: i64,
     ) -> None:
         self._blocks = blocks
+        self._extras: Final = extras
         self._network: Final = network
         self._census: Final = census
         self._rules: Final = rules
@@ -115,7 +119,7 @@ class Arrivals:
         splittable: bool,
         workflow: Workflow | None,
     ) -> Task:
-        """A task that arrives now. Its channel, and any `other_sink`'s, are still to be set."""
+        """A task that arrives now. Its extras, and its ends' channels, are still to be set."""
         network, rules = self._network, self._rules[task_class]
         task = Task(
             network,
@@ -158,6 +162,7 @@ class Arrivals:
             block.workflows[row] if len(block.workflows) else None,
         )
         block.channels.give(row, task)
+        task.extras, task.extras_row = block.extras, row
         if len(block.result_bits):
             task.result_bits = block.result_bits[row]
         if task.other_sink is not None and task.other_sink.device != NONE:
@@ -176,5 +181,5 @@ class Arrivals:
         if columns is None:
             self._block, self.next_slot, self.next_s = None, NO_SLOT, NEVER
         else:
-            self._block = block = Block(columns)
+            self._block = block = Block(columns, self._extras)
             self._row, self.next_slot, self.next_s = 0, block.slot[0], block.arrival_s[0]

@@ -1,12 +1,13 @@
 """Builds a plant's network, with each resource divided as the scenario says."""
 
+import copy
 import math
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
-from .._plumbing import plugins
 from .._plumbing.errors import DesimError, PluginError
 from ..api.allocator import Allocator
-from ..scenario import Scenario
+from ..scenario import Scenario, allocators
 from ..trace.codes import NONE
 from ..world import cables
 from ..world.cells import Cells
@@ -44,8 +45,8 @@ class Hardware:
         self._scenario, self._plant, self._cells, self._agenda = scenario, plant, cells, agenda
         self._kinds = workload.kinds
         self._reserved = scenario.sharing.mode == "reserved"
-        self._rule = cache(_rule)
-        self._shared_rule = _rule(scenario.sharing.allocator, None)
+        self._rule = cache(partial(_rule, scenario.find_allocator))
+        self._shared_rule = _rule(scenario.find_allocator, scenario.sharing.allocator, None)
         self._idle_w: list[float] = plant.power.idle_w.tolist()
         self.overloads: list[Overload] = []
         self.batteries = Batteries(agenda)
@@ -155,8 +156,9 @@ def sharing_exponents(scenario: Scenario) -> tuple[float, float]:
 
     def exponent(spec: str, max_active: int | None) -> float:
         try:
-            return 0.0 if (rule := _rule(spec, max_active)) is None else rule.exponent(1e9)
-        except DesimError:  # it may know only real tasks
+            rule = _rule(lambda own: copy.deepcopy(scenario.find_allocator(own)), spec, max_active)
+            return 0.0 if rule is None else rule.exponent(1e9)
+        except (DesimError, TypeError):  # it may know only real tasks, or allow no copy
             return 0.0
 
     shared = scenario.sharing.allocator
@@ -168,15 +170,18 @@ def _max_active(scenario: Scenario) -> int | None:
     return scenario.priorities.max_active if scenario.priorities else None
 
 
-def _rule(spec: str, max_active: int | None) -> AllocatorRule | None:
+def _rule(
+    find: Callable[[str], allocators.Given], spec: str, max_active: int | None
+) -> AllocatorRule | None:
     """What the allocator `spec` asks for, or None if that is plain equal sharing."""
-    plugin = plugins.find("allocator", spec, Allocator)
+    found = find(spec)
+    plugin, name = allocators.class_of(found), spec.removeprefix(allocators.PREFIX)
     weighs, ranks = plugin.weight is not Allocator.weight, plugin.rank is not Allocator.rank
     if not (weighs or ranks or max_active):
         return None
     try:
-        allocator = plugin()
+        allocator = found() if isinstance(found, type) else found
     except (Exception, SystemExit) as error:
-        raise PluginError.wrapping(error, f"Allocator {spec} failed to start") from error
+        raise PluginError.wrapping(error, f"Allocator {name} failed to start") from error
     weigh, order = allocator.weight if weighs else None, allocator.rank if ranks else None
-    return AllocatorRule(spec, weigh, order, max_active)
+    return AllocatorRule(name, weigh, order, max_active)

@@ -22,6 +22,7 @@ from .._plumbing.user_code import one_run
 from ..api.control import Process
 from ..api.scheduler import Scheduler
 from ..scenario import Scenario, as_scenario
+from ..scenario.allocators import Given
 from ..scenario.topology import Graph
 from ..trace.exposure import warn_if_too_short
 from ..trace.recorder import Sink, Trace
@@ -41,16 +42,20 @@ def simulate(
     trace: Trace = "events",
     out: str | os.PathLike[str] | None = None,
     graph: Graph | None = None,
+    allocator: str | Given | None = None,
     processes: Sequence[Process | str] = (),
     progress: Progress | None = None,
 ) -> Run:
     """Simulate a scenario. The scheduler and the seed default to the scenario's own.
 
     With `out`, the tables stream to that folder and load lazily. `graph` replaces the scenario's
-    topology. `processes` run beside the scenario's own: each is a generator function of a
-    `Control`. `progress` is called now and then with the slots done and the slots in all.
+    topology, and `allocator`, a name, a class or an instance, its `sharing.allocator`.
+    `processes` run beside the scenario's own: each is a generator function of a `Control`.
+    `progress` is called now and then with the slots done and the slots in all.
     """
     scenario = as_scenario(scenario).with_processes(processes)
+    if allocator is not None:
+        scenario = scenario.with_overrides({"sharing.allocator": allocator})
     spec = scenario.scheduler if scheduler is None else scheduler
     seed = checked_seed(scenario.seed if seed is None else seed)
     with one_run(spec), contextlib.ExitStack() as stack:

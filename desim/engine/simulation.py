@@ -47,6 +47,7 @@ from .roaming import Roaming
 from .slots import SlotBook
 from .task_rules import rules_of
 from .timeline import Timeline
+from .whereabouts import Whereabouts
 from .window import TaskWindow
 
 
@@ -93,8 +94,9 @@ class Simulation:
         # These follow the devices that processes move.
         self.device_home = np.array([network.home_of(node) for node in gateways.tolist()])[among]
         exponents = cache(partial(sharing_exponents, scenario))
+        where = Whereabouts(scenario, plant, agenda, self.roaming.moved)
         self.system = SystemView(
-            scenario, plant, cells, workload, rules, network, self.device_home, exponents
+            scenario, plant, cells, workload, rules, network, self.device_home, exponents, where
         )
         self.census = census = Census(agenda, observed)
         self.outages = outages = Outages(network, census, down, hardware.batteries.emptied)
@@ -106,7 +108,14 @@ class Simulation:
         )
         initial = InitialPriorities((scenario.priorities or Priorities()).weights)
         self.arrivals = Arrivals(
-            self.blocks(), network, census, rules, self.window, initial, scenario.time.warmup_slots
+            self.blocks(),
+            workload.extras,
+            network,
+            census,
+            rules,
+            self.window,
+            initial,
+            scenario.time.warmup_slots,
         )
         queues = None
         if scenario.priorities:

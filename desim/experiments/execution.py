@@ -49,7 +49,7 @@ def execute(
         untrained = _train(plan, workers, report)
         errors, reused = _run(plan, workers, store, untrained, report)
         runs = pd.concat(_tables(plan, store, errors, untrained), ignore_index=True)
-        cautions = _cautions(plan, store)
+        cautions = _cautions(plan, store) + _warnings(plan, store)
     units = {key: max(values[key][1] for values in plan.values) for key in experiment.vary}
     for key in units:
         if runs[key].dtype == object:  # numbers beside words, which no one column can hold
@@ -152,6 +152,15 @@ def _cautions(plan: Plan, store: Store) -> list[str]:
     return [f"At {at}{others}: {reason}" if at else reason]
 
 
+def _warnings(plan: Plan, store: Store) -> list[str]:
+    """For each scheduler, those of the first run that gave any."""
+    warned: dict[str, list[str]] = {}
+    for cell, seed in plan.runs():
+        if not warned.get(label := cell.entrant.label):
+            warned[label] = (store.get(plan.key(cell, seed)) or {}).get("warnings", [])
+    return [f"{label}: {message}" for label, messages in warned.items() for message in messages]
+
+
 def _tables(
     plan: Plan, store: Store, errors: dict[str, str], untrained: dict[Path, str]
 ) -> Iterator[pd.DataFrame]:
@@ -165,6 +174,7 @@ def _tables(
             key = plan.key(cell, seed)
             summary = store.get(key) or {}
             summary.pop("exposures", None)
+            summary.pop("warnings", None)
             for name, figures in summary.pop("classes", {}).items():
                 summary |= {f"{name}.{figure}": value for figure, value in figures.items()}
             error = None if summary else errors.get(key) or untrained[cell.policy or Path()]

@@ -1,4 +1,4 @@
-"""A program's scheduler, processes and metrics as bytes, which each run copies for itself."""
+"""A program's own plugins, processes and metrics as bytes, which each run copies for itself."""
 
 import inspect
 import io
@@ -26,6 +26,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         reduced = super().reducer_override(value)
         if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
             make, (*definition, _, extra), *state = reduced
+            state[0][0].pop("__slotnames__", None)  # which pickling an instance leaves behind
             return make, (*definition, None, extra), *state
         return reduced
 
@@ -35,12 +36,13 @@ def freeze(
     processes: Sequence[object],
     shared: Modules,
     metrics: Mapping[str, object] = {},
+    allocators: Mapping[str, object] = {},
 ) -> bytes:
     """The user's own modules go into the bytes as they are in memory, which is also how they run.
 
     `shared` are those that the scenario names too. They stay one with the scheduler's.
     """
-    homes = map(inspect.getmodule, (spec, *processes, *metrics.values()))
+    homes = map(inspect.getmodule, (spec, *processes, *metrics.values(), *allocators.values()))
     files = (Path(getattr(home, "__file__", None) or "_") for home in homes)
     folders = {Path.cwd(), *(file.absolute().parent for file in files)}
     own = [
@@ -57,9 +59,10 @@ def freeze(
         cloudpickle.register_pickle_by_value(module)
     try:
         by_file = {str(file): module for file, module in shared.items() if module in own}
-        _Pickler(frozen := io.BytesIO()).dump((spec, processes, metrics, by_file))
+        _Pickler(frozen := io.BytesIO()).dump((spec, processes, metrics, allocators, by_file))
     except (pickle.PicklingError, TypeError) as error:
         others = " or a process" * bool(processes) + " or a metric" * bool(metrics)
+        others += " or an allocator" * bool(allocators)
         raise InputError(
             f"{name_of(spec)}{others} can't be copied for each run: "
             f"{error}. Open files and the like once the run starts, or name it as file.py:Name."

@@ -18,6 +18,7 @@ from ..scenario import Scenario
 from ..trace.exposure import exposures
 from ..trace.recorder import Trace
 from .own_metrics import measure
+from .run_warnings import scheduler_warnings
 
 # Threads would share imports, warnings and random generators, and gain nothing under the GIL.
 _one_at_a_time = threading.RLock()
@@ -26,7 +27,7 @@ _one_at_a_time = threading.RLock()
 class Job(NamedTuple):
     scenario: dict[str, Any]
     name: str
-    scheduler: str | bytes  # bytes hold the program's own scheduler, processes and metrics
+    scheduler: str | bytes  # bytes hold the program's own plugins, processes and metrics
     seed: int
     files: dict[str, str]  # a worker without this disk has copies: each name's absolute path
     modules: dict[str, str]  # the digests of those that a worker imports for itself
@@ -74,18 +75,19 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
 
     spec: SchedulerSpec
     if isinstance(job.scheduler, bytes):
-        spec, processes, metrics, shared = pickle.loads(job.scheduler)
+        spec, processes, metrics, allocators, shared = pickle.loads(job.scheduler)
     else:
-        spec, processes, metrics, shared = job.scheduler, (), {}, {}
+        spec, processes, metrics, allocators, shared = job.scheduler, (), {}, {}, {}
     spec = relocated(spec)
     given = {Path(relocated(file)).resolve(): module for file, module in shared.items()}
     with one_run(isolated=True, given=given):
-        scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"))
+        scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"), allocators)
         scenario = scenario.with_processes(processes)
         if job.training is None:
-            run = simulate(scenario, spec, seed=job.seed, trace=job.trace)
+            with scheduler_warnings() as warned:
+                run = simulate(scenario, spec, seed=job.seed, trace=job.trace)
             own = measure(run, metrics | relocated(job.metrics))
-            return run.summary | own | {"exposures": exposures(run)}
+            return run.summary | own | {"exposures": exposures(run), "warnings": warned}
         options = dict(relocated(job.training))
         out = Path(options.pop("out"))
         if not (out / POLICY_RECORD).exists():

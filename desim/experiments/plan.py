@@ -1,7 +1,6 @@
 """Turns an experiment into jobs, and refuses it before any of them starts if one can't run."""
 
 import hashlib
-import inspect
 import json
 import shlex
 import sys
@@ -16,12 +15,12 @@ from .._plumbing.errors import InputError
 from .._plumbing.imports import is_installed, module_file
 from .._plumbing.records import policy_record
 from .._plumbing.user_code import imported_by_the_program
-from ..api.allocator import Allocator
 from ..api.scheduler import Scheduler
 from ..engine.scheduler_specs import class_of, create, name_of, policy_folder
 from ..engine.simulation import Simulation
 from ..rl.training import Trainable
 from ..scenario import Scenario, as_scenario
+from ..scenario.allocators import class_of as allocator_class
 from ..scenario.overrides import format_value
 from ..trace.recorder import TABLES, Sink, Trace
 from .definition import Entrant, Experiment
@@ -94,30 +93,32 @@ class Plan:
         """The command that repeats one run."""
         spec = cell.entrant.scheduler
         if not isinstance(spec, str):
-            spec = _as_written(class_of(spec))
+            spec = plugins.as_written(class_of(spec))
         words = ["desim", "run", self.base.source, "-s", spec, "--seed", str(seed)]
         words += ["--policy", str(cell.policy)] if cell.policy else []
         overrides = self.base.overrides | cell.overrides
         if functions := self.base.given_processes:
-            overrides["processes"] = [*self.base.processes, *map(_as_written, functions)]
+            overrides["processes"] = [*self.base.processes, *map(plugins.as_written, functions)]
         for key, value in overrides.items():
             words += ["--set", f"{key}={format_value(value)}"]
         return shlex.join(words)
 
     def _portable(
-        self, entrant: Entrant, named: list[Path], metrics: dict[str, object]
+        self, entrant: Entrant, scenario: Scenario, named: list[Path], metrics: dict[str, object]
     ) -> tuple[str | bytes, str]:
         """A scheduler in a form that means the same in any process, and a digest of that."""
         spec, processes = entrant.scheduler, self.base.given_processes
+        allocators = scenario.given_allocators
         if isinstance(spec, str):
             folder = policy_folder(spec)
             name = "policy" if folder else name_of(spec)
             spec = str(folder.absolute()) if folder else _by_its_file(spec)
-            if not processes and not metrics:
+            if not (processes or metrics or allocators):
                 return spec, name
         shared = {file: known for file in named if (known := self._imported.get(file.resolve()))}
-        if (key := (entrant.label, *metrics, *shared)) not in self._frozen:
-            frozen = freeze(spec, processes, shared, metrics)
+        key = (entrant.label, *metrics, *shared, *map(id, allocators.values()))
+        if key not in self._frozen:
+            frozen = freeze(spec, processes, shared, metrics, allocators)
             self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
         return self._frozen[key]
 
@@ -175,7 +176,7 @@ class Plan:
         specs = {name: _by_its_file(f) for name, f in functions.items() if isinstance(f, str)}
         given: dict[str, object] = {n: f for n, f in functions.items() if n not in specs}
         named = inputs_of([document, scenario.data_files(), source, specs], options)
-        portable, of_scheduler = self._portable(entrant, named.files, given)
+        portable, of_scheduler = self._portable(entrant, scenario, named.files, given)
         registered, bases = _plugins_modules(scenario, algorithm, scheduler)
         modules = {name: prints.of_module(name) for name in (*named.modules, *registered)}
         inputs = named.files + [
@@ -227,12 +228,6 @@ class Plan:
         )
 
 
-def _as_written(plugin: object) -> str:
-    """A class or a function as a command would name it."""
-    file = getattr(inspect.getmodule(plugin), "__file__", "FILE.py")
-    return f"{file}:{getattr(plugin, '__name__', 'NAME')}"
-
-
 def _by_its_file(spec: str) -> str:
     """Where it can, it names the plugin in a way that needs no working folder or import path."""
     location, _, name = spec.rpartition(":")
@@ -252,7 +247,7 @@ def _plugins_modules(
     names += [("allocator", name) for name in allocators]
     found = (plugins.registered_module(kind, name) for kind, name in names if isinstance(name, str))
     classes: list[type] = [type(scheduler), type(scenario.topology_plugin())]
-    classes += [plugins.find("allocator", name, Allocator) for name in allocators]
+    classes += [allocator_class(scenario.find_allocator(name)) for name in allocators]
     bases = dict.fromkeys(base.__module__ for plugin in classes for base in plugin.__mro__)
     common = {"pydantic", "__main__", *sys.stdlib_module_names}
     return (

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from .columns import Column, Mapped
+from .extras import ExtraKeys
 from .fields import (
     AnyCase,
     Count,
@@ -114,6 +115,7 @@ class Needs(Section):
     on_failure: Annotated[Literal["device", "reschedule", "drop"], AnyCase] | None = None
     stages: Stages | None = None
     workflow: WorkflowSource | None = None
+    extra: ExtraKeys | None = None
 
     @property
     def has_stages(self) -> bool:
@@ -151,6 +153,8 @@ class TaskClass(Needs):
         missing = {key: getattr(tasks, key) for key in keys if getattr(self, key) is None}
         if self.splittable is None:
             missing["splittable"] = tasks.splittable and not self.has_stages
+        if tasks.extra:
+            missing["extra"] = tasks.extra | (self.extra or {})
         return self.model_copy(update=missing | {"group": self.group or group})
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._plumbing.errors import InputError
+from .._plumbing.plugins import as_written
+from . import allocators
 from .digraphs import is_graph, stages_of
 from .units import split_quantity
 from .workflows import as_a_table
@@ -48,6 +50,8 @@ def format_value(value: object) -> str:
     """What `parse_value` reads back as `value`."""
     if is_graph(value):
         value = stages_of(value, "workflow")
+    if allocators.is_allocator(value):
+        value = as_written(allocators.class_of(value))
     if isinstance(value, dict):
         return (
             "{" + ", ".join(f"{json.dumps(k)} = {format_value(v)}" for k, v in value.items()) + "}"

@@ -13,7 +13,7 @@ from .._plumbing import plugins
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.wording import html_table
 from ..api.allocator import Allocator
-from . import documents, units
+from . import allocators, documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .digraphs import is_graph, label_of, without_graphs
 from .fields import PluginName, Section, Whole, default, key_error
@@ -66,6 +66,7 @@ class Scenario(Section):
     _path: Path = PrivateAttr()
     _overrides: dict[str, object] = PrivateAttr(default_factory=dict)
     _functions: tuple[Callable[..., Any], ...] = PrivateAttr(())  # processes from a program
+    _allocators: dict[str, allocators.Given] = PrivateAttr(default_factory=dict)  # likewise
 
     @classmethod
     def load(
@@ -75,19 +76,31 @@ class Scenario(Section):
         path = locate(source)
         if "scenario" in (document := documents.read_toml(path)):
             raise InputError(f"{path} is an experiment, not a scenario. Run it with `desim sweep`.")
-        return cls._changed(document, path, {}, overrides or {})
+        return cls._changed(document, path, {}, overrides or {}, {})
 
     @classmethod
-    def from_dict(cls, document: Mapping[str, Any], path: Path = Path("scenario")) -> "Scenario":
-        """Build a scenario from what a file at `path` would hold."""
-        scenario = cls.recorded(without_graphs(document, f"{shown(path)}: "), path)
+    def from_dict(
+        cls,
+        document: Mapping[str, Any],
+        path: Path = Path("scenario"),
+        given: Mapping[str, allocators.Given] = {},
+    ) -> "Scenario":
+        """Build a scenario from what a file at `path` would hold.
+
+        `given` are the `given_allocators` of the scenario that the document came from.
+        """
+        known = dict(given)
+        document = allocators.with_names(without_graphs(document, f"{shown(path)}: "), known)
+        scenario = cls.recorded(document, path)
         options = scenario.topology_plugin().model_dump(mode="json", exclude_none=True)
         resolved: dict[str, Section] = {"topology": scenario.topology.model_copy(update=options)}
         if "objective" not in scenario.model_fields_set and not scenario.splittable:
             resolved["objective"] = Objective.model_validate(DELAY_ALONE)
         for key, section in scenario._sections_with_an_allocator().items():
-            if spec := section.allocator:
-                scenario._find(f"{key}.allocator", "allocator", spec, Allocator)
+            if (spec := section.allocator) in known:
+                scenario._allocators[spec] = known[spec]
+            elif spec:
+                scenario.find_allocator(spec, f"{key}.allocator")
         for number, spec in enumerate(scenario.processes):
             try:
                 plugins.find_function("process", spec)
@@ -106,7 +119,9 @@ class Scenario(Section):
         return scenario
 
     def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
-        scenario = self._changed(self._document, self._path, self._overrides, overrides)
+        scenario = self._changed(
+            self._document, self._path, self._overrides, overrides, self._allocators
+        )
         scenario._functions = self._functions
         return scenario
 
@@ -135,6 +150,21 @@ class Scenario(Section):
         """Those that a program has added as functions, which no file can hold."""
         return self._functions
 
+    @property
+    def given_allocators(self) -> dict[str, allocators.Given]:
+        """Those that a program has passed as classes or instances, by their names in here."""
+        return dict(self._allocators)
+
+    def find_allocator(self, spec: str, key: str = "allocator") -> allocators.Given:
+        """The class or the instance that `spec`, which is the value of `key`, stands for."""
+        if not spec.startswith(allocators.PREFIX):
+            return self._find(key, "allocator", spec, Allocator)
+        if spec not in self._allocators:
+            name = spec.removeprefix(allocators.PREFIX)
+            message = f"A program passed {name}, and only its name was kept. Pass it again."
+            raise self.error(key, message)
+        return self._allocators[spec]
+
     def process_functions(self) -> list[Callable[..., Any]]:
         return [*(plugins.find_function("process", n) for n in self.processes), *self._functions]
 
@@ -151,10 +181,13 @@ class Scenario(Section):
         path: Path,
         earlier: dict[str, object],
         new: Mapping[str, object],
+        given: Mapping[str, allocators.Given],
     ) -> "Scenario":
         changes = {key: located(value, path) for key, value in new.items()}
         changes = without_graphs(changes, f"{shown(path)}: ")
-        scenario = cls.from_dict(apply(document, changes), path)
+        known = dict(given)
+        named = allocators.with_names(changes, known)
+        scenario = cls.from_dict(apply(document, named), path, known)
         scenario._overrides = earlier | changes
         return scenario
 
@@ -162,6 +195,8 @@ class Scenario(Section):
         """A key's value for a table, and its unit: a number in SI units if it is one, or text."""
         if is_graph(written):
             return label_of(written), ""
+        if allocators.is_allocator(written):
+            return allocators.label_of(written), ""
         value: Any = self.to_dict()
         for step in key.split("."):
             table = dict(enumerate(value)) if isinstance(value, list) else value

@@ -5,9 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
+
+from .._plumbing.errors import InputError
 
 _POWERS_OF_TEN = {
     **{prefix: 3 * step for step, prefix in enumerate("kMGTPEZY", 1)},
@@ -126,6 +129,27 @@ class Dimension:
         if len(readings) > 1:
             raise ValueError(f"{unit} is ambiguous. Write {' or '.join(readings)}.")
         return readings[0]
+
+
+def number(what: str, value: object, dimension: Dimension) -> float:
+    """What a program gives, as a number in SI units or as text. Raises InputError about `what`."""
+    try:
+        found = float(value) if isinstance(value, Real) else dimension.parse(value)
+    except ValueError as error:
+        raise InputError(f"{what} is {value!r}. {error}") from None
+    if not math.isfinite(found):
+        raise InputError(f"{what} is {value!r}. It must be a finite number.")
+    return found
+
+
+def amount(what: str, value: object, dimension: Dimension, positive: bool = True) -> float:
+    """The same for what can't be negative."""
+    found = number(what, value, dimension)
+    if found < 0 or (positive and not found):
+        raise InputError(
+            f"{what} is {value!r}. It must be {'more than' if positive else 'at least'} 0."
+        )
+    return found
 
 
 def _with_prefix(amount: float, unit: str) -> str:

@@ -88,7 +88,12 @@ class Plant:
             raise self._scenario.error(needed_by, message)
         if not cells:
             raise self._scenario.error(needed_by, "This needs a node with a cell. Add one.")
-        return self._points[:cells], self._points[cells:]
+        return self._points[:cells], self.device_points
+
+    @property
+    def device_points(self) -> Array:
+        """Where the devices start, or NaN."""
+        return self._points[len(self.roaming_cells) :]
 
     @cached_property
     def _points(self) -> Array:

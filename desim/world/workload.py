@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..scenario.demand import TaskClass
 from ..scenario.distributions import Distribution
 from ..scenario.timing import DAY_S
 from .arrivals import arrival_process
+from .extras import Extras
 from .horizon import require_few_changes
 from .places import sink_of
 from .plant import Plant
@@ -47,6 +48,7 @@ class Workload:
         self._scenario, self._time, self._streams = scenario, scenario.time, streams
         self._rngs: dict[tuple[str, str], np.random.Generator] = {}
         self.notes: list[str] = []
+        self.extras = Extras(scenario)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -118,9 +120,7 @@ class Workload:
             if (distribution := getattr(settings, key)) is None:
                 message = f"It is missing, here and in tasks.file. Add it, or tasks.columns.{key}."
                 raise self._scenario.error(f"{self._scenario.table_of(name)}.{key}", message)
-            if (name, key) not in self._rngs:
-                self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
-            return distribution.draw(self._rngs[name, key], count)  # type: ignore[no-any-return]
+            return distribution.draw(self._rng(name, key), count)  # type: ignore[no-any-return]
 
         size_bits = field("size")
         if settings.has_stages:
@@ -139,7 +139,12 @@ class Workload:
         if self.has_sized_results:
             has_one = settings.returns and ("result_size" in given or settings.result_size)
             fields["result_bits"] = field("result_size") if has_one else np.zeros(count)
-        return fields
+        return fields | self.extras.draw(settings, count, partial(self._rng, name))
+
+    def _rng(self, name: str, key: str) -> np.random.Generator:
+        if (name, key) not in self._rngs:
+            self._rngs[name, key] = self._streams.rng(f"{name}.{key}")
+        return self._rngs[name, key]
 
 
 class Generated(Workload):
@@ -277,8 +282,12 @@ class Replayed(Workload):
 
         self.slots = self._time.slots or int(slot[-1]) + 1
         if log.dependencies:
-            self._join(Joining(log, order))
+            self._join(joining := Joining(log, order))
             slot, count = self._tasks["slot"], len(self._tasks["slot"])
+            order, starts = order[joining.by_task], joining.starts
+        else:
+            starts = np.arange(count + 1)
+        self._tasks |= self.extras.add_log(log.table, order, starts)
         limits.require_at_most(limits.SLOTS, self.slots, "slots in tasks.file", "Raise time.slot.")
         if self._time.warmup_slots >= self.slots:
             raise scenario.error("time.warmup_slots", "It covers all of tasks.file. Lower it.")

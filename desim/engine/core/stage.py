@@ -45,6 +45,7 @@ class Stage(Task):
             False,
         )
         self.pipeline: Final = pipeline
+        self.index: Final = index  # among its task's stages
         self.name: Final = name
         self.key, self.tag = self.key + index, (name + 1) << codes.STAGE_SHIFT
         self.state = BLOCKED

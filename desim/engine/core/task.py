@@ -65,6 +65,8 @@ class Task(Endpoint):
         "cycles",
         "deadline_s",
         "energy_j",
+        "extras",
+        "extras_row",
         "fallbacks",
         "finish_s",
         "first_priority",
@@ -133,6 +135,8 @@ class Task(Endpoint):
         self.result_bits = 0.0
         self.other_sink: Endpoint | None = None  # where its result goes, if not to its device
         self.home: i64 = NONE
+        self.extras: object = None  # where its values of a user's own are, and in which row
+        self.extras_row: i64 = 0
 
         self.first_priority = 0.0
         self.priority = 0.0

@@ -1,7 +1,8 @@
 """A table whose columns are found by name and read as text, numbers or times, cell by cell."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ from ..._plumbing.arrays import Array, Floats
 from ..._plumbing.errors import InputError, suggestion
 from ...scenario import units
 from ...scenario.columns import Column, Heading
+from ...scenario.extras import DIMENSIONS, LABEL
 from . import times, totals
 from .numbers import MARKS, fits, read_numbers, split_units
 from .text import plain
 
 _UNIX_TIMES_FROM_S = 1e8
 _ROWS_TO_JUDGE_BY = 1000
+_AS_NUMBERS = {"true": "1", "false": "0", **dict.fromkeys(("na", "n/a", "nan", "null"), "")}
 
 
 @dataclass(eq=False)
@@ -108,6 +111,28 @@ class Table:
     def numbers(self, column: str, *, optional: bool = False) -> Floats:
         """An empty cell is NaN if the column is `optional`."""
         return self.quantities(Column(name=column), units.NUMBER, optional=optional)
+
+    def numbers_or_texts(self, column: str) -> Array:
+        """Numbers in SI units if all cells that aren't empty are, and otherwise texts.
+
+        The column doesn't count as used. Ids that are too long for a float stay text.
+        """
+        texts, cells = self._texts(column), [*self.cells]
+        if pd.api.types.is_string_dtype(self._raw(column)):
+            known = texts.str.lower().map(_AS_NUMBERS).astype(texts.dtype)
+            cells[self.header.index(column)] = known.fillna(texts)
+        table = replace(self, cells=cells, used=set())
+        numbers = split_units(table._texts(column))[0]
+        is_numeric = pd.api.types.is_timedelta64_dtype(self._raw(column)) or any(
+            fits(numbers, mark).all() for mark in MARKS
+        )
+        are_labels = texts.str.fullmatch(f"({LABEL})?").all() and (texts != "").any()
+        if is_numeric and not are_labels and not texts.str.fullmatch(r"\d{16,}").any():
+            table._numbers_and_units(column, optional=True)  # which refuses what is ambiguous
+            for dimension in DIMENSIONS:
+                with suppress(InputError):
+                    return table.quantities(Column(name=column), dimension, optional=True)
+        return texts.to_numpy(object)
 
     def quantities(
         self, column: Column, dimension: units.Dimension, key: str = "", *, optional: bool = False

@@ -29,6 +29,8 @@ class Joining:
         self._first_row = np.unique(group, return_index=True)[1][group]
         self._firsts, self._task = np.unique(self._first_row, return_inverse=True)
         self._is_stage = np.bincount(self._task)[self._task] > 1
+        self.by_task = np.argsort(self._task, kind="stable")  # the rows, and where each task starts
+        self.starts = np.searchsorted(self._task[self.by_task], np.arange(len(self._firsts) + 1))
         outputs = log.fields.get("result_size")
         self.edge_bits = (
             np.zeros(len(self._later)) if outputs is None else outputs[log.dependencies.earlier]
@@ -59,9 +61,7 @@ class Joining:
     def _workflows(
         self, values: Floats, task_class: Ints, names: list[str], catalogue: Catalogue
     ) -> Array:
-        tasks = np.arange(len(self._firsts) + 1)
-        rows = np.argsort(self._task, kind="stable")
-        starts = np.searchsorted(self._task[rows], tasks)
+        tasks, rows, starts = np.arange(len(self.starts)), self.by_task, self.starts
         stage = np.argsort(rows) - starts[self._task]
         edges = np.lexsort((self._earlier, self._later, self._task[self._later]))
         edge_starts = np.searchsorted(self._task[self._later[edges]], tasks).tolist()
