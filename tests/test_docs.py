@@ -86,3 +86,23 @@ def test_the_example_plugins_beat_staying_on_the_device(name):
         ]
         < 0.6
     )
+
+
+def test_the_example_of_caching_gains_from_knowing_the_caches():
+    example = runpy.run_path(str(ROOT / "examples/plugins/caching.py"))
+    scenario = desim.Scenario.load("hotspot", example["SETTINGS"] | {"time.slots": 10})
+    aware, blind = (
+        desim.simulate(scenario, example["Caching"](knows_the_caches=knows)).summary["mean_delay_s"]
+        for knows in (True, False)
+    )
+    assert aware < 0.8 * blind
+
+
+def test_in_the_example_of_fifo_devices_local_tasks_end_just_in_time():
+    example = runpy.run_path(str(ROOT / "examples/plugins/fifo_devices.py"))
+    scenario = desim.Scenario.load("hotspot", example["SETTINGS"] | {"time.slots": 40})
+    tasks = desim.simulate(scenario, example["JustInTime"]).tasks
+    local = tasks[tasks.on_device == 1]
+    assert 0.2 < len(local) / len(tasks) < 0.9
+    assert local.on_time.all()
+    assert local.delay_s.tolist() == pytest.approx(local.deadline_s.tolist())
