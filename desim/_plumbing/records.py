@@ -10,6 +10,7 @@ from .errors import InputError
 RUN_RECORD = "run.json"
 EXPERIMENT_RECORD = "experiment.json"
 EXPERIMENT_STORE = "runs.sqlite"
+SIZING_RECORD = "sizing.json"
 POLICY_RECORD = "policy.json"
 POLICY_FORMAT_VERSION = 2
 

@@ -9,7 +9,7 @@ from .._plumbing.arrays import Columns, Floats
 from ..scenario import Scenario
 from ..trace.codes import NONE
 from ..trace.recorder import Sink
-from ..world.profiles import profile_of
+from ..world.profiles import shifts_of
 from .core.columns import flags
 from .core.rules import Rules
 from .simulation import Simulation
@@ -42,7 +42,9 @@ class OfferedLoad:
         self._note_components()
         simulation.feasibility.warn_of_spare_nodes(simulation.rules)
 
-        self._factors = _factors_in_a_day(scenario, workload.class_names)
+        self._factors = np.array(
+            [[s.factors.get(name, 1.0) for name in workload.classes] for s in shifts_of(scenario)]
+        )
         # For each line, each resource's load from each class.
         self._loads: dict[str, dict[str, Floats]] = defaultdict(
             lambda: defaultdict(lambda: np.zeros(len(workload.classes)))
@@ -209,16 +211,6 @@ def _by_stage(tasks: Columns) -> Columns:
     counts = [own.shape[1] for own in needs]
     rows = {name: column.repeat(counts) for name, column in tasks.items()}
     return rows | dict(zip(names, np.concatenate(needs, axis=1), strict=True))
-
-
-def _factors_in_a_day(scenario: Scenario, names: tuple[str, ...]) -> Floats:
-    """Each class's factor, in a row for each time of day at which one of them changes."""
-    classes = {} if scenario.tasks.file else scenario.task_classes()
-    tables = [(own.arrivals and own.arrivals.profile) or None for own in classes.values()]
-    times_s = sorted({time_s for table in tables for time_s in table or ()})
-    if not times_s:
-        return np.ones((1, len(names)))
-    return np.array([[profile_of(table, 0).factor(t) for table in tables] for t in times_s])
 
 
 def _without_profiles(scenario: Scenario) -> Scenario:

@@ -3,10 +3,10 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -17,11 +17,13 @@ from ..api.scheduler import Scheduler
 from ..engine import compiled
 from ..scenario import Scenario, as_scenario, documents
 from .definition import Experiment, read_experiment
-from .execution import Progress, execute
+from .execution import execute
+from .executor import Progress
 from .results import Results
 from .statistics import idle_keys
 
 Source = Scenario | str | os.PathLike[str]
+Form = TypeVar("Form", bound=Experiment)
 
 
 def compare(
@@ -35,7 +37,7 @@ def compare(
     The columns are those of `summarise`: each figure's mean with its 95% interval, and the
     `difference` and `verdict` that compare each scheduler with the best, seed by seed.
     """
-    if "vary" in options or "sample" in options:
+    if options.keys() & {"vary", "sample", "designs"}:
         raise InputError("compare runs one scenario. To vary it, use desim.sweep.")
     results = conduct(
         define(scenario, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
@@ -53,9 +55,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Run schedulers over a grid of values, or an experiment file, and return a row for each run.
 
-    The options are `overrides`, `sample`, `metric`, `metrics` (a `Metric` for each name),
-    `training`, `quick`, `processes`, `jobs`, `cluster` (an address or a Dask client), `out` and
-    `progress`. With `out`, the same call resumes.
+    The options are `overrides`, `designs` (overrides for each name), `sample`, `metric`, `metrics`
+    (a `Metric` for each name), `training`, `quick`, `processes`, `jobs`, `cluster` (an address or
+    a Dask client), `out` and `progress`. With `out`, the same call resumes.
     """
     results = conduct(
         define(scenario, vary=vary, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
@@ -64,16 +66,23 @@ def sweep(
     return results.runs
 
 
-def define(
+def define(source: Source, **keys: Any) -> Experiment:
+    """An experiment from a scenario or an experiment file. Given keys win over the file's."""
+    return define_as(Experiment, source, **keys)
+
+
+def define_as(
+    form: type[Form],
     source: Source,
     *,
     quick: bool = False,
     overrides: Mapping[str, Any] | None = None,
     processes: Sequence[Process | str] = (),
     **keys: Any,
-) -> Experiment:
-    """An experiment from a scenario or an experiment file. Given keys win over the file's."""
-    written = None if isinstance(source, Scenario) else read_experiment(Path(source), quick=quick)
+) -> Form:
+    written = (
+        None if isinstance(source, Scenario) else read_experiment(Path(source), form, quick=quick)
+    )
     if quick and written is None:
         raise InputError("Only an experiment file has a quick form.")
     table = written or {"scenario": source}
@@ -98,7 +107,7 @@ def define(
     if ":" in (spec := str(keys.get("metric", table.get("metric")))):
         keys["metric"] = spec.rpartition(":")[2]
         keys["metrics"][keys["metric"]] = spec
-    return documents.validate(Experiment, table | keys, "The experiment", Path())
+    return documents.validate(form, table | keys, "The experiment", Path())
 
 
 def conduct(
@@ -109,10 +118,7 @@ def conduct(
     cluster: object = None,
     progress: Progress | None = None,
 ) -> Results:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is {jobs}. It must be 1 or more, or None for all cores.")
-    with tidying_up(), ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+    with working_folder(out) as folder:
         results = execute(experiment, folder, jobs, cluster, progress)
         if out is not None:
             results.save()
@@ -130,6 +136,13 @@ def conduct(
     new_share = 1 - results.record["reused"] / len(results.runs)
     compiled.warn_if_slow(int(results.runs.get("tasks", pd.Series()).sum() * new_share))
     return results
+
+
+@contextmanager
+def working_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """`out`, or else a temporary folder."""
+    with tidying_up(), ExitStack() as stack:
+        yield Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
 
 
 def failure_report(results: Results, most: int = 5) -> str:
@@ -151,7 +164,16 @@ def _require_some(results: Results) -> None:
 
 def _keys(options: dict[str, Any]) -> dict[str, Any]:
     """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
-    names = ("overrides", "sample", "metric", "metrics", "training", "quick", "processes")
+    names = (
+        "overrides",
+        "designs",
+        "sample",
+        "metric",
+        "metrics",
+        "training",
+        "quick",
+        "processes",
+    )
     known = (*names, "out", "jobs", "cluster", "progress")
     for name in options.keys() - known:
         raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")

@@ -58,6 +58,7 @@ class Cluster(Workers):
         """`cluster` is a scheduler's address, or a client, which is then left open."""
         self._cleanup = ExitStack()
         self._client: Any = cluster
+        self._sent: dict[frozenset[str], str] = {}
         try:
             if not isinstance(cluster, distributed.Client):
                 self._client = distributed.Client(cluster, timeout=10, set_as_default=False)
@@ -68,14 +69,8 @@ class Cluster(Workers):
     def run(
         self, jobs: Iterable[tuple[Tag, Job]], paths: Iterable[str]
     ) -> Iterator[tuple[Tag, Outcome]]:
-        files = [
-            f for path in map(Path, paths) for f in (path, *path.glob("policy.*")) if f.is_file()
-        ]
-        name, wanted = f"desim-{uuid.uuid4().hex}", installation()
-        copies = _Copies({str(file): file.read_bytes() for file in files})
-        self._client.register_plugin(copies, name)
+        name, wanted = self._send(frozenset(paths)), installation()
         executor = self._client.get_executor(pure=False)
-        self._cleanup.callback(self._client.unregister_worker_plugin, name)
         self._cleanup.callback(executor.shutdown, wait=False)  # which cancels what is under way
         for tag, _, future in as_they_finish(
             jobs,
@@ -90,3 +85,13 @@ class Cluster(Workers):
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _send(self, paths: frozenset[str]) -> str:
+        """Returns the name of the workers' copies, which later jobs share."""
+        if paths not in self._sent:
+            found = (file for path in map(Path, paths) for file in (path, *path.glob("policy.*")))
+            copies = _Copies({str(file): file.read_bytes() for file in found if file.is_file()})
+            name = self._sent[paths] = f"desim-{uuid.uuid4().hex}"
+            self._client.register_plugin(copies, name)
+            self._cleanup.callback(self._client.unregister_worker_plugin, name)
+        return self._sent[paths]

@@ -12,12 +12,13 @@ from pydantic import model_validator
 from .._plumbing import limits, plugins
 from .._plumbing.errors import InputError
 from ..engine.scheduler_specs import name_of
-from ..scenario import documents
+from ..scenario import Scenario, documents
 from ..scenario.fields import Count, Section, Whole, default
 from ..scenario.overrides import unless_none
 from ..scenario.units import split_quantity
 
 Overrides = dict[str, Any]
+DESIGN = "design"
 _WHOLE_VALUES = {"kind", "range", "normal", "lognormal", "exponential", "choice"}
 
 
@@ -53,15 +54,32 @@ class Experiment(Section):
     seeds: Count | tuple[Whole, ...] = 10
     set: Overrides = default({})
     vary: Overrides = default({})
+    designs: dict[str, Overrides] = default({})
     sample: Count | None = None
     metric: str | None = None
     metrics: dict[str, Any] = default({})
     training: Budget = default({})
 
+    @property
+    def axes(self) -> Overrides:
+        """The varied keys. Named designs are the values of one more, which is `design`."""
+        return ({DESIGN: list(self.designs)} if self.designs else {}) | self.vary
+
+    def changes_at(self, values: Overrides) -> Overrides:
+        """What one of the `points` changes in the scenario."""
+        named = self.designs[values[DESIGN]] if self.designs else {}
+        return named | {key: values[key] for key in self.vary}
+
+    def scenario_with(self, changes: Overrides) -> Scenario:
+        """A file is read only now, since it may leave out what `changes` supply."""
+        if isinstance(self.scenario, Scenario):
+            return self.scenario.with_overrides(self.set | changes)
+        return Scenario.load(self.scenario, self.set | changes)
+
     def points(self) -> Iterator[dict[str, Any]]:
         """The values of the varied keys: their whole grid, or a random sample."""
         rng = np.random.default_rng(0)
-        axes = {key: _Axis(key, values) for key, values in self.vary.items()}
+        axes = {key: _Axis(key, values) for key, values in self.axes.items()}
         if self.sample:
             self._require_fewer_runs(self.sample)
             for _ in range(self.sample):
@@ -130,15 +148,17 @@ def _ends(key: str, low: object, high: object) -> tuple[float, float, str]:
     return first, last, unit
 
 
-def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None:
+def read_experiment(
+    path: Path, form: type[Experiment], *, quick: bool = False
+) -> dict[str, Any] | None:
     """The keys of an experiment file, with its paths resolved, or None if it is a scenario file."""
     if not path.is_file() or "scenario" not in (table := documents.read_toml(path)):
         return None
     lighter = table.pop("quick", {})
     if not isinstance(lighter, dict):
         raise InputError(f"{path}: quick must be a table of the keys that --quick changes.")
-    for form in (table, table | lighter):
-        documents.validate(Experiment, form, str(path), path.parent)
+    for keys in (table, table | lighter):
+        documents.validate(form, keys, str(path), path.parent)
     lighter = lighter if quick else {}
     merged = {
         key: _dotted(table.get(key, {})) | _dotted(lighter.get(key, {}))
@@ -147,7 +167,7 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
     for key, values in merged["vary"].items():
         if isinstance(values, list):
             merged["vary"][key] = [unless_none(value) for value in values]
-    experiment = Experiment.model_validate(table := table | lighter | merged)
+    experiment = form.model_validate(table := table | lighter | merged)
 
     def beside(name: Any) -> Any:
         if isinstance(name, dict):
@@ -162,6 +182,7 @@ def read_experiment(path: Path, *, quick: bool = False) -> dict[str, Any] | None
     return table | {
         "scenario": beside(experiment.scenario),
         "schedulers": entrants,
+        "designs": {name: _dotted(own) for name, own in experiment.designs.items()},
         "metric": experiment.metric and beside(experiment.metric),
         "metrics": {name: beside(metric) for name, metric in experiment.metrics.items()},
     }

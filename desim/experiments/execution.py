@@ -1,9 +1,8 @@
 """Carries out a plan: trains what is missing, runs what isn't stored, and gathers the results."""
 
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,15 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
-from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import DesimWarning
-from .._plumbing.records import EXPERIMENT_STORE, POLICY_RECORD
 from .._plumbing.wording import value_with_unit
 from ..trace.exposure import Exposure, shortfall
 from .definition import Experiment
-from .jobs import Job
+from .executor import Progress, executing
 from .metrics import default_metric, require_metric
 from .plan import Plan
 from .results import FORMAT_VERSION, Results, require_room
 from .store import Store
-from .workers import Workers
-
-Progress = Callable[[str, int, int], None]
 
 
 def execute(
@@ -36,21 +30,19 @@ def execute(
 ) -> Results:
     plan = Plan(experiment, folder)
     metric = _ranking_metric(plan)
-    require_room(folder, plan.base.name, list(experiment.vary))
-    report = progress or (lambda unit, done, total: None)
-    if cluster is None:
-        workers: Workers = Workers(jobs)
-    else:
-        from .cluster import Cluster
-
-        workers = Cluster(cluster)
-    folder.mkdir(parents=True, exist_ok=True)
-    with closing(workers), closing(Store(folder / EXPERIMENT_STORE)) as store:
-        untrained = _train(plan, workers, report)
-        errors, reused = _run(plan, workers, store, untrained, report)
+    require_room(folder, plan.base.name, list(experiment.axes))
+    with executing(plan, folder, jobs, cluster, progress) as executor:
+        store, untrained = executor.store, executor.untrained
+        errors = executor.run(
+            lambda: (
+                (plan.key(cell, seed), partial(plan.job, cell, seed))
+                for cell, seed in plan.runs()
+                if cell.policy not in untrained
+            )
+        )
         runs = pd.concat(_tables(plan, store, errors, untrained), ignore_index=True)
         cautions = _cautions(plan, store) + _warnings(plan, store)
-    units = {key: max(values[key][1] for values in plan.values) for key in experiment.vary}
+    units = {key: max(values[key][1] for values in plan.values) for key in experiment.axes}
     for key in units:
         if runs[key].dtype == object:  # numbers beside words, which no one column can hold
             runs[key] = [value_with_unit(value, units[key]) for value in runs[key]]
@@ -67,7 +59,7 @@ def execute(
         "metric_given": bool(metric),
         "metrics": {name: own.higher_is_better for name, own in plan.metrics.items()},
         "cautions": cautions,
-        "reused": reused,
+        "reused": executor.reused,
         "policies": [
             {"point": cell.point, "scheduler": cell.entrant.label, "folder": cell.policy.name}
             for cell in plan.cells
@@ -89,49 +81,6 @@ def _ranking_metric(plan: Plan) -> str | None:
         warnings.warn(message, DesimWarning, stacklevel=5)
         return None
     return metric
-
-
-def _train(plan: Plan, workers: Workers, report: Progress) -> dict[Path, str]:
-    """Returns why each policy that is still missing could not be trained."""
-    missing = {
-        path: job for path, job in plan.trainings.items() if not (path / POLICY_RECORD).exists()
-    }
-    errors = {}
-    if missing:
-        report("policies", 0, len(missing))
-        files = {path for job in missing.values() for path in job.files.values()}
-        for done, (path, (policy, error)) in enumerate(workers.run(missing.items(), files), 1):
-            if policy is None:
-                errors[path] = f"Its training failed: {error}"
-            else:
-                path.mkdir(parents=True, exist_ok=True)
-                for name in sorted(policy, key=lambda name: name == POLICY_RECORD):
-                    write_atomically(path / name, policy[name])
-            report("policies", done, len(missing))
-    return errors
-
-
-def _run(
-    plan: Plan, workers: Workers, store: Store, untrained: dict[Path, str], report: Progress
-) -> tuple[dict[str, str], int]:
-    """Returns why each failed run failed, and how many were already stored."""
-    keys = (plan.key(cell, seed) for cell, seed in plan.runs() if cell.policy not in untrained)
-    stored = Counter(store.get(key) is not None for key in keys)
-
-    def missing() -> Iterator[tuple[str, Job]]:
-        for cell, seed in plan.runs():
-            if cell.policy not in untrained and store.get(key := plan.key(cell, seed)) is None:
-                yield key, plan.job(cell, seed)
-
-    errors = {}
-    files = {path for cell in plan.cells for path in cell.job.files.values()}
-    for done, (key, (summary, error)) in enumerate(workers.run(missing(), files), stored[True] + 1):
-        if summary is None:
-            errors[key] = error or ""
-        else:
-            store.put(key, summary)
-        report("runs", done, stored.total())
-    return errors, stored[True]
 
 
 def _cautions(plan: Plan, store: Store) -> list[str]:

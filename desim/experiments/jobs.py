@@ -4,6 +4,7 @@ import os
 import pickle
 import threading
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,18 @@ from ..rl.training import train
 from ..scenario import Scenario
 from ..trace.exposure import exposures
 from ..trace.recorder import Trace
+from ..trace.run import Run
 from .own_metrics import measure
 from .run_warnings import scheduler_warnings
 
+Reader = Callable[[Run, dict[str, Any]], dict[str, Any]]
+
 # Threads would share imports, warnings and random generators, and gain nothing under the GIL.
 _one_at_a_time = threading.RLock()
+
+
+def _with_exposures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
+    return figures | {"exposures": exposures(run)}
 
 
 class Job(NamedTuple):
@@ -34,6 +42,7 @@ class Job(NamedTuple):
     metrics: dict[str, str]  # those that go by a name such as file.py:function
     trace: Trace
     training: dict[str, Any] | None = None
+    reader: Reader = _with_exposures  # makes what is stored of the run and its figures
 
 
 class Outcome(NamedTuple):
@@ -86,8 +95,8 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
         if job.training is None:
             with scheduler_warnings() as warned:
                 run = simulate(scenario, spec, seed=job.seed, trace=job.trace)
-            own = measure(run, metrics | relocated(job.metrics))
-            return run.summary | own | {"exposures": exposures(run), "warnings": warned}
+            figures = run.summary | measure(run, metrics | relocated(job.metrics))
+            return job.reader(run, figures) | {"warnings": warned}
         options = dict(relocated(job.training))
         out = Path(options.pop("out"))
         if not (out / POLICY_RECORD).exists():

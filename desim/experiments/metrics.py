@@ -10,7 +10,7 @@ from .._plumbing.wording import LABELS, PLANT_ENERGIES, is_share
 from ..scenario import Scenario
 
 _OF_QUEUES = ("high_on_time_ratio", "low_on_time_ratio")
-_OF_THE_PLANT = (
+OF_THE_PLANT = (
     *("availability", "slot_availability", "network_availability", "link_availability"),
     *("interruptions", "empty_batteries", "unmade", "yearly_cost", *PLANT_ENERGIES),
 )
@@ -30,7 +30,7 @@ def require_metric(metric: str, scenario: Scenario, own: Collection[str]) -> Non
     classes = list(scenario.classes) if len(scenario.classes) > 1 else []
     if owner and scenario.tasks.file:  # a log may name classes of its own
         classes.append(owner)
-    of_tasks = [name for name in LABELS if name not in (*_OF_QUEUES, *_OF_THE_PLANT)]
+    of_tasks = [name for name in LABELS if name not in (*_OF_QUEUES, *OF_THE_PLANT)]
     known = [name for name in LABELS if scenario.priorities or name not in _OF_QUEUES]
     known += [*own, *(f"{name}.{figure}" for name in classes for figure in of_tasks)]
     if metric in known:

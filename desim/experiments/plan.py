@@ -19,7 +19,7 @@ from ..api.scheduler import Scheduler
 from ..engine.scheduler_specs import class_of, create, name_of, policy_folder
 from ..engine.simulation import Simulation
 from ..rl.training import Trainable
-from ..scenario import Scenario, as_scenario
+from ..scenario import Scenario
 from ..scenario.allocators import class_of as allocator_class
 from ..scenario.overrides import format_value
 from ..trace.recorder import TABLES, Sink, Trace
@@ -46,7 +46,10 @@ class Cell(NamedTuple):
 class Plan:
     def __init__(self, experiment: Experiment, folder: Path) -> None:
         self.experiment, self._folder = experiment, folder.absolute()
-        self.base = as_scenario(experiment.scenario).with_overrides(experiment.set)
+        try:
+            self.base = experiment.scenario_with({})
+        except InputError:  # its points may supply what it lacks
+            self.base = experiment.scenario_with(experiment.changes_at(next(experiment.points())))
         self.entrants = experiment.schedulers or (Entrant(scheduler=self.base.scheduler),)
         for label, count in Counter(entrant.label for entrant in self.entrants).most_common(1):
             if count > 1:
@@ -54,9 +57,10 @@ class Plan:
                     f"Two schedulers are called {label!r}. List each once, or name them: with a "
                     "dict in Python, or with `name` in an experiment file."
                 )
-        for key in experiment.vary.keys() & experiment.set.keys():
+        designed = {key for changes in experiment.designs.values() for key in changes}
+        for key in experiment.vary.keys() & {*experiment.set, *designed}:
             raise InputError(f"{key} is both set and varied. Keep one of the two.")
-        for key in experiment.vary.keys() & {"seed", "scheduler"}:
+        for key in {*experiment.vary, *designed} & {"seed", "scheduler"}:
             raise InputError(
                 f"{key} can't be varied like a key. Use seeds and schedulers for that."
             )
@@ -71,20 +75,23 @@ class Plan:
         self.trainings: dict[Path, Job] = {}
         self.values: list[dict[str, Any]] = []
         self.cells: list[Cell] = []
-        for point, values in enumerate(experiment.points()):
-            scenario = self.base.with_overrides(values)
+        self._points = list(experiment.points())
+        for point, values in enumerate(self._points):
+            scenario = experiment.scenario_with(experiment.changes_at(values))
             self._simulation(scenario)
             self.values.append(
                 {key: scenario.value_of(key, value) for key, value in values.items()}
             )
-            self.cells += [
-                self._cell(point, values, scenario, entrant) for entrant in self.entrants
-            ]
+            self.cells += [self._cell(point, scenario, entrant) for entrant in self.entrants]
 
     def runs(self) -> Iterator[tuple[Cell, int]]:
         for cell in self.cells:
             for seed in self.experiment.seeds_at(cell.point):
                 yield cell, seed
+
+    def scenario(self, cell: Cell) -> Scenario:
+        changes = self.experiment.changes_at(self._points[cell.point])
+        return self.experiment.scenario_with(changes).with_overrides(cell.entrant.set)
 
     def job(self, cell: Cell, seed: int) -> Job:
         return cell.job._replace(scenario=json.loads(cell.scenario), seed=seed)
@@ -96,7 +103,7 @@ class Plan:
             spec = plugins.as_written(class_of(spec))
         words = ["desim", "run", self.base.source, "-s", spec, "--seed", str(seed)]
         words += ["--policy", str(cell.policy)] if cell.policy else []
-        overrides = self.base.overrides | cell.overrides
+        overrides = dict(cell.overrides)
         if functions := self.base.given_processes:
             overrides["processes"] = [*self.base.processes, *map(plugins.as_written, functions)]
         for key, value in overrides.items():
@@ -126,9 +133,7 @@ class Plan:
         """Building one finds the faults that show only once the plant and its files are read."""
         return Simulation(scenario, self.experiment.seeds_at(0)[0], Sink("none"))
 
-    def _cell(
-        self, point: int, values: dict[str, Any], scenario: Scenario, entrant: Entrant
-    ) -> Cell:
+    def _cell(self, point: int, scenario: Scenario, entrant: Entrant) -> Cell:
         if entrant.set:
             scenario = scenario.with_overrides(entrant.set)
             self._simulation(scenario)
@@ -156,7 +161,7 @@ class Plan:
                 document["scheduler_options"] = {owner: options | {"policy": str(policy)}}
         key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
         text = json.dumps(document, default=str)
-        return Cell(point, entrant, values | entrant.set, key, text, job, policy)
+        return Cell(point, entrant, scenario.overrides, key, text, job, policy)
 
     def _job(
         self,

@@ -16,7 +16,14 @@ import pyarrow as pa
 from .._plumbing import wording
 from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
-from .._plumbing.records import EXPERIMENT_RECORD, POLICY_RECORD, RUN_RECORD, read_record, to_json
+from .._plumbing.records import (
+    EXPERIMENT_RECORD,
+    POLICY_RECORD,
+    RUN_RECORD,
+    SIZING_RECORD,
+    read_record,
+    to_json,
+)
 from ..scenario.migration import migrated
 from . import tables
 from .latex import to_latex
@@ -155,11 +162,12 @@ class Results:
         write_atomically(record, to_json(self.record | {"figures": drawn}).encode())
 
 
-def require_room(folder: Path, name: str, keys: list[str]) -> None:
+def require_room(folder: Path, name: str, keys: list[str], own: str = EXPERIMENT_RECORD) -> None:
     """A folder may hold an earlier form of the same experiment, and nothing else of desim's."""
-    taken = any((folder / record).exists() for record in (RUN_RECORD, POLICY_RECORD))
-    if (folder / EXPERIMENT_RECORD).exists():
-        earlier = read_record(folder / EXPERIMENT_RECORD, FORMAT_VERSION, "name", "keys")
+    others = {RUN_RECORD, POLICY_RECORD, EXPERIMENT_RECORD, SIZING_RECORD} - {own}
+    taken = any((folder / record).exists() for record in others)
+    if (folder / own).exists():
+        earlier = read_record(folder / own, FORMAT_VERSION, "name", "keys")
         taken = (earlier["name"], set(earlier["keys"])) != (name, set(keys))
     if taken:
         raise InputError(

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import loky
 
+from .._plumbing.errors import InputError
 from .jobs import Job, Outcome, perform
 
 Tag = TypeVar("Tag")
@@ -48,6 +49,8 @@ def _leave_with(parent: int) -> None:
 
 class Workers:
     def __init__(self, count: int | None) -> None:
+        if count is not None and count < 1:
+            raise InputError(f"jobs is {count}. It must be 1 or more, or None for all cores.")
         self._count = count or loky.cpu_count()
         self._pool: loky.ProcessPoolExecutor | None = None
 

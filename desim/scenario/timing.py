@@ -113,7 +113,10 @@ class Failures(Section):
     access_points: Reliability | None = None
     links: Reliability | None = None
     detection: Instant | None = None
+    drawn: bool | None = None  # with false none happens, although schedulers know their rates
 
     def at_random(self) -> dict[str, Reliability]:
         """The kinds of things that fail at random."""
+        if self.drawn is False:
+            return {}
         return {kind: times for kind, times in self if isinstance(times, Reliability)}

@@ -51,7 +51,7 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
         scripted.append(Change(end_s, True, nodes, cause))
     sources: list[Iterable[Change]] = [sorted(scripted)]
     for kind, reliability in scenario.failures.at_random().items() if scenario.failures else ():
-        subjects = _subjects(plant, kind)
+        subjects = subjects_of(plant, kind)
         if not subjects and kind != "links":
             message = "The topology has none. Add some, or remove this."
             raise scenario.error(f"failures.{kind}", message)
@@ -65,7 +65,8 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
     return iter(heapq.merge(*sources))
 
 
-def _subjects(plant: Plant, kind: str) -> list[tuple[int, ...]]:
+def subjects_of(plant: Plant, kind: str) -> list[tuple[int, ...]]:
+    """The nodes, or the links' ends, of one of the kinds in `[failures]`."""
     if kind == "links":
         return [cable[:2] for cable in plant.cables.on_site]
     return [(n,) for n in (range(plant.servers) if kind == "servers" else getattr(plant, kind))]

@@ -1,10 +1,12 @@
 """How an arrival rate changes with the time of day."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ..model import Value
+from ..scenario import Scenario
 from ..scenario.timing import DAY_S
 
 
@@ -54,3 +56,25 @@ class DailyProfile(Profile):
 
 def profile_of(factors: Mapping[float, float] | None, start_s: float | None) -> Profile:
     return DailyProfile(factors, start_s or 0.0) if factors else Profile()
+
+
+class Shift(NamedTuple):
+    """All the times of day at which each class with a profile has one of these `factors`."""
+
+    start_s: float  # the first such time
+    share: float  # of the day
+    factors: dict[str, float]
+
+
+def shifts_of(scenario: Scenario) -> list[Shift]:
+    classes = {} if scenario.tasks.file else scenario.task_classes()
+    tables = {
+        n: c.arrivals.profile for n, c in classes.items() if c.arrivals and c.arrivals.profile
+    }
+    times_s = sorted({time_s for table in tables.values() for time_s in table}) or [0.0]
+    shifts: dict[tuple[float, ...], Shift] = {}
+    for start_s, end_s in zip(times_s, [*times_s[1:], times_s[0] + DAY_S], strict=True):
+        factors = {name: float(profile_of(own, 0).factor(start_s)) for name, own in tables.items()}
+        known = shifts.get(key := (*factors.values(),), Shift(start_s, 0.0, factors))
+        shifts[key] = known._replace(share=known.share + (end_s - start_s) / DAY_S)
+    return list(shifts.values())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,7 @@ class Workload:
     mean_size_bits: float
     has_sized_results: bool
     stage_names: tuple[str, ...] = ()
+    rates: Mapping[str, float] = {}  # of each class that has arrivals, before its profile
 
     def __init__(self, scenario: Scenario, streams: Streams) -> None:
         self._scenario, self._time, self._streams = scenario, scenario.time, streams
@@ -173,6 +174,7 @@ class Generated(Workload):
             rng = streams.rng(f"{name}.arrivals")
             self._processes[name] = arrival_process(settings.arrivals, devices, self._time, rng)
         processes, length_s = self._processes.items(), self._time.start_of(self.slots)
+        self.rates = {name: process.per_second for name, process in processes}
         self._per_slot = sum(p.per_second * p.profile.peak for _, p in processes) * self._time.slot
         counts = {name: p.per_second * float(p.profile.own_time(length_s)) for name, p in processes}
         self.expected_tasks = sum(counts.values())
