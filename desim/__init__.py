@@ -34,6 +34,7 @@ _EXPORTS = {
     "engine.runner": ["simulate"],
     "scenario": ["Scenario"],
     "api.scheduler": ["Scheduler"],
+    "sizing": ["size"],
     "scenario.topology": ["Topology"],
     "api.tasks": ["TaskRow", "Tasks"],
     "trace.codes": ["HIGH_QUEUE", "LOW_QUEUE"],
@@ -81,6 +82,7 @@ if TYPE_CHECKING:
     from .rl.training import train as train
     from .scenario import Scenario as Scenario
     from .scenario.topology import Topology as Topology
+    from .sizing import size as size
     from .trace.codes import HIGH_QUEUE as HIGH_QUEUE
     from .trace.codes import LOW_QUEUE as LOW_QUEUE
     from .trace.finished import Finished as Finished

@@ -10,7 +10,7 @@ import typer
 from .. import __version__
 from .._plumbing.errors import DesimError
 from .._plumbing.stopping import tidying_up
-from . import checking, experiments, learning, running, viewing
+from . import checking, experiments, learning, running, sizing, viewing
 
 app = typer.Typer(
     add_completion=False,
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command()(running.run)
 app.command()(experiments.compare)
 app.command()(experiments.sweep)
+app.command()(sizing.size)
 app.command()(learning.train)
 app.command()(viewing.report)
 app.command()(viewing.explain)

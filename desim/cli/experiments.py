@@ -14,6 +14,14 @@ from .options import SCHEDULER_HELP, ScenarioName, Settings
 if TYPE_CHECKING:
     from ..experiments.definition import Experiment
 
+Source = Annotated[
+    str, typer.Argument(metavar="SCENARIO", help="A scenario, or an experiment file.")
+]
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=V1,V2...", help="A key's values, or a range LOW..HIGH."),
+]
+Quick = Annotated[bool, typer.Option("--quick", help="An experiment file's quick form.")]
 Schedulers = Annotated[
     list[str] | None, typer.Option("--scheduler", "-s", metavar="SCHEDULER", help=SCHEDULER_HELP)
 ]
@@ -58,13 +66,8 @@ def compare(
 
 
 def sweep(
-    scenario: Annotated[
-        str, typer.Argument(metavar="SCENARIO", help="A scenario, or an experiment file.")
-    ],
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=V1,V2...", help="A key's values, or a range LOW..HIGH."),
-    ] = None,
+    scenario: Source,
+    vary: Vary = None,
     schedulers: Schedulers = None,
     seeds: Seeds = None,
     sample: Annotated[
@@ -75,25 +78,18 @@ def sweep(
     steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="For each training that is needed.")
     ] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="An experiment file's quick form.")
-    ] = False,
+    quick: Quick = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
     out: Folder = None,
 ) -> None:
     """Run schedulers over a range of scenarios. The same command resumes."""
     from ..experiments.api import define
-    from ..scenario.overrides import parse_settings, parse_values, split_setting
+    from ..scenario.overrides import parse_settings
 
-    axes = {key: parse_values(text) for key, text in map(split_setting, vary or ())}
-    if len(axes) < len(vary or ()):
-        raise InputError(
-            "A key is varied twice. Give all its values in one --vary, between commas."
-        )
     experiment = define(
         scenario,
-        vary=axes or None,
+        vary=axes_of(vary),
         schedulers=schedulers,
         seeds=seeds,
         sample=sample,
@@ -105,6 +101,26 @@ def sweep(
     _conduct(experiment, ("sweep", scenario), jobs, cluster, out)
 
 
+def axes_of(vary: list[str] | None) -> dict[str, object] | None:
+    from ..scenario.overrides import parse_values, split_setting
+
+    axes = {key: parse_values(text) for key, text in map(split_setting, vary or ())}
+    if len(axes) < len(vary or ()):
+        raise InputError(
+            "A key is varied twice. Give all its values in one --vary, between commas."
+        )
+    return axes or None
+
+
+def folder_for(command: str, source: str, experiment: Experiment, apart: set[str]) -> Path:
+    """The same for the same request, `apart` from the keys with which it can go on."""
+    from .._plumbing.wording import slug
+    from ..experiments.fingerprints import digest
+
+    request = digest(experiment.model_dump(exclude=apart))[:8]
+    return Path("runs", slug(command, Path(source).stem, request))
+
+
 def _conduct(
     experiment: Experiment,
     words: tuple[str, str],
@@ -112,13 +128,10 @@ def _conduct(
     cluster: str | None,
     out: Path | None,
 ) -> None:
-    from .._plumbing.wording import slug
     from ..experiments.api import conduct, failure_report
-    from ..experiments.fingerprints import digest
     from . import display
 
-    request = digest(experiment.model_dump(exclude={"seeds", "metric", "metrics"}))[:8]
-    out = out or Path("runs", slug(words[0], Path(words[1]).stem, request))
+    out = out or folder_for(*words, experiment, {"seeds", "metric", "metrics"})
     with display.progress_bars() as progress:
         results = conduct(experiment, out=out, jobs=jobs, cluster=cluster, progress=progress)
     if not results.all_failed:

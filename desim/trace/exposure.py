@@ -63,7 +63,8 @@ def shortfall(found: Iterable[Exposure], runs: int = 1) -> str | None:
     return (
         f"{subject} too short to have met {'its' if runs == 1 else 'their'} random failures, so "
         f"the figures don't hold in the long run. {' '.join(reasons)} "
-        "Raise time.slots, or script a failure with [[outages]]."
+        "`desim size` counts failures by their probability. Or raise time.slots, or script a "
+        "failure with [[outages]]."
     )
 
 

@@ -1,0 +1,104 @@
+"""`size`."""
+
+import math
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._plumbing.errors import DesimError, InputError
+from .._plumbing.records import SIZING_RECORD
+from ..experiments.api import Source, define_as, working_folder
+from ..experiments.executor import Progress, executing
+from ..experiments.plan import Plan
+from ..experiments.results import require_room
+from .bench import Bench
+from .cases import RISK, Terms
+from .designs import Design
+from .findings import Findings, findings_of
+from .readings import Gauge
+from .requirements import Requirement, parse_requirement
+from .search import Search
+from .study import Study
+
+_USUAL_INCIDENT = 50  # tasks
+
+
+def size(
+    scenario: Source,
+    vary: Mapping[str, Any] | None = None,
+    require: str | Sequence[str] | None = None,
+    *,
+    survive: str | None = None,
+    headroom: bool | None = None,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    cluster: object = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Find the cheapest design that meets the requirements, and return a row for each design.
+
+    `scenario` may be an experiment file. The `options` are `budget` and `incident`, and as for
+    `sweep`: `designs`, `overrides`, `schedulers`, `metrics`, `processes`, `training` and `quick`.
+    The table's `attrs["answer"]` says it in a sentence. With `out`, the same call resumes, and the
+    folder gets a page for a manager.
+    """
+    study = define_as(
+        Study, scenario, vary=vary, require=require, survive=survive, headroom=headroom, **options
+    )
+    return conduct(study, out, jobs, cluster, progress).table
+
+
+def conduct(
+    study: Study,
+    out: str | os.PathLike[str] | None,
+    jobs: int | None,
+    cluster: object,
+    progress: Progress | None,
+) -> Findings:
+    with working_folder(out) as folder:
+        with warnings.catch_warnings():  # every shift is run, whenever the scenario starts
+            warnings.filterwarnings("ignore", "No task comes at the time of day")
+            plan = Plan(study, folder)
+        designs = [Design(plan, cell) for cell in plan.cells]
+        requirements = _requirements(study, plan, designs)
+        require_room(folder, plan.base.name, list(designs[0].values), SIZING_RECORD)
+        # A process may do anything, however seldom, so that only a whole run bounds its harm.
+        has_processes = any(design.scenario.process_names() for design in designs)
+        incident = study.incident or (math.inf if has_processes else _USUAL_INCIDENT)
+        terms = Terms(Gauge(requirements), (RISK, RISK), study.budget, incident)
+        with executing(plan, folder, jobs, cluster, progress) as executor:
+            for error in executor.untrained.values():
+                raise DesimError(error)
+            search = Search(designs, terms, Bench(executor), survives=bool(study.survive))
+            search.run()
+            findings = findings_of(plan, search, seeks_headroom=study.headroom)
+        if out is not None:
+            findings.save(Path(out))
+    return findings
+
+
+def _requirements(study: Study, plan: Plan, designs: list[Design]) -> tuple[Requirement, ...]:
+    """Everything that can't be answered is refused here, before the first run."""
+    for design in designs:
+        found = [
+            parse_requirement(text, design.scenario, design.classes, plan.metrics)
+            for text in study.require
+        ]
+        if study.headroom and not design.has_rates:
+            raise InputError(
+                "The headroom is found by raising arrival rates, and these tasks come from a log "
+                "or from processes. Give them arrivals, or leave the headroom out."
+            )
+    if len({requirement.name for requirement in found}) < len(found):
+        raise InputError("A figure is required twice. Keep one requirement for each.")
+    if study.survive and not any(requirement.is_on_tasks for requirement in found):
+        raise InputError(
+            "To survive a loss is to keep meeting the requirements on tasks, and there is none. "
+            "Add one, such as 'on_time_ratio>=0.999'."
+        )
+    return tuple(found)

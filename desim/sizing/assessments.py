@@ -1,0 +1,149 @@
+"""All the cases that one design must pass, taken in the order that is likeliest to fail soon."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum, auto
+from functools import cached_property
+
+from .bench import Bench
+from .cases import FAILS, MEETS, UNDECIDED, Case, Terms
+from .designs import Design
+from .estimates import Estimate
+from .parts import Part
+from .requirements import Requirement
+
+_LOOKS_OF_A_SCREENING = 3
+_NOTABLE = 1e-3  # a share of time
+_CLOSE = -0.5  # the severity of a case that uses half of its allowance
+
+
+class _Turn(IntEnum):
+    """Cases take their looks in this order, since one that fails spares the others their runs."""
+
+    SUSPECTS = auto()
+    FAILING = auto()
+    SERVERS = auto()
+    LONG_RUN = auto()
+    OTHER_LOSSES = auto()
+    CLOSE = auto()
+    REST = auto()
+
+
+class Assessment:
+    """Of a design at a `load`. `losses` has the parts to go without, and what must then hold."""
+
+    def __init__(
+        self,
+        design: Design,
+        terms: Terms,
+        bench: Bench,
+        losses: dict[Part, list[Requirement]],
+        load: float = 1.0,
+    ) -> None:
+        self.design, self._bench, self._load, self._losses = design, bench, load, losses
+        self._requirements = terms.gauge.requirements
+        # A design meets only if every case does, but any one case and requirement can fail it.
+        chances_to_fail = len(self._requirements) * (len(losses) + 2)
+        self._terms = replace(terms, risks=(terms.risks[0] / chances_to_fail, terms.risks[1]))
+        self.verdict: str | None = None
+        self.blocker: Case | None = None  # the case that failed, or stayed undecided
+
+    @cached_property
+    def screening(self) -> Case:
+        """Short runs in which nothing is down. What fails these would fail the long run too."""
+        requirements = [own for own in self._requirements if own.is_on_delays]
+        return Case(self.design, self.design.in_one_state(self._load), requirements, self._terms)
+
+    @cached_property
+    def long_run(self) -> Case:
+        shares = [own.allowance / 2 for own in self._requirements if own.is_on_misses]
+        strata = self.design.in_the_long_run(self._load, min([*shares, _NOTABLE]))
+        return Case(self.design, list(strata), self._requirements, self._terms)
+
+    @cached_property
+    def losses(self) -> list[Case]:
+        return [
+            Case(self.design, self.design.in_one_state(self._load, part), own, self._terms, part)
+            for part, own in self._losses.items()
+        ]
+
+    @property
+    def tried_losses(self) -> list[Case]:
+        """The worst first."""
+        return sorted(
+            (case for case in self.losses if case.looks),
+            key=lambda case: case.badness,
+            reverse=True,
+        )
+
+    @property
+    def worst_failure(self) -> tuple[Part, Estimate] | None:
+        """Of the losses that were tried, or else of those that the long run has sampled alone."""
+        found = [(case.lost, case.worst) for case in self.tried_losses[:1] if case.lost]
+        case, alone = self.long_run, defaultdict(list)
+        for stratum in case.strata if case.looks and not found else ():
+            if stratum.part and stratum.runs and not stratum.is_aftermath:
+                alone[stratum.part].append(stratum)
+        found += [
+            (part, case.estimate(requirement, strata))
+            for part, strata in alone.items()
+            for requirement in self._requirements
+            if requirement.is_on_tasks
+        ]
+        return max(found, key=lambda own: (own[1].severity, own[1].strain), default=None)
+
+    def figure(self, requirement: Requirement) -> tuple[float, float, float] | None:
+        """In the long run. If only the screening was run, it has no end on its bad side."""
+        if self.long_run.looks:
+            return self.long_run.figure(requirement)
+        if (values := self.screening.figure(requirement)) and self.design.failing:
+            value, low, high = values
+            return (value, low, math.nan) if requirement.at_most else (value, math.nan, high)
+        return values
+
+    def screen(self) -> bool:
+        """Whether it is worth judging."""
+        case = self.screening
+        while case.requirements and not case.verdict and case.looks < _LOOKS_OF_A_SCREENING:
+            if case.looks and case.worst.severity <= 0:
+                break
+            self._bench.look([case])
+        if case.verdict == FAILS:
+            self.verdict, self.blocker = FAILS, case
+        return case.verdict != FAILS
+
+    def judge(self, suspects: Sequence[Part] = ()) -> str:
+        """`suspects` are losses that other designs have failed."""
+        cases = [self.long_run, *self.losses] if self.screen() else []
+
+        def turn(case: Case) -> _Turn:
+            if case.looks:
+                severity = case.worst.severity
+                return (
+                    _Turn.FAILING
+                    if severity > 0
+                    else _Turn.CLOSE
+                    if severity > _CLOSE
+                    else _Turn.REST
+                )
+            if not case.lost:
+                return _Turn.LONG_RUN
+            if case.lost in suspects:
+                return _Turn.SUSPECTS
+            return _Turn.SERVERS if case.lost.kind == "servers" else _Turn.OTHER_LOSSES
+
+        while not self.verdict:
+            waiting = [case for case in cases if not case.verdict]
+            failed = [case for case in cases if case.verdict == FAILS]
+            stuck = [case for case in cases if case.verdict == UNDECIDED]
+            first = min(map(turn, waiting), default=_Turn.REST)
+            if failed or (stuck and first >= _Turn.CLOSE):
+                self.verdict = FAILS if failed else UNDECIDED
+                self.blocker = max(failed or stuck, key=lambda case: case.badness)
+            elif waiting:
+                self._bench.look([case for case in waiting if turn(case) == first])
+            else:
+                self.verdict = MEETS
+        return self.verdict
