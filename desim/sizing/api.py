@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._plumbing.errors import DesimError, InputError
+from .._plumbing.errors import DesimError, DesimWarning, InputError
 from .._plumbing.records import SIZING_RECORD
 from ..experiments.api import Source, define_as, working_folder
 from ..experiments.executor import Progress, executing
@@ -79,6 +79,9 @@ def conduct(
             findings = findings_of(plan, search, seeks_headroom=study.headroom)
         if out is not None:
             findings.save(Path(out))
+    for label, messages in search.bench.warnings.items():
+        for message in messages:
+            warnings.warn(f"{label}: {message}", DesimWarning, stacklevel=3)
     return findings
 
 

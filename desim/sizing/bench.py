@@ -26,6 +26,7 @@ class Bench:
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self.tasks: dict[Design, dict[str, int]] = {}  # of each run that was asked for
+        self.warnings: dict[str, list[str]] = {}  # of each scheduler's first run that gave any
 
     @property
     def reused(self) -> int:
@@ -58,6 +59,8 @@ class Bench:
                     what = f"A run of {order.design} failed {order.stratum.name}"
                     raise DesimError(f"{what}. {errors[key]}")
                 order.stratum.runs.append(run)
+                if run["warnings"]:
+                    self.warnings.setdefault(order.design.cell.entrant.label, run["warnings"])
                 self.tasks.setdefault(order.design, {})[key] = run["tasks"]
 
 

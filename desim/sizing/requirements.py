@@ -66,8 +66,8 @@ class Requirement:
         return value if self.at_most else -value
 
     def within_range(self, value: float) -> float:
-        low = 0 if self.figure in wording.LABELS else -math.inf
-        return min(max(value, low), 1 if wording.is_share(self.figure) else math.inf)
+        low = 0.0 if self.figure in wording.LABELS else -math.inf
+        return min(max(value, low), 1.0 if wording.is_share(self.figure) else math.inf)
 
     def in_words(self, currency: str, value: float | None = None) -> str:
         """What it asks for, or what a plant with this `value` gives."""
