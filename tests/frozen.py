@@ -53,8 +53,9 @@ def simulated(case):
 
 def figures(case):
     run = simulated(case)
+    tasks = run.read("tasks")
     return [
-        *(digest(run.tasks[column]) for column in TASK_COLUMNS),
+        *(digest(tasks[column]) for column in TASK_COLUMNS),
         *(digest(run.servers[column]) for column in ("up", "utilisation", "peak_load")),
         run.summary["interruptions"],
     ]

@@ -243,3 +243,32 @@ def test_the_wait_for_a_time_to_start_is_not_part_of_the_last_hop():
         0.008
     )
     assert "It waits at a for its time to start." in told(run)
+
+
+def test_a_lost_result_is_named_as_the_reason_for_reruns():
+    stages = CHAIN | {"second": CHAIN["second"] | {"output": "8 Mbit"}}
+    scenario = pipeline(stages, outages=[outage("a", 0.495)], **NO_CPU)
+    run = desim.simulate(scenario, ByStage(first=["a", "b"], second=["a", "b"]))
+    assert "a goes down, so the result of stage second is lost. Stage first has to run again" in (
+        views.explain(run, 0)
+    )
+
+
+def test_a_critical_stage_that_ran_again_shows_the_run_that_was_on_the_path():
+    # right has fork's first output and takes 3 s, while a fails and fork runs again for left.
+    stages = DIAMOND | {"right": DIAMOND["right"] | {"cycles": 3e10}}
+    scenario = pipeline(stages, outages=[outage("a", 0.35)], **NO_CPU)
+    run = desim.simulate(scenario, ByStage(fork=["a", "b"], left=["a", "b"], right="b", join="b"))
+    assert run.stages.query("stage == 'fork'").start_s.item() > 0.35
+    assert "on its critical path (fork, right, join)" in views.explain(run, 0)
+    assert plots.gantt(run).lines[0].get_xdata()[:3].tolist() == exactly([0, 0.289, 0.289])
+    plt.close("all")
+
+
+def test_a_planned_stage_that_never_began_loses_no_time():
+    scheduler = ByStage(True, first=["a", "b"], second=["a", "b"])
+    scenario = pipeline(
+        CHAIN, outages=[outage("a", 0.2)], failures={"detection": "20 ms"}, **NO_CPU
+    )
+    lost = views.spans(desim.simulate(scenario, scheduler)).query("lost")
+    assert (set(lost.pipeline_stage), lost.end_s.max()) == ({"first"}, exactly(0.22))

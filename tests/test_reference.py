@@ -104,7 +104,7 @@ def run_both(scenario, graph, decide, commands, plans_ahead):
     recorder = Recorder(decide, plans_ahead)
     processes = obeying(commands)
     run = desim.simulate(scenario, recorder, graph=graph, processes=processes, trace="tasks")
-    ranks = {row.task: (row.priority, row.queue == "low") for row in run.tasks.itertuples()}
+    ranks = {row.task: (row.priority, row.queue == "low") for row in run.read("tasks").itertuples()}
     rank = defaultdict(lambda: (0, False), ranks).__getitem__
     case = case_of(scenario, graph, decide, commands, plans_ahead, rank)
     return run, recorder.offers, Simulation(case)
@@ -131,7 +131,7 @@ def comparisons(run, offers, model):
     summary, node_energies = model.run()
     rows = run.stages.to_dict("records") if run.has("stages") else []
     stages = {(row["task"], row["stage"]): row for row in rows}
-    for actual, task in zip(run.tasks.to_dict("records"), model.tasks, strict=False):
+    for actual, task in zip(run.read("tasks").to_dict("records"), model.tasks, strict=False):
         label = f"task {task.number}"
         for job in task.jobs:
             yield from offer_comparisons(f"{label}, {job.name}", offers[task.number, job.name], job)
@@ -147,7 +147,7 @@ def comparisons(run, offers, model):
                 for name, value in stage_row_of(stage).items():
                     own = stages[task.number, stage.name][name]
                     yield f"{name} of {label}, {stage.name}", own, value
-    yield "tasks", len(run.tasks), len(model.tasks)
+    yield "tasks", len(run.read("tasks")), len(model.tasks)
     energies = desim.views.energy(run).set_index("node").energy_j
     for name, joules in node_energies.items():
         yield f"energy_j of {name}", energies[name], joules

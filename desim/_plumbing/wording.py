@@ -86,10 +86,19 @@ def written(name: str, value: float, currency: str = "", beside: float = 0.0) ->
     if math.isnan(value):
         return "-"
     if is_share(name):
-        return f"{value:.{max(2, decimals_below_100(100 * value))}%}"
+        return percent(value, 2)
     factor, unit = scale_of(name, 2 * max(value, beside), currency)
     digits = f"{value * factor:,.0f}" if value * factor >= 1000 else f"{value * factor:.4g}"
     return f"{digits} {unit}".strip()
+
+
+def percent(share: float, decimals: int) -> str:
+    """With more decimals if it would else be rounded to 100%."""
+    return f"{share:.{max(decimals, decimals_below_100(100 * share))}%}"
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def four_digits(value: float, sign: str = "") -> str:

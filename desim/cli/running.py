@@ -4,11 +4,16 @@ import enum
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
+
+if TYPE_CHECKING:
+    from ..trace.run import Run
+
+_MOST_CAUSES = 5
 
 
 class TraceLevel(enum.StrEnum):
@@ -57,12 +62,38 @@ def run(
         print(to_json(result.summary))
     else:
         print(f"{loaded.name} under {result.scheduler}, seed {result.seed}\n")
+        _tell_of_lateness(result)
         display.show_table(wording.summary_rows(result.summary, wording.currency_of(result.record)))
         if classes := wording.class_rows(result.summary):
             print()
             display.show_table(classes[1:], classes[0])
         if out:
             print(f"\nSaved in {out}")
+
+
+def _tell_of_lateness(result: "Run") -> None:
+    from .._plumbing import wording
+    from . import display
+
+    if not result.summary["on_time_ratio"] < 1:
+        return
+    if not result.has("tasks"):
+        print("Some tasks were late. With a trace, desim says why.\n")
+        return
+    from ..views.lateness import finding, lateness
+
+    causes = lateness(result)
+    print(finding(result, causes), end="\n\n")
+    if len(causes) > 1:
+        rows = [
+            (own["cause"], f"{own['tasks']:,}", wording.percent(own["share"], 0))
+            for own in causes.head(_MOST_CAUSES).to_dict("records")
+        ]
+        if len(rest := causes[_MOST_CAUSES:]):
+            figures = f"{rest['tasks'].sum():,}", wording.percent(rest["share"].sum(), 0)
+            rows.append((f"had {wording.plural(len(rest), 'other cause')}", *figures))
+        display.show_table(rows, ["A task that was late", "Tasks", "Share"])
+        print()
 
 
 def list_plugins() -> None:

@@ -90,17 +90,11 @@ class MeterBook:
 
 
 def _readings(resource: Resource | None, link: Link | None, at_s: float) -> tuple[float, ...]:
+    latency_s = 0.0 if link is None else link.latency_s
     bits = math.nan if link is None or link.is_radio else link.bits
     if resource is None:  # an uncontended link, which has no queue
         assert link is not None
-        return (
-            link.rate_bps,
-            link.rate_bps,
-            math.nan,
-            math.nan,
-            bits / link.rate_bps,
-            math.nan,
-            bits,
-        )
+        rate, none = link.rate_bps, math.nan
+        return rate, rate, latency_s, none, none, bits / rate, none, bits
     totals = float(resource.visits), resource.busy_s(at_s), resource.present_s(at_s), bits
-    return resource.capacity, resource.cap, float(resource.most_present), *totals
+    return resource.capacity, resource.cap, latency_s, float(resource.most_present), *totals

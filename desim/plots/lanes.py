@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from .. import views
 from ..trace.run import Run
 from ..views.chains import numbered
-from ..views.stages import critical_path, stage_counts, stages_of
+from ..views.stages import critical_path, on_critical_paths, stage_counts, stages_of
 from . import style
 
 _MOST_TASKS = 60
@@ -44,7 +44,7 @@ def gantt(
     """
     ax = style.axes(ax, "Time (s)", "Task", grid="x")
     chosen = _first_tasks(run, start_s, end_s) if tasks is None else list(tasks)
-    table, stages = views.spans(run, tasks=chosen), stages_of(run, chosen)
+    table, stages = views.spans(run, tasks=chosen), on_critical_paths(run, stages_of(run, chosen))
     if table.empty:
         return style.say(ax, "No task ran in this window")
     lanes = _lanes(table, stages) if len(stages) else None
@@ -65,7 +65,7 @@ def gantt(
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.xaxis.set_major_locator(MaxNLocator(6))
     ax.yaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    names = views.PIECES | {"lost_s": "Thrown away"}
+    names = views.PIECES
     entries: list[tuple[Artist, str]] = [
         (Patch(color=style.PIECE_COLOURS[c]), names[c]) for c in names if c in set(piece)
     ]

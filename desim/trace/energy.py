@@ -16,7 +16,7 @@ _BITS_IN_A_GB = 8e9
 
 
 # A resource goes by its nodes. A CPU has the same one twice, and a cell has NONE for its devices.
-RESOURCE_READINGS = ("node", "to_node", "capacity", "cap", "most_present")
+RESOURCE_READINGS = ("node", "to_node", "capacity", "cap", "latency_s", "most_present")
 RESOURCE_TOTALS = ("visits", "busy_s", "present_s", "bits")
 
 

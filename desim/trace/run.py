@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pyarrow.compute as pc
 
 FORMAT_VERSION = 2
+_CAUSE = "late_cause"  # no file holds it, since it is known only once the run is over
 _ROWS_IN_A_CHUNK = 1_000_000
 _TIME_COLUMN = {"tasks": "arrival_s", "events": "time_s", "servers": "start_s", "stages": "ready_s"}
 _LAYOUT_KEYS = (
@@ -53,6 +54,7 @@ class Run:
         self.path = source if isinstance(source, Path) else None
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
+        self._datasets: dict[str, Any] = {}
         self._graph, self._meters = graph, meters
 
     @cached_property
@@ -71,7 +73,17 @@ class Run:
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
-        return self.read("tasks")
+        return self._with_causes(self.read("tasks"))
+
+    @cached_property
+    def late_tasks(self) -> pd.DataFrame:
+        """Each late or dropped `task`, with its `late_cause`, worked out from the tables.
+
+        `kind` and `culprit` are as in `views.lateness`, and `outage` is a row of `views.outages`.
+        """
+        from ..views.lateness import late_tasks
+
+        return late_tasks(self)
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -101,6 +113,9 @@ class Run:
         A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values, and
         `where` those for which a pyarrow expression holds.
         """
+        if table == "tasks" and columns and _CAUSE in columns:
+            stored = dict.fromkeys(name for name in [*columns, "task"] if name != _CAUSE)
+            return self._with_causes(self.read(table, list(stored), **rows))[list(columns)]
         unordered = table == "tasks" and not self.record.get("tasks_in_order", True)
         wanted = columns and list(dict.fromkeys([*columns, "task"])) if unordered else columns
         scanner = self._scanner(table, wanted, **rows)
@@ -147,6 +162,10 @@ class Run:
             f"{self.summary['tasks']:,} tasks, mean delay {self.summary['mean_delay_s']:.4g} s>"
         )
 
+    def _with_causes(self, tasks: pd.DataFrame) -> pd.DataFrame:
+        causes = self.late_tasks.set_index("task")[_CAUSE]
+        return tasks.assign(**{_CAUSE: causes.reindex(tasks["task"]).array})
+
     def _scanner(
         self,
         table: str,
@@ -160,8 +179,10 @@ class Run:
         import pyarrow.compute as pc
         import pyarrow.dataset as ds
 
-        source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
-        dataset = ds.dataset(source)
+        if table not in self._datasets:  # it keeps what it has read of the file's index
+            source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
+            self._datasets[table] = ds.dataset(source)
+        dataset = self._datasets[table]
         for name in (*(columns or ()), *equal_to):
             if name not in dataset.schema.names:
                 remedy = suggestion(name, dataset.schema.names)

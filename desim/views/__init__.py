@@ -2,6 +2,7 @@
 
 from .delays import PIECES, delay_breakdown, worst_tasks
 from .energy import energy
+from .lateness import lateness
 from .links import link_load
 from .loads import server_load
 from .outages import outages
@@ -19,6 +20,7 @@ __all__ = [
     "delay_breakdown",
     "energy",
     "explain",
+    "lateness",
     "link_load",
     "outages",
     "resources",

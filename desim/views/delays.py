@@ -14,7 +14,7 @@ PIECES = {
     "wired_s": "Wired",
     "compute_s": "Computing",
     "return_s": "Way back",
-    "lost_s": "Lost to outages",
+    "lost_s": "Lost time",
 }
 
 

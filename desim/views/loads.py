@@ -11,6 +11,7 @@ from ..scenario.topology import nodes_of
 from ..trace.run import Run
 from ..world.places import speedup_of
 from ..world.stage_graphs import Kind
+from .tasks import in_flight
 
 
 def server_load(
@@ -113,8 +114,31 @@ def _with_busy(run: Run, work: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 def _speed_hz(run: Run, server: str, task_class: str, stage: str | None = None) -> float:
     """The cycles of such work that a server gets through in a second. NaN if built with 0 Hz."""
-    node, scenario = run.graph.nodes[server], run.scenario
-    own = scenario.server_types.get(node.get("type", ""))
+    cpu_hz = run.graph.nodes[server]["cpu_hz"]
+    return float(cpu_hz * speedup_on(run, server, task_class, stage)) or math.nan
+
+
+def speedup_on(run: Run, server: str, task_class: str, stage: str | None) -> float:
+    scenario = run.scenario
+    own = scenario.server_types.get(run.graph.nodes[server].get("type", ""))
     speedup = scenario.servers.speedup if own is None or own.speedup is None else own.speedup
-    factor = speedup_of(speedup or 1.0, Kind(task_class, stage, None))
-    return float(node["cpu_hz"] * factor) or math.nan
+    return speedup_of(speedup or 1.0, Kind(task_class, stage, None))
+
+
+def load_changes(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
+    """The `load` of each server and of the cloud from each `time_s` on, for a window.
+
+    The changes begin early enough to give the load at the window's start.
+    """
+    present = in_flight(run, start_s, math.nextafter(start_s, math.inf), ["arrival_s"])
+    changes = run.read(
+        "events",
+        ["time_s", "kind", "node", "load", "cause"],
+        start_s=min(present["arrival_s"], default=start_s),
+        end_s=end_s,
+        kind=["compute_start", "compute_end", "interruption"],
+        node=[*nodes_of(run.graph, "server"), "cloud"],
+    )
+    changes = changes[changes["cause"] != "maintenance"]
+    load = changes["load"].mask(changes["kind"] == "interruption", 0)
+    return changes[["time_s", "node"]].assign(load=load)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
-from .chains import attempts, numbered
-from .outages import HARMS, with_blame
+from .chains import attempts, is_taken_back, numbered
+from .downtimes import HARMS, with_blame
 from .spans import detection_s
 
 Event = dict[Any, Any]
@@ -80,6 +80,7 @@ _OF_STAGES = {
     "compute": "Stage {pipeline_stage} runs on {node} for {duration}.",
     "return": "The result of stage {pipeline_stage} sets out from {node} to {to_node}.",
 }
+_RESULTS_WAY = ("result", "queued", "uplink", "hop", "downlink", "reroute")
 SETBACKS = [*HARMS, "cancel", "rerun"]
 
 
@@ -124,7 +125,7 @@ class Narrator:
                 soon=f" in {seconds(wait_s)}" if wait_s else "",
                 setback=setback,
                 outage=outage,
-                news=f"{outage}. " if is_news else "",
+                news=f"{outage}{self._lost_results(event)}. " if is_news else "",
             )
             self._follow(event)
 
@@ -188,6 +189,18 @@ class Narrator:
         if kind in HARMS and outage is None:
             return "alone"
         return "result" if is_result else ""
+
+    def _lost_results(self, event: Event) -> str:
+        """A lost result is the reason why its stage and those before it run again."""
+        now = self._events[self._events["time_s"] == event["time_s"]]
+        taken_back = now["stage"][is_taken_back(now)].tolist() if event["stage"] else []
+        lost = [
+            stage
+            for stage in taken_back
+            if self._latest.get(stage, {}).get("kind") in _RESULTS_WAY
+            and _copy(self._latest[stage]) in self._computed
+        ]
+        return f", so the result of stage {' and '.join(lost)} is lost" if lost else ""
 
     def _place(self, decision: Event) -> None:
         self._hosts[copy := _copy(decision)] = decision["to_node"]

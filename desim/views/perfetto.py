@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._plumbing import limits
 from ..trace.run import Run
-from .outages import outages
+from .downtimes import downtimes
 from .spans import spans
 from .stages import stage_counts
 from .tasks import in_flight
@@ -55,7 +55,7 @@ def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dic
     if run.has("events"):
         last_s = max(table["end_s"].max(), start_s) if len(table) else start_s
         outage: Any
-        for outage in outages(run).fillna({"end_s": last_s}).itertuples():
+        for outage in downtimes(run).fillna({"end_s": last_s}).itertuples():
             if outage.start_s < end_s and outage.end_s >= max(start_s, outage.start_s):
                 name = _STATES.get(outage.cause, "down")
                 name = name if pd.isna(outage.to_node) else f"link to {outage.to_node} {name}"

@@ -68,12 +68,16 @@ def _implied(run: Run) -> pd.DataFrame:
         (n, own["cpu_hz"], core if n in servers else None) for n, own in nodes if "cpu_hz" in own
     ]
     cpus += [("cloud", cloud.cpu.mean, cloud.cpu_per_task)] if cloud else []
-    links = [(a, b, own["rate_bps"]) for a, b, own in graph.edges(data=True)]
-    links += [(n, "cloud", own["cloud_bps"]) for n, own in nodes if "cloud_bps" in own]
-    rows = [(node, node, hz, min(hz, cap.mean if cap else hz)) for node, hz, cap in cpus]
-    rows += [(*ends, bps, bps) for a, b, bps in links for ends in ((a, b), (b, a))]
-    rows += [(None, server, math.inf, 1.0) for server in servers]
-    table = pd.DataFrame(rows, columns=RESOURCE_READINGS[:4])
+    links = [(a, b, own["rate_bps"], own["latency_s"]) for a, b, own in graph.edges(data=True)]
+    links += [
+        (n, "cloud", own["cloud_bps"], own.get("cloud_latency_s", cloud.latency.mean))
+        for n, own in nodes
+        if cloud and "cloud_bps" in own
+    ]
+    rows: list[tuple[object, ...]] = [(None, server, math.inf, 1.0, 0.0) for server in servers]
+    rows += [(node, node, hz, min(hz, cap.mean if cap else hz), 0.0) for node, hz, cap in cpus]
+    rows += [(*ends, bps, bps, late_s) for a, b, bps, late_s in links for ends in ((a, b), (b, a))]
+    table = pd.DataFrame(rows, columns=RESOURCE_READINGS[:5])
     if run.has("events"):
         bits = departures(run, math.inf, start_s).droplevel("interval")["bits"].to_dict()
         is_link = table["node"].notna() & (table["node"] != table["to_node"])

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..trace.run import Run
+from .downtimes import downtimes
 from .energy import energy
-from .outages import downtimes
 from .readings import link_name, measured_period, readings
 
 _KINDS = ["cpu", "link", "cell", "battery", "switch", "server", "device"]

@@ -1,7 +1,6 @@
 """What each task was doing, from when to when."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..scenario import Scenario
 from ..trace.run import Run
 from .chains import attempts, given_up_s, is_of_a_stage, numbered
 from .stages import critical_path, stages_of
-from .tasks import events_of, in_flight, read_tasks
+from .tasks import events_of, in_flight, read_tasks, sinks_of
 
 COLUMNS = [
     *("task", "part", "stage", "node", "to_node", "start_s", "end_s", "bits", "lost"),
@@ -52,9 +51,14 @@ def spans(
     if chosen.empty:
         types = dict.fromkeys(["start_s", "end_s", "bits"], float) | {"attempt": int}
         return pd.DataFrame(columns=columns).astype(types | {"lost": bool, "returning": bool})
-    table = _from_events(run, chosen) if run.has("events") else _from_tasks(run, chosen)
+    table = spans_of(run, chosen)
     table = table[(table["end_s"] >= start_s) & (table["start_s"] < end_s)]
     return table[columns].sort_values(["start_s", "task"], kind="stable", ignore_index=True)
+
+
+def spans_of(run: Run, tasks: pd.DataFrame) -> pd.DataFrame:
+    """For rows of the tasks table. With events, each span keeps those of the one that began it."""
+    return _from_events(run, tasks) if run.has("events") else _from_tasks(run, tasks)
 
 
 def detection_s(scenario: Scenario) -> float:
@@ -73,6 +77,13 @@ def _from_events(run: Run, tasks: pd.DataFrame) -> pd.DataFrame:
 
 def _undecided(events: pd.DataFrame, detection_s: float) -> list[pd.DataFrame]:
     """The times before each decision: until a failure is noticed, and from then on."""
+    # A stage that was planned, and taken back before it began, has lost nothing.
+    is_idle = is_of_a_stage(events) & (events["kind"] == "reschedule")
+    if is_idle.any():
+        ended = events.assign(attempt=events["attempt"] - is_idle)
+        has_begun = events["kind"].isin(_PIECE_OF.keys() - {"decision"})
+        is_idle &= ~has_begun.groupby(numbered(ended, "task", "stage", "attempt")).transform("any")
+    events = events[~is_idle]
     events = events[events["kind"].isin(["arrival", "ready", "decision", "reschedule", "drop"])]
     task, kind, time_s = events["task"], events["kind"], events["time_s"]
     is_staged = is_of_a_stage(events)
@@ -133,7 +144,7 @@ def _from_tasks(run: Run, chosen: pd.DataFrame) -> pd.DataFrame:
     host = server.fillna("cloud").where(is_away, device)
     is_cabled = device.isin([name for name, links in run.graph.adjacency() if links])
     classes = tasks["task_class"].astype(object)
-    sink = classes.map(_sinks(run, classes.unique())).astype(object)
+    sink = classes.map(sinks_of(run, classes.unique())).astype(object)
     pieces: list[tuple[str, Any, pd.Series, pd.Series | None]] = [
         ("wait_s", "wait", device, None),
         ("lost_s", np.where(is_cabled, "hop", "uplink"), device, gateway),
@@ -185,13 +196,3 @@ def _by_stage(whole: pd.DataFrame, stages: pd.DataFrame) -> pd.DataFrame:
     waits = waits[waits["end_s"] > waits["start_s"]]
     computing = rows.assign(stage="compute", end_s=ended["finish_s"])
     return pd.concat([whole[~is_staged], waits, computing, back]).assign(from_stage=None)
-
-
-def _sinks(run: Run, classes: Iterable[str]) -> dict[str, str | None]:
-    """The node that each class's results go to, or None for the task's own device."""
-    named = {own["group"]: name for name, own in run.graph.nodes(data=True) if own.get("group")}
-    named |= {name: name for name in (*run.graph, *["cloud"] * bool(run.scenario.cloud))}
-    scenario = run.scenario
-    sinks = dict.fromkeys(classes, scenario.tasks.result_to)  # a log may have classes of its own
-    sinks |= {name: own.result_to for name, own in scenario.task_classes().items()}
-    return {name: named.get(sink) for name, sink in sinks.items()}

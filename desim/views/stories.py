@@ -9,9 +9,10 @@ from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
 from .chains import is_taken_back
 from .delays import PIECES
+from .lateness import cause_of
 from .narration import BEATEN, SETBACKS, Narrator, of_span
 from .spans import ROUNDING_S, spans
-from .stages import critical_path, stages_of
+from .stages import critical_path, on_critical_paths, stages_of
 from .tasks import events_of, read_tasks
 
 _KIND_OF = {
@@ -38,7 +39,7 @@ def explain(run: Run, task: int) -> str:
     row = _row(run, task)
     facts: Any = next(row.itertuples())
     size, cycles = value_with_unit(facts.size_bits, "bit"), f"{facts.cycles:.3g}"
-    stages = stages_of(run, [task])
+    stages = on_critical_paths(run, stages_of(run, [task]))
     in_stages = f" in {len(stages):,} stage{'s' * (len(stages) > 1)}" if len(stages) else ""
     lines = [
         f"Task {task} came from {facts.device} at {facts.arrival_s:.9g} s. It has {size} and "
@@ -52,8 +53,9 @@ def explain(run: Run, task: int) -> str:
         lines += _timed(events)
         names = ", ".join(map(str, critical["stage"]))
         path = f" on its critical path ({names})" if names else ""
+    why = [] if facts.on_time else [f"Why: it {cause_of(run, task)}."]
     if facts.outcome == "dropped":
-        return "\n".join([*lines, "\nIt was dropped, and counts as late."])
+        return "\n".join([*lines, "\nIt was dropped, and counts as late.", *why])
     margin = seconds(abs(facts.deadline_s - facts.delay_s))
     verdict = f"on time, with {margin} to spare" if facts.on_time else f"{margin} late"
     spent = ", ".join(
@@ -65,6 +67,7 @@ def explain(run: Run, task: int) -> str:
         [
             *lines,
             f"\nIt took {seconds(facts.delay_s)} and was {verdict}.",
+            *why,
             f"Where the time went{path}: {spent or 'nowhere'}.",
         ]
     )

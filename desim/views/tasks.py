@@ -1,12 +1,14 @@
 """Reads tasks and their events for the other views, from a run of any release."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 import pyarrow.compute as pc
 
+from ..scenario import Scenario
+from ..scenario.demand import TaskClass
 from ..trace.run import Run
 
 # For each column that version 1 lacks, one that it has, and how the first follows from that.
@@ -15,6 +17,7 @@ _IMPLIED: dict[str, tuple[str, Callable[[pd.Series], pd.Series]]] = {
     "result_bits": ("size_bits", lambda size_bits: size_bits * 0),
     "gateway": ("home", lambda home: home),
     "reschedules": ("fallbacks", lambda fallbacks: fallbacks * 0),
+    **{name: ("cycles", lambda own: own * math.nan) for name in ("uplink_bps", "x_m", "y_m")},
 }
 
 
@@ -36,6 +39,38 @@ def measured(run: Run, columns: Sequence[str] | None = None) -> pd.DataFrame:
     warmup_slots = run.scenario.time.warmup_slots
     where = pc.field("slot") >= warmup_slots if warmup_slots else None
     return read_tasks(run, columns, where=where)
+
+
+def late_chunks(run: Run, most: int, **rows: Any) -> Iterator[pd.DataFrame]:
+    """The rows of the late tasks, at most so many at a time, with today's columns."""
+    stored = run.columns("tasks")
+    for chunk in run.chunks("tasks", on_time=False, **rows):
+        lacking = {n: rule(chunk[old]) for n, (old, rule) in _IMPLIED.items() if n not in stored}
+        if "uplink_bps" in lacking:
+            lacking["uplink_bps"] = chunk["device"].map(_best_rates_seen(run)).astype(float)
+        for first in range(0, len(chunk), most):
+            yield chunk.assign(**lacking)[first : first + most].reset_index(drop=True)
+
+
+def _best_rates_seen(run: Run) -> pd.Series:
+    """Version 1 lacks the channels. A device that never sent has what was usual for the others."""
+    tasks = run.read("tasks", ["device", "size_bits", "on_device", "uplink_s"])
+    rates = tasks["size_bits"] * (1 - tasks["on_device"]) / tasks["uplink_s"].where(lambda s: s > 0)
+    best, radio = rates.groupby(tasks["device"], observed=False).max(), run.scenario.radio
+    return best.fillna(radio.rate.mean if radio and radio.rate else best.median()).fillna(math.inf)
+
+
+def settings_of(scenario: Scenario, task_class: str) -> TaskClass:
+    """A log may have classes of its own, which are all as `[tasks]` says."""
+    classes = scenario.task_classes()
+    return classes.get(task_class) or TaskClass().completed_from(scenario.tasks, None)
+
+
+def sinks_of(run: Run, classes: Iterable[str]) -> dict[str, str | None]:
+    """The node that each class's results go to, or None for the task's own device."""
+    named = {own["group"]: name for name, own in run.graph.nodes(data=True) if own.get("group")}
+    named |= {name: name for name in (*run.graph, *["cloud"] * bool(run.scenario.cloud))}
+    return {name: named.get(settings_of(run.scenario, name).result_to) for name in classes}
 
 
 def in_flight(run: Run, start_s: float, end_s: float, columns: list[str]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Where a kind of work may run, how fast it runs there, and where its results go."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from .._plumbing.arrays import Bools
 from .._plumbing.errors import suggestion
 from ..scenario import Scenario
 from ..scenario.demand import TaskClass, may_run_in, named_hosts
+from .attributes import Attributes
 from .plant import Plant
 from .stage_graphs import Kind
 
@@ -17,19 +19,27 @@ if TYPE_CHECKING:
 
 def hosts_of(scenario: Scenario, plant: Plant, kind: Kind) -> Bools:
     """For each server, and then for the cloud if there is one, whether `run_on` allows it."""
-    allowed = np.full(plant.servers, may_run_in(kind.run_on, "edge"))
+    servers = plant.layout.servers
     for place in named_hosts(kind.run_on):
-        servers = plant.layout.servers
         known = [*scenario.server_types, *servers]
         if place.casefold() not in map(str.casefold, known):
             remedy = suggestion(place, [*known, "device", "edge", "cloud"])
             key = f"{_table_with_run_on(scenario, kind)}.run_on"
             raise scenario.error(key, f"There is no server or type {place!r}. {remedy}")
-        spell = str if place in known else str.casefold
+    allowed = servers_allowed(scenario, servers, kind.run_on)
+    return np.append(allowed, may_run_in(kind.run_on, "cloud")) if scenario.cloud else allowed
+
+
+def servers_allowed(
+    scenario: Scenario, servers: Mapping[str, Attributes], run_on: tuple[str, ...] | None
+) -> Bools:
+    allowed = np.full(len(servers), may_run_in(run_on, "edge"))
+    for place in named_hosts(run_on):
+        spell = str if place in servers or place in scenario.server_types else str.casefold
         allowed |= [
             spell(place) in (spell(n), spell(s.get("type", ""))) for n, s in servers.items()
         ]
-    return np.append(allowed, may_run_in(kind.run_on, "cloud")) if scenario.cloud else allowed
+    return allowed
 
 
 def may_stay(kind: Kind) -> bool:

@@ -1,0 +1,1 @@
+"""Why tasks were late. `verdicts` weighs what the other modules find out."""
