@@ -162,7 +162,12 @@ def test_list_names_everything(cli):
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pydantic"}),
-        (["run", "hex5x20", "--set", "time.slots=9"], {"torch", "pandas", "matplotlib", "scipy"}),
+        (["run", "detour"], {"torch", "pandas", "matplotlib", "scipy"}),
+        (["run", "hex5x20", "--set", "time.slots=9", "--json"], {"pandas", "matplotlib", "scipy"}),
+        (
+            ["run", "hex5x20", "--set", "time.slots=9"],
+            {"torch", "matplotlib"},
+        ),  # it explains lateness
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, arguments, unwanted):

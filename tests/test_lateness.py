@@ -45,6 +45,11 @@ class Holding(desim.Scheduler):
         return desim.Placement(0, start_s=0.4)
 
 
+class Thrifty(desim.Scheduler):
+    def decide(self, tasks, system):
+        return desim.Placement(desim.ON_DEVICE, device_hz=5e8)
+
+
 class Racing(desim.Scheduler):
     def decide(self, tasks, system):
         return desim.Placement(2, backup=desim.ON_DEVICE)
@@ -192,6 +197,12 @@ CASES = {
     ),
     "its device": (due(0.5), DEVICE, "missed a better place that was free: a"),
     "too far": (due(0.32), Fixed("c"), "missed a better place that was free: a"),
+    "too far, and rerouted": (
+        due(0.32, detour, ("b", 0.12)),
+        Fixed("c"),
+        "missed a better place that was free: a",
+    ),
+    "a clock turned down": (due(1.5), Thrifty, HELD_BACK),
     "not the cloud": (
         due(0.5, plant, servers__cpu="1 GHz", cloud=CLOUD),
         FirstLive,

@@ -189,8 +189,8 @@ def test_the_export_and_the_report_name_the_stages(tmp_path):
     page = desim.report(run, tmp_path / "report.html").read_text("utf-8")
     assert "task second b 1 20 ms 200 ms 100% 0" in " ".join(re.sub("<.*?>", " ", page).split())
     assert "Data between stages" in page
-    replay = json.loads(re.search('id="replay">(.*?)</script>', page)[1])
-    assert replay["spans"]["between"] == [0, 0, 0, 0, 1, 1, 0, 0]
+    replay = json.loads(re.search('id="data">(.*?)</script>', page)[1])
+    assert replay["spans"]["source"] == {"names": ["first"], "codes": [-1] * 4 + [0, 0, -1, -1]}
 
 
 def test_the_copy_that_loses_a_race_is_thrown_away():

@@ -86,11 +86,11 @@ def _tell_of_lateness(result: "Run") -> None:
     print(finding(result, causes), end="\n\n")
     if len(causes) > 1:
         rows = [
-            (own["cause"], f"{own['tasks']:,}", wording.percent(own["share"], 0))
+            (own["cause"], f"{own['tasks']:,}", wording.percent(own["share"], 1))
             for own in causes.head(_MOST_CAUSES).to_dict("records")
         ]
         if len(rest := causes[_MOST_CAUSES:]):
-            figures = f"{rest['tasks'].sum():,}", wording.percent(rest["share"].sum(), 0)
+            figures = f"{rest['tasks'].sum():,}", wording.percent(rest["share"].sum(), 1)
             rows.append((f"had {wording.plural(len(rest), 'other cause')}", *figures))
         display.show_table(rows, ["A task that was late", "Tasks", "Share"])
         print()

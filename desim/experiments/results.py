@@ -86,7 +86,17 @@ class Results:
             fit = linear_fit(self.runs, list(keys), metric).itertuples(index=False)
             rows = [[name, term, tables.interval(value, width)] for name, term, value, width in fit]
             return [["Scheduler", "Term", f"Coefficient in {metric}"], *rows]
-        return tables.readable(self.table, keys, metric, self._hidden)
+        rows = tables.readable(self.table, keys, metric, self._hidden)
+        return tables.with_remarks(rows, self.runs)
+
+    def files(self) -> dict[str, bytes]:
+        """The table as CSV, Markdown and LaTeX, by each file's suffix."""
+        rows, notes = self.rows(), [*self.notes(), *self.record["cautions"]]
+        return {
+            "csv": tables.to_csv(self.table).encode("utf-8-sig"),  # the mark tells Excel
+            "md": tables.to_markdown(rows, notes).encode(),
+            "tex": to_latex(rows, notes).encode(),
+        }
 
     def notes(self) -> list[str]:
         """What a reader needs to know to read `rows` rightly."""
@@ -103,6 +113,10 @@ class Results:
                 + (", counting those that were not made" if has_unmade else "")
                 + ". To rank by one figure alone, name it as the metric."
             )
+        if "overloaded" in table and table["overloaded"].gt(0).any():
+            notes.append(
+                "In an overloaded run queues grew throughout, so its delays depend on its length."
+            )
         if has_unmade:
             notes.append(
                 "Devices that were down or had empty batteries made no tasks, "
@@ -118,6 +132,9 @@ class Results:
         keys, metric = self.record["keys"], self.record["metric"]
         present = [name for name in _FIGURES if name in self.runs and name not in self._hidden]
         varying = [name for name in present if self.runs[name].nunique() > 1]
+        if not self.is_regression and self.table["difference"].fillna(0).any():
+            title = f"{wording.heading(metric)}: difference from the best, seed by seed"
+            yield Chart("differences", title, partial(plots.differences, self.table, units=keys))
         for name in dict.fromkeys([metric, *self.runs.attrs["metrics"], *varying]):
             title = wording.heading(name)
             if not keys:
@@ -146,15 +163,8 @@ class Results:
         drawn = []
         write_atomically(self.folder / "results.parquet", self.runs.to_parquet())
         if not self.all_failed:
-            rows, notes = self.rows(), [*self.notes(), *self.record["cautions"]]
-            texts = {
-                "csv": tables.to_csv(self.table),
-                "md": tables.to_markdown(rows, notes),
-                "tex": to_latex(rows, notes),
-            }
-            for suffix, text in texts.items():
-                encoding = "utf-8-sig" if suffix == "csv" else "utf-8"  # the mark tells Excel
-                write_atomically(self.folder / f"table.{suffix}", text.encode(encoding))
+            for suffix, file in self.files().items():
+                write_atomically(self.folder / f"table.{suffix}", file)
             (figures := self.folder / "figures").mkdir(exist_ok=True)
             for chart in self.charts():
                 drawn.append(f"{wording.slug(chart.name)}.png")

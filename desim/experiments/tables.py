@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing import wording
-from .ranking import BEST
+from .ranking import BEST, CELL
 
 # Each is left out while all schedulers have this value, at which there is nothing to tell.
 _SHOWN = {
@@ -22,6 +22,8 @@ _SHOWN = {
     "total_energy_j": 0,
     "yearly_cost": 0,
 }
+
+VERDICT, REMARKS = "Verdict", "Remarks"
 
 Rows = list[list[str]]
 
@@ -39,7 +41,7 @@ def readable(
     compares = table["scheduler"].nunique() > 1
     is_share = wording.is_share(metric)
     label = wording.heading(metric, "percentage points" if is_share else scales[metric][1])
-    rows = [header + [f"Difference in {label[0].lower()}{label[1:]}", "Verdict"] * compares]
+    rows = [header + [f"Difference in {label[0].lower()}{label[1:]}", VERDICT] * compares]
     for row in table.to_dict("records"):
         cells = [wording.value_with_unit(row[key], unit) for key, unit in units.items()]
         cells.append(row["scheduler"])
@@ -49,6 +51,23 @@ def readable(
             cells += ["" if row["verdict"] == BEST else difference, row["verdict"]]
         rows.append(cells)
     return rows
+
+
+def with_remarks(rows: Rows, runs: pd.DataFrame) -> Rows:
+    """`readable`'s rows, with a last column if any of their runs failed or was overloaded."""
+    troubles = {"failed": runs["error"].notna(), "overloaded": runs.get("overloaded")}
+    groups = pd.DataFrame(troubles).eq(True).groupby([runs[c] for c in CELL], sort=False)
+    remarks = [
+        ", ".join(
+            f"{name} in {own[name]} of {wording.plural(count, 'run')}"
+            for name in troubles
+            if own[name]
+        )
+        for own, count in zip(groups.sum().to_dict("records"), groups.size().tolist(), strict=True)
+    ]
+    if not any(remarks):
+        return rows
+    return [[*row, remark] for row, remark in zip(rows, [REMARKS, *remarks], strict=True)]
 
 
 def _estimate(

@@ -1,6 +1,6 @@
 """Figures for a paper. Each takes an optional `ax`, draws on it, and returns it."""
 
-from .experiments import comparison, learning_curves, sweep
+from .experiments import comparison, differences, learning_curves, sweep
 from .lanes import gantt
 from .network import topology
 from .runs import delay_breakdown, delay_distribution, server_timeline
@@ -11,6 +11,7 @@ __all__ = [
     "comparison",
     "delay_breakdown",
     "delay_distribution",
+    "differences",
     "gantt",
     "learning_curves",
     "server_timeline",

@@ -12,10 +12,18 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.intervals import count_behind, mean_interval
-from .._plumbing.wording import decimals_below_100, four_digits, heading, is_share, scale_of
+from .._plumbing.wording import (
+    decimals_below_100,
+    four_digits,
+    heading,
+    is_share,
+    scale_of,
+    value_with_unit,
+)
 from . import style
 
 _MOST_VALUES = 25
+_MOST_LANES = 12
 
 
 def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None = None) -> Axes:
@@ -48,6 +56,51 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     ax.set_ylim(len(names) - 0.5, -0.8)
     ax.margins(x=0.08)
     ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-5, 9))
+    if is_share(figure):
+        style.widen_near_100(ax, "x", means)
+    return ax
+
+
+def differences(
+    table: pd.DataFrame, ax: Axes | None = None, *, units: Mapping[str, str] | None = None
+) -> Axes:
+    """From `desim.compare` or `summarise`: each scheduler's paired difference from the best.
+
+    This is what a verdict rests on. The means' own intervals may overlap although this one clears
+    zero, since most of their width is luck that all schedulers share. `units` go by varied key.
+    """
+    _require(table, ("difference", "difference_low"), "desim.compare or desim.summarise")
+    metric, table = str(table["metric"].iloc[0]), table.reset_index()
+    factor, unit = scale_of(metric, table[metric].abs().max(), table.attrs.get("currency", ""))
+    label = heading(metric, "percentage points" if is_share(metric) else unit)
+    columns = table.columns.tolist()
+    keys = (
+        columns[columns.index("point") + 1 : columns.index("scheduler")] if "point" in table else []
+    )
+    ax = style.axes(ax, f"{label}, less the best's", "", grid="x")
+    lanes = table.groupby(keys or "scheduler", sort=False, dropna=False)
+    table = table.assign(lane=lanes.ngroup()).query(f"lane < {_MOST_LANES}")
+    entries: list[tuple[Artist, str]] = []
+    for index, (name, own) in enumerate(schedulers := table.groupby("scheduler", sort=False)):
+        mean, low, high = (own[f"difference{end}"] * factor for end in ("", "_low", "_high"))
+        shift = 0.7 * ((index + 0.5) / len(schedulers) - 0.5) * bool(keys)
+        look = style.line_style(str(name), linestyle="", markersize=5 if keys else 7)
+        bars = ax.errorbar(
+            mean, own["lane"] + shift, xerr=np.abs([mean - low, high - mean]), capsize=2, **look
+        )
+        entries.append((bars[0], str(name)))
+    names = [
+        ", ".join(value_with_unit(row[key], (units or {}).get(key, "")) for key in keys)
+        or row["scheduler"] + " (best)" * (row["verdict"] == "best")
+        for row in table.drop_duplicates("lane").to_dict("records")
+    ]
+    ax.set_yticks(range(len(names)), map(style.text, names))
+    some = f"\nthe first {len(names)} of {len(lanes):,}" * (len(lanes) > len(names))
+    ax.set_ylabel(style.text(", ".join(keys) + some))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.axvline(0, color=style.INK, linewidth=0.9, zorder=1)
+    ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-5, 9))
+    style.legend(ax, entries if keys else [])
     return ax
 
 
@@ -74,12 +127,14 @@ def sweep(
     if values.nunique() > 2 * _MOST_VALUES:  # a random sample: pool its points
         values = values.groupby(pd.cut(values, _MOST_VALUES), observed=True).transform("mean")
     entries: list[tuple[Artist, str]] = []
+    drawn = [np.empty(0)]
     for name, own in runs.assign(x=values).groupby("scheduler", sort=False):
         # Runs with one seed are paired, not independent, so each seed counts once.
         columns = [column for column in (figure, count_behind(figure)) if column in own]
         seeds = own.groupby(["x", "seed"])[columns].mean().astype(float)
         interval = mean_interval(seeds, ["x"], figure) * factor
         mean, low, high = (interval[column] for column in ("mean", "low", "high"))
+        drawn.append(mean.to_numpy())
         look = style.line_style(str(name))
         if numeric:
             (line,) = ax.plot(mean.index, mean, **look)
@@ -98,6 +153,8 @@ def sweep(
     bottom, top = ax.get_ylim()  # an interval from few seeds can reach past what is possible
     top = min(top, 101) if is_share(figure) else top
     ax.set_ylim(max(bottom, -0.01 * top) if runs[figure].min() >= 0 else bottom, top)
+    if is_share(figure):
+        style.widen_near_100(ax, "y", np.concatenate(drawn))
     if not numeric:
         ax.set_xticks(range(runs[key].nunique()), map(style.text, runs[key].unique()))
         ax.set_xlim(-0.5, runs[key].nunique() - 0.5)

@@ -11,9 +11,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
 from .. import views
-from .._plumbing.arrays import Array
 from .._plumbing.wording import scale_of
 from ..trace.run import Run
+from ..views.downtimes import downtimes
 from ..views.spans import ROUNDING_S
 from ..views.tasks import measured
 from . import style
@@ -62,6 +62,7 @@ def delay_breakdown(
 ) -> Axes:
     """The mean time in each piece of the delay, for the 20 largest groups of tasks."""
     table = views.delay_breakdown(run, by).dropna(subset="delay_s")
+    some = f"\nthe {_MOST_ROWS} largest of {len(table):,}" * (len(table) > _MOST_ROWS)
     table = table[table["tasks"].rank(ascending=False, method="first") <= _MOST_ROWS]
     factor, unit = scale_of("delay_s", table["delay_s"].max())
     ax = style.axes(ax, f"Mean delay ({unit})", "", grid="x")
@@ -78,13 +79,16 @@ def delay_breakdown(
         ", ".join("none" if pd.isna(v) else str(v) for v in key)
         for key in table.index.to_frame().to_numpy()
     ]
+    if table.index.names == ["outcome"]:
+        names = [name.replace("_", " ") for name in names]
     labels = [
         style.text(f"{name} ({count:,})") for name, count in zip(names, table["tasks"], strict=True)
     ]
     ax.set_yticks(range(len(table)), labels)
     ax.set_ylabel(
         style.text(
-            ", ".join(map(str, table.index.names)).replace("_", " ").capitalize() + " (tasks)"
+            ", ".join(map(str, table.index.names)).replace("_", " ").capitalize()
+            + f" (tasks){some}"
         )
     )
     margin = max(3 - len(table), 0) / 2
@@ -96,7 +100,7 @@ def delay_breakdown(
 def server_timeline(
     run: Run, start_s: float = 0.0, end_s: float = np.inf, ax: Axes | None = None
 ) -> Axes:
-    """Each server's utilisation over time, with a band as high as its share of time down."""
+    """Each server's utilisation over time, and each of its outages from start to end."""
     ax = style.axes(ax, "Time (s)", "Server", grid="")
     slot_s = run.scenario.time.slot
     slots = max(1, round(min(run.record["slots"], (end_s - start_s) / slot_s) / _TIMELINE_COLUMNS))
@@ -104,9 +108,7 @@ def server_timeline(
     if load.empty:
         return style.say(ax, "No server worked in this window")
     names = load["server"].unique().tolist()
-    busy, up = (
-        load[name].to_numpy(float).reshape(-1, len(names)).T for name in ("utilisation", "up")
-    )
+    busy = load["utilisation"].to_numpy(float).reshape(-1, len(names)).T
     edges = np.append(load["start_s"][:: len(names)], load["start_s"].iloc[-1] + slots * slot_s)
     rows = np.arange(len(names) + 1) - 0.5
     mesh = ax.pcolormesh(
@@ -118,39 +120,22 @@ def server_timeline(
         vmax=max(busy.max(), 0.01),
         rasterized=True,
     )
-    row, column = np.nonzero(up < 1)
-    bands = style.boxes(
-        edges[column], edges[column + 1], rows[row + 1] - (1 - up[row, column]), rows[row + 1]
-    )
-    planned = _is_planned(run, np.array(names)[row], edges[column], edges[column + 1])
-    colours = np.where(planned, style.SAND, style.ROSE).tolist()
-    ax.add_collection(
-        PolyCollection(bands, facecolors=colours, linewidths=0, antialiased=False, rasterized=True)
-    )
+    down = downtimes(run).fillna({"end_s": np.inf})
+    down = down[down["to_node"].isna() & down["node"].isin(names)]
+    down = down[(down["start_s"] < edges[-1]) & (down["end_s"] > edges[0])]
+    row = pd.Index(names).get_indexer(pd.Index(down["node"]))
+    times_s = down[["start_s", "end_s"]].to_numpy(float).clip(edges[0], edges[-1]).T
+    colours = np.where(down["cause"] == "maintenance", style.SAND, style.ROSE).tolist()
+    # An edge keeps a brief outage in sight. Among very many, it would make them look longer.
+    look = {"edgecolors": colours, "linewidths": 0.5 * (len(down) < 20 * len(names))}
+    bands = style.boxes(times_s[0], times_s[1], rows[row], rows[row + 1])
+    ax.add_collection(PolyCollection(bands, facecolors=colours, rasterized=True, **look))
     if len(names) <= _MOST_ROWS:
         ax.hlines(rows[1:-1], edges[0], edges[-1], color="white", linewidth=2)
     ticks = range(0, len(names), -(-len(names) // _MOST_ROWS))
     ax.set_yticks(ticks, [style.text(names[tick]) for tick in ticks])
     ax.set_ylim(rows[-1], rows[0])
     style.utilisation_bar(ax, mesh, "Utilisation")
-    states = {style.ROSE: "down", style.SAND: "in maintenance"}
-    lead = "Share of the time " * (slots > 1)
-    style.legend(
-        ax, [(Patch(color=c), f"{lead}{states[c]}".capitalize()) for c in states if c in colours]
-    )
+    states = {style.ROSE: "Down", style.SAND: "In maintenance"}
+    style.legend(ax, [(Patch(color=c), states[c]) for c in states if c in colours])
     return ax
-
-
-def _is_planned(run: Run, servers: Array, starts_s: Array, ends_s: Array) -> Array:
-    """For each period in which a server was down, whether maintenance was the only cause."""
-    drained, failed = np.zeros((2, len(servers)), dtype=bool)
-    if not (len(servers) and run.has("events")):
-        return drained
-    outages = views.outages(run).fillna({"end_s": np.inf})
-    outages = outages[outages["to_node"].isna()]
-    outages = outages[outages["node"].isin(outages["node"][outages["cause"] == "maintenance"])]
-    for outage in outages.to_dict("records"):
-        within = (starts_s < outage["end_s"]) & (outage["start_s"] < ends_s)
-        marks = drained if outage["cause"] == "maintenance" else failed
-        marks |= within & (servers == outage["node"])
-    return drained & ~failed

@@ -1,9 +1,10 @@
 """One look for all figures. The colours are Paul Tol's muted scheme, which is colour-blind safe."""
 
 import io
+import math
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -110,6 +111,32 @@ def utilisation_bar(ax: Axes, shades: ScalarMappable, label: str) -> None:
     )
     bar.ax.tick_params(color=GREY, labelsize=9)
     bar.ax.spines[:].set_visible(False)
+
+
+def widen_near_100(ax: Axes, axis: Literal["x", "y"], percents: Array) -> None:
+    """If shares near 100% would else look alike, each tenfold fall in misses gets the same room."""
+    misses = 100 - percents[percents < 100 - 1e-9]
+    if not len(misses) or misses.min() > min(5, misses.max() / 8):
+        return
+    least = 10.0 ** math.floor(math.log10(misses.min()))  # the scale is about linear below this
+
+    def forward(percent: Array) -> Array:
+        place: Array = np.arcsinh((percent - 100) / least)
+        return place
+
+    def inverse(place: Array) -> Array:
+        return 100 + least * np.sinh(place)
+
+    lowest = max(min(getattr(ax, f"get_{axis}lim")()[0], 100 - 1.3 * misses.max()), -5)
+    decades = least * 10.0 ** np.arange(round(math.log10(100 / least)) + 1)
+    steps = np.outer(decades, [1, 2, 5] if len(decades) < 4 else [1]).ravel()
+    ticks = [100 - step for step in (0, *steps) if 100 - step >= max(lowest, 0)]
+    getattr(ax, f"set_{axis}scale")("function", functions=(forward, inverse))
+    getattr(ax, f"set_{axis}ticks")(ticks, [f"{tick:.10g}" for tick in ticks])
+    label = getattr(ax, f"get_{axis}label")()
+    ax.set(
+        **{f"{axis}lim": (lowest, 100 + least / 3), f"{axis}label": f"{label}, widened near 100"}
+    )
 
 
 def boxes(left: Array, right: Array, top: Array, bottom: Array) -> list[Array]:

@@ -1,166 +1,247 @@
-"""The data that the report's replay plays: a window of the run, small enough for a browser."""
+"""The data that the report's replay plays: columns of numbers, in which a node is its index."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from .. import views
-from .._plumbing.errors import InputError
+from ..scenario.topology import nodes_of
 from ..trace.run import Run
 from ..views.chains import numbered
 from ..views.floorplan import floorplan
-from ..views.outages import COUNTS
-from ..views.stages import stage_counts
-from ..views.tasks import in_flight
+from ..views.loads import load_changes
+from ..views.readings import measured_period, readings
+from .outages import in_words
+from .windows import Selection, Window
 
-_TASKS = 6_000
-_SPANS = 100_000
-_LOAD_CHANGES = 100_000
-_OUTAGES = 5_000
-_SLOTS = 300
+_LOAD_CHANGES = 60_000
+_POSITIONS = 40_000
+_OUTAGES = 4_000
+VICTIMS = 40  # that are named for an outage, of each kind
+_NEVER = 1e15  # JSON has no infinity
 _PIECES = ["wait", "uplink", "hop", "compute", "downlink", "return"]
 FATES = ["planned", "rerouted", "fell", "rescheduled"]
 
-
-class Window(NamedTuple):
-    start_s: float
-    end_s: float
-    tasks: list[int]
-    sampled: bool
-    description: str
+Data = dict[str, Any]
 
 
-def choose_window(run: Run, outages: pd.DataFrame | None, start_s: float | None) -> Window:
-    slot_s = run.scenario.time.slot
-    ends = [
-        np.nanmax(chunk.to_numpy(float), initial=0)
-        for chunk in run.chunks("tasks", ["arrival_s", "finish_s"])
-    ]
-    run_s = float(max(*ends, run.scenario.time.start_of(run.record["slots"])))
-    stages = sum(map(len, run.chunks("stages", ["task"]))) if run.has("stages") else 0
-    tasks_each_s = max(run.summary["tasks"], stages, 1) / run_s
-    length_s = float(np.clip(_TASKS / tasks_each_s // slot_s, 1, _SLOTS) * slot_s)
-    if start_s is None:
-        first_s = outages["start_s"].min() if outages is not None and len(outages) else 0.0
-        start_s = 0.0 if first_s < length_s * 0.8 else (first_s - length_s / 10) // slot_s * slot_s
-    elif not 0 <= start_s < run_s:
-        raise InputError(
-            f"The replay can't start at {start_s:g} s. The run covers 0 to {run_s:g} s."
-        )
-    end_s = min(start_s + length_s + slot_s * (length_s == slot_s), run_s)
-    tasks = in_flight(run, start_s, end_s, ["task", "hops", "result_bits", "return_s"])
-    way_back = (tasks["return_s"] > 0) + (tasks["result_bits"] > 0) * tasks["hops"]
-    spans = tasks["hops"] + 3 * stage_counts(run, tasks["task"]) + way_back
-    step = max(1, min(math.ceil(spans.sum() / _SPANS), len(tasks)))
-    if start_s == 0 and end_s == run_s:
-        description = f"The replay covers the whole run of {run_s:,.6g} s"
-    else:
-        description = (
-            f"The replay covers {start_s:,.6g} s to {end_s:,.6g} s of the run's {run_s:,.6g} s"
-        )
-    description += f", and draws one task in {step}." if step > 1 else "."
-    if not run.has("events"):
-        description += " This run has no events table, so routes, loads and outages are not shown."
-    return Window(start_s, end_s, tasks["task"].tolist()[::step], step > 1, description)
+class Replay:
+    def __init__(self, run: Run, selection: Selection) -> None:
+        self._run, self._selection, self._windows = run, selection, selection.windows
+        self._plan = floorplan(run.graph, cloud=bool(run.scenario.cloud))
+        self._index = {name: number for number, name in enumerate(self._plan.points)}
+        self._drawn = selection.tasks[selection.tasks["is_drawn"]]
 
-
-def replay_data(run: Run, window: Window, outages: pd.DataFrame | None) -> dict[str, Any]:
-    """Columns of numbers, in which a node is its index, and times count from the window's start."""
-    graph, (start_s, end_s, tasks, sampled, _) = run.graph, window
-    plan = floorplan(graph, cloud=bool(run.scenario.cloud))
-    points = plan.points
-    index = {name: number for number, name in enumerate(points)}
-    kinds = dict(graph.nodes(data="kind"))
-
-    def nodes(names: pd.Series) -> list[int]:
-        return names.astype(object).map(index).fillna(-1).astype(int).tolist()
-
-    def times(seconds: pd.Series) -> list[float]:
-        return (seconds.astype(float).fillna(2 * end_s + 1) - start_s).round(6).tolist()
-
-    spans = views.spans(run, start_s, end_s, tasks)
-    data: dict[str, Any] = {
-        "start": start_s,
-        "length": end_s - start_s,
-        "slot": run.scenario.time.slot,
-        "sampled": sampled,
-        "spacing": plan.spacing,
-        "room": plan.room,
-        "names": list(points),
-        "kinds": [kinds.get(name, "cloud") for name in points],
-        "x": [round(point.real, 4) for point in points.values()],
-        "y": [round(point.imag, 4) for point in points.values()],
-        "links": [
-            (index[a], index[b], *(() if bend is None else (bend.real, bend.imag)))
-            for a, b, bend in plan.links
-        ],
-        "above": sorted(index[name] for name in plan.above),
-        "spans": {
-            "piece": [_PIECES.index(piece) for piece in spans["stage"]],
-            "node": nodes(spans["node"]),
-            "to": nodes(spans["to_node"]),
-            "start": times(spans["start_s"]),
-            "end": times(spans["end_s"]),
-            "reach": _reach(spans),
-            "fate": _fates(spans, spans["node"].astype(object).map(kinds) == "device"),
-            "result": spans["returning"].astype(int).tolist(),
-        },
-        "loads": {"node": [], "time": [], "load": []},
-        "outages": [],
-    }
-    if "from_stage" in spans:
-        data["spans"]["between"] = spans["from_stage"].notna().astype(int).tolist()
-    if outages is not None:
-        on_servers = pc.field("node").isin([name for name in points if kinds.get(name) != "device"])
-        since_s = (
-            max(min(spans["start_s"].min(), start_s), start_s - (end_s - start_s))
-            if len(spans)
-            else start_s
-        )
-        changes = ["compute_start", "compute_end"]
-        loads = run.read(
-            "events",
-            ["time_s", "node", "load"],
-            start_s=since_s,
-            end_s=end_s,
-            kind=changes,
-            where=on_servers,
-        )
-        # In a very large plant, each server's last change in each brief interval is enough.
-        ticks = (
-            (loads["time_s"] - start_s)
-            / (end_s - since_s)
-            * _LOAD_CHANGES
-            / max(loads["node"].nunique(), 1)
-        ) // 1
-        loads = loads[
-            ~loads.assign(tick=ticks).duplicated(["node", "tick"], keep="last")
-            | (len(loads) < _LOAD_CHANGES)
-        ]
-        data["loads"] = {
-            "node": nodes(loads["node"]),
-            "time": times(loads["time_s"]),
-            "load": loads["load"].round(3).tolist(),
+    def data(self, outages: pd.DataFrame, foremost: pd.Index) -> Data:
+        """If the windows have too many outages, those that are `foremost` are kept first."""
+        spans = views.spans(self._run, tasks=self._drawn["task"].tolist())
+        measure, loads = self._loads(spans)
+        return {
+            "start": self._selection.start_s,
+            "windows": [
+                {"start": own.start_s, "end": own.end_s, "step": own.step} for own in self._windows
+            ],
+            "plant": self._plant(),
+            "tasks": self._tasks(),
+            "spans": self._spans(spans),
+            "measure": measure,
+            "loads": {
+                "node": self._nodes(loads["node"]),
+                "time": _times(loads["time_s"]),
+                "load": loads["load"].astype(float).round(3).tolist(),
+            },
+            "tracks": self._tracks(),
+            "batteries": self._batteries(outages),
+            "outages": self._outages(outages, foremost),
         }
-        shown = outages[(outages["start_s"] < end_s) & ~(outages["end_s"] <= start_s)].head(
-            _OUTAGES
+
+    def _nodes(self, names: pd.Series) -> list[int]:
+        return names.astype(object).map(self._index).fillna(-1).astype(int).tolist()
+
+    def _plant(self) -> Data:
+        plan, index, kinds = self._plan, self._index, dict(self._run.graph.nodes(data="kind"))
+        return {
+            "spacing": plan.spacing,
+            "room": plan.room,
+            "names": list(index),
+            "kinds": [kinds.get(name, "cloud") for name in index],
+            "x": [round(point.real, 4) for point in plan.points.values()],
+            "y": [round(point.imag, 4) for point in plan.points.values()],
+            "links": [
+                (index[a], index[b], *(() if bend is None else (bend.real, bend.imag)))
+                for a, b, bend in plan.links
+            ],
+            "above": sorted(index[name] for name in plan.above),
+        }
+
+    def _tasks(self) -> Data:
+        tasks = self._drawn
+        causes = self._run.late_tasks.set_index("task")["late_cause"].reindex(tasks["task"])
+        return {
+            "number": tasks["task"].tolist(),
+            "device": self._nodes(tasks["device"]),
+            "kind": _coded(tasks["task_class"]),
+            "arrival": _times(tasks["arrival_s"]),
+            "finish": _times(tasks["finish_s"], -1),
+            "deadline": _times(tasks["deadline_s"].clip(upper=_NEVER)),
+            "cause": _coded(causes),
+        }
+
+    def _spans(self, spans: pd.DataFrame) -> Data:
+        is_on_device = spans["node"].isin(nodes_of(self._run.graph, "device"))
+        stages = spans.reindex(columns=["pipeline_stage", "from_stage"])
+        return {
+            "task": spans["task"].tolist(),
+            "piece": [_PIECES.index(piece) for piece in spans["stage"]],
+            "node": self._nodes(spans["node"]),
+            "to": self._nodes(spans["to_node"]),
+            "start": _times(spans["start_s"]),
+            "end": _times(spans["end_s"]),
+            "reach": _reach(spans),
+            "fate": _fates(spans, is_on_device),
+            "result": spans["returning"].astype(int).tolist(),
+            "lost": spans["lost"].astype(int).tolist(),
+            "part": _coded(spans["part"]),
+            "stage": _coded(stages["pipeline_stage"]),
+            "source": _coded(stages["from_stage"]),
+        }
+
+    def _loads(self, spans: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+        """The events' own measure of load, unless that is a backlog which interrupts nothing."""
+        scenario, measure = self._run.scenario, self._run.scenario.interruptions.load
+        if not self._run.has("events"):
+            return "tasks", pd.DataFrame(columns=["node", "time_s", "load"])
+        is_whole = all(window.step == 1 for window in self._windows)
+        if (
+            is_whole
+            and scenario.sharing.mode == "dynamic"
+            and not scenario.interruptions.sensitivity
+        ):
+            return "utilisation", self._utilisation(spans[spans["stage"] == "compute"])
+        loads = pd.concat(self._loads_in(window) for window in self._windows)
+        return measure, loads.sort_values("time_s", kind="stable")
+
+    def _utilisation(self, computing: pd.DataFrame) -> pd.DataFrame:
+        cpus = readings(self._run).query("kind == 'cpu'").set_index("node")
+        cpus = cpus.drop(nodes_of(self._run.graph, "device"), errors="ignore")
+        computing = computing[computing["node"].isin(cpus.index)].astype({"node": str})
+        steps = computing.melt("node", ["start_s", "end_s"], value_name="time_s")
+        steps = steps.assign(step=np.where(steps["variable"] == "start_s", 1, -1))
+        running = (
+            steps.groupby(["time_s", "node"])["step"].sum().groupby("node").cumsum().reset_index()
         )
-        columns = {
-            "node": nodes(shown["node"]),
-            "to": nodes(shown["to_node"]),
-            "start": times(shown["start_s"]),
-            "end": times(shown["end_s"]),
-            "cause": shown["cause"].tolist(),
-            "trigger": shown["trigger"].fillna(-1).tolist(),
-            "load": shown["load"].fillna(0).tolist(),
-        } | {name: shown[name].tolist() for name in COUNTS}
-        data["outages"] = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        core = running["node"].map(cpus["cap"] / cpus["capacity"])
+        return running.assign(load=(running["step"] * core).clip(upper=1).fillna(0))
+
+    def _loads_in(self, window: Window) -> pd.DataFrame:
+        """Each server starts with the last load that it had before the window."""
+        changes = load_changes(self._run, window.start_s, math.nextafter(window.end_s, math.inf))
+        idle = pd.DataFrame({"node": [*nodes_of(self._run.graph, "server"), "cloud"], "load": 0.0})
+        changes = pd.concat([idle.assign(time_s=0.0), changes.astype({"node": str})])
+        changes["time_s"] = changes["time_s"].clip(lower=window.start_s)
+        changes = changes[changes["node"].isin(self._index)]
+        length_s = sum(own.end_s - own.start_s for own in self._windows)
+        most = _LOAD_CHANGES * (window.end_s - window.start_s) / length_s
+        return _thinned(changes.drop_duplicates(["node", "time_s"], keep="last"), most)
+
+    def _tracks(self) -> Data:
+        """Where moving devices were whenever they made a task."""
+        tasks = self._selection.tasks.rename(columns={"device": "node", "arrival_s": "time_s"})
+        built = tasks["node"].astype(object).map(self._plan.points).to_numpy(complex)
+        has_moved = abs(tasks["x_m"] + 1j * tasks["y_m"] - built) > 1e-6
+        tasks = tasks[tasks["node"].isin(tasks["node"][has_moved]) & self._plan.to_scale]
+        tasks = _thinned(tasks.dropna(subset="x_m"), _POSITIONS)
+        points = {axis: tasks[f"{axis}_m"].round(3).tolist() for axis in "xy"}
+        return {"node": self._nodes(tasks["node"]), "time": _times(tasks["time_s"]), **points}
+
+    def _batteries(self, outages: pd.DataFrame) -> Data:
+        """Each one's charge is known at the start, whenever it ran empty, and at the end."""
+        meters, end_s = self._run.meters, sum(measured_period(self._run))
+        emptied = outages[outages["cause"] == "battery"].drop_duplicates("node")
+        points = [(node, 0.0, 1.0) for node in meters.get("battery_j", ())]
+        points += [(node, at_s, 0.0) for node, at_s in emptied[["node", "start_s"]].to_numpy()]
+        points += [
+            (node, end_s, round(meters["charge_j"][node] / full_j, 4))
+            for node, full_j in meters.get("battery_j", {}).items()
         ]
-    return data
+        table = pd.DataFrame(points, columns=["node", "time_s", "charge"])
+        return {
+            "node": self._nodes(table["node"]),
+            "time": _times(table["time_s"]),
+            "charge": table["charge"].tolist(),
+        }
+
+    def _outages(self, outages: pd.DataFrame, foremost: pd.Index) -> list[Data]:
+        start_s, end_s = (outages[end].to_numpy(float)[:, None] for end in ("start_s", "end_s"))
+        first_s, last_s, _ = np.array(self._windows).T
+        shown = outages[((start_s <= last_s) & ~(end_s < first_s)).any(axis=1)]
+        shown = shown.sort_index(key=lambda index: ~index.isin(foremost), kind="stable")
+        shown = shown.head(_OUTAGES).sort_index()
+        records = shown.to_dict("records")
+        columns = {
+            "number": shown.index.tolist(),
+            "node": self._nodes(shown["node"]),
+            "to": self._nodes(shown["to_node"]),
+            "start": _times(shown["start_s"]),
+            "end": _times(shown["end_s"]),
+            "planned": (shown["cause"] == "maintenance").tolist(),
+            "words": map(in_words, records),
+            "late": shown["late"].tolist(),
+            "hit": [_some(own["tasks"]) for own in records],
+            "later": [_some(own["later_tasks"]) for own in records],
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def key_of(data: Data) -> list[tuple[str, str]]:
+    """The style and the meaning of each mark that the replay may show."""
+    spans, kinds = data["spans"], set(data["plant"]["kinds"])
+    fates = {FATES[fate] for fate in spans["fate"]}
+    is_planned = {outage["planned"] for outage in data["outages"]}
+    marks = [
+        ("dot", "Task", True),
+        ("dot waiting", "Waiting", _PIECES.index("wait") in spans["piece"]),
+        ("diamond", "Data between stages", bool(spans["source"]["names"])),
+        ("dot result", "Result", any(spans["result"])),
+        ("dot rerouted", "Rerouted", "rerouted" in fates),
+        ("dot fell", "Back on its device", "fell" in fates),
+        ("dot rescheduled", "Rescheduled", "rescheduled" in fates),
+        ("ring", f"Server and its {data['measure']}", True),
+        ("box", "Switch", "switch" in kinds),
+        ("triangle", "Access point", "access_point" in kinds),
+        ("square", "Device", True),
+        ("vehicle", "Moving device", bool(data["tracks"]["node"])),
+        ("battery", "Battery", bool(data["batteries"]["node"])),
+        ("line", "Link or cable", bool(data["plant"]["links"])),
+        ("line air", "On the air", _PIECES.index("uplink") in spans["piece"]),
+        ("ring fell", "Down", False in is_planned),
+        ("ring drained", "In maintenance", True in is_planned),
+    ]
+    return [(look, meaning) for look, meaning, is_shown in marks if is_shown]
+
+
+def _times(seconds: pd.Series, missing: float = _NEVER) -> list[float]:
+    return seconds.astype(float).round(7).fillna(missing).tolist()
+
+
+def _coded(names: pd.Series) -> Data:
+    codes, unique = pd.factorize(names)
+    return {"names": list(unique), "codes": codes.tolist() if len(unique) else []}
+
+
+def _some(tasks: list[int]) -> Data:
+    return {"count": len(tasks), "tasks": tasks[:VICTIMS]}
+
+
+def _thinned(changes: pd.DataFrame, most: float) -> pd.DataFrame:
+    """Of too many rows, each node's first, and its last in each brief interval."""
+    if len(changes) <= most:
+        return changes
+    ticks = changes["time_s"].rank(pct=True) * most // changes["node"].nunique()
+    is_last = ~changes.assign(tick=ticks.to_numpy()).duplicated(["node", "tick"], keep="last")
+    return changes[is_last | ~changes.duplicated("node")]
 
 
 def _fates(spans: pd.DataFrame, on_device: pd.Series) -> list[int]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -20,6 +21,9 @@ HARMS = {
     "drop": "drops",
 }
 DOWNTIME_COLUMNS = ["start_s", "end_s", "node", "to_node", "cause", "trigger", "load"]
+_KNOWN = WeakKeyDictionary[
+    Run, pd.DataFrame
+]()  # several views need them, and they take a whole scan
 _SIGNS = ("interruptions", "empty_batteries", "unmade")
 
 
@@ -43,8 +47,10 @@ def downtimes(run: Run) -> pd.DataFrame:
     """The rows of `outages` without their victims, which is far quicker."""
     if not run.has("events"):
         return pd.DataFrame(columns=DOWNTIME_COLUMNS)
-    columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load"]
-    return paired(run.read("events", columns, kind=STARTS + _ENDS)).reset_index(drop=True)
+    if run not in _KNOWN:
+        columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load"]
+        _KNOWN[run] = paired(run.read("events", columns, kind=STARTS + _ENDS))
+    return _KNOWN[run].reset_index(drop=True)
 
 
 def paired(events: pd.DataFrame) -> pd.DataFrame:

@@ -57,15 +57,9 @@ def _tally(run: Run, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def by_kind(causes: pd.DataFrame) -> pd.DataFrame:
     """From `lateness`, each kind's `tasks` and `share`, and what to say of them in `words`."""
-    groups = causes.groupby("kind", sort=False)
-    table = groups[["tasks", "share"]].sum()
-    words = []
-    for kind, own in groups:
-        phrases, culprit = KINDS[str(kind)], own["culprit"].iloc[0]
-        often = ", always" if len(own) == 1 else ", most often"
-        named = f"{often} {phrases.most_often.format(culprit)}" if pd.notna(culprit) else ""
-        words.append(phrases.of_many + named)
-    return table.assign(words=words).sort_values("tasks", ascending=False, kind="stable")
+    table = causes.groupby("kind", sort=False)[["tasks", "share"]].sum()
+    table["words"] = [KINDS[kind].of_many for kind in table.index]
+    return table.sort_values("tasks", ascending=False, kind="stable")
 
 
 def finding(run: Run, causes: pd.DataFrame) -> str:
@@ -78,8 +72,15 @@ def finding(run: Run, causes: pd.DataFrame) -> str:
     if late == 1:
         return f"{lead} It {causes['cause'].iloc[0]}."
     main = by_kind(causes).iloc[0]
-    many = "All" if main["tasks"] == late else percent(main["share"], 0)
-    return f"{lead} {many} of them {main['words']}."
+    own, kind = causes[causes["kind"] == main.name], KINDS[str(main.name)]
+    words, culprit = kind.of_many, own["culprit"].iloc[0]
+    if pd.notna(culprit) and len(own) == 1:
+        words = kind.of_one.format(culprit).replace("its device", "their devices")
+    elif pd.notna(culprit):
+        words += f", most often {kind.most_often.format(culprit)}"
+    return (
+        f"{lead} {'All' if main['tasks'] == late else percent(main['share'], 0)} of them {words}."
+    )
 
 
 def cause_of(run: Run, task: int) -> str:

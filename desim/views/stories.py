@@ -28,7 +28,7 @@ _MOST_IN_SHORT = 20
 
 def story(run: Run, task: int) -> pd.DataFrame:
     """The task's events, with `age_s` since its arrival and a sentence for each in `text`."""
-    return _story(run, _row(run, task))
+    return _story(run, _row(run, task, ["task", "arrival_s", "finish_s", "deadline_s"]))
 
 
 def explain(run: Run, task: int) -> str:
@@ -120,8 +120,8 @@ def _after(wait_s: float) -> str:
     return f"after {seconds(wait_s)}" if wait_s > ROUNDING_S else "at once"
 
 
-def _row(run: Run, task: int) -> pd.DataFrame:
-    row = read_tasks(run, task=task) if 0 <= task < 2**62 else pd.DataFrame()
+def _row(run: Run, task: int, columns: list[str] | None = None) -> pd.DataFrame:
+    row = read_tasks(run, columns, task=task) if 0 <= task < 2**62 else pd.DataFrame()
     if row.empty:
         raise InputError(f"This run has no task {task}. Its tasks are numbered from 0.")
     return row

@@ -76,6 +76,9 @@ def sinks_of(run: Run, classes: Iterable[str]) -> dict[str, str | None]:
 def in_flight(run: Run, start_s: float, end_s: float, columns: list[str]) -> pd.DataFrame:
     """The tasks that were in the system at some time in a window."""
     dropped = pc.field("finish_s").is_nan()
+    if not (run.summary["dropped"] or run.scenario.time.warmup_slots):
+        # Parquet can then skip all that ended before the window.
+        return read_tasks(run, columns, end_s=end_s, where=pc.field("finish_s") >= start_s)
     overdue = pc.field("arrival_s") + pc.field("deadline_s") < start_s
     present = (pc.field("finish_s") >= start_s) | (dropped & ~overdue)
     # A failure may drop a task long after its deadline, and only the events say when.

@@ -173,6 +173,13 @@ class Alternatives:
         best_s = np.where(self._is_splittable, self._split_s(time_s, air_s), time_s.min(axis=1))
         return Best(best_s, np.column_stack([time_s.argmin(axis=1), *places]))
 
+    def ways_there_s(self) -> Floats:
+        """How long each task's data would take to each place, up to its deadline."""
+        rows, bits = np.arange(len(self._tasks)), self._tasks[["size_bits"]].to_numpy()
+        first = self._timer(self._first, self._access[:, None], False)
+        out = self._timer([offer.out for offer in self._offers], self._offer, False)
+        return np.fmin(first(rows, bits) + out(rows, bits), self._tasks[["deadline_s"]].to_numpy())
+
     def busiest(self, row: int, column: int, load: Floats) -> str:
         """Of a place's CPU and all that a task would use on its way there."""
         offer = self._offers[self._offer[row, column]]

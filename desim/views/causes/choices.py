@@ -7,7 +7,6 @@ from ..._plumbing.arrays import Array, Bools, Ints
 from ...trace.codes import NONE
 from ...trace.run import Run
 from ..downtimes import had_outages
-from ..spans import ROUNDING_S
 from . import kinds
 from .alternatives import Alternatives, Best, Offers
 from .faults import Faults
@@ -26,13 +25,13 @@ def review(
 
     Routes are as they were built, which is quick. Those that are `is_live` go round the outages.
     """
-    asked_s, deadline_s = tasks["asked_s"].to_numpy(), tasks["deadline_s"].to_numpy() + ROUNDING_S
+    asked_s, deadline_s = tasks["asked_s"].to_numpy(), tasks["deadline_s"].to_numpy()
     places = Alternatives(offers, tasks, chains, faults.down_at(asked_s) if is_live else None)
     blocked = places.blocked(faults, asked_s)
     reachable = places.best(blocked == NONE)
     kind, culprit = tasks["kind"].to_numpy(object, copy=True), np.full(len(tasks), "", object)
 
-    is_cut_off = (reachable.time_s > deadline_s) & bool(is_live or (blocked != NONE).any())
+    is_cut_off = (reachable.time_s > deadline_s) & (is_live | (blocked != NONE).any(axis=1))
     is_shut_in = ((blocked != NONE) | (places.hosts == NONE)).all(axis=1) & ~tasks["has_left"]
     kind[is_cut_off] = np.where(is_shut_in, kinds.STRANDED, kinds.CUT_OFF)[is_cut_off]
     outage = np.where(is_cut_off, _to_blame(blocked, places.best()), NONE)
@@ -41,7 +40,7 @@ def review(
     if not run.has("events") and had_outages(run):
         kind[is_misplaced] = kinds.UNKNOWN
     elif is_misplaced.any():
-        load = offers.work.loads_at(places.hosts, asked_s[:, None])
+        load = offers.work.loads_at(places.hosts, asked_s[:, None] + places.ways_there_s())
         free = places.best(blocked == NONE, load)
         is_free = free.time_s <= deadline_s
         kind[is_misplaced & ~is_free] = kinds.CROWDED

@@ -1,5 +1,7 @@
 """Divides a task's time into what it needed where it ran, and what held it up there."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -21,7 +23,8 @@ def holdups(
 
     `alone_s` is what that would have taken with nothing else in the plant. `held_s` is the rest of
     its time at CPUs, links and cells, of which most was at `resource`. `undecided_s` is the time
-    for which it had no place, most of it from `undecided_at_s`. It was placed at `placed_s`.
+    for which it had no place or the scheduler held it back, most of it from `undecided_at_s`. It
+    was placed at `placed_s`.
     """
     by_task = tasks.set_index("task")
     table = _critical(spans_of(run, tasks), by_task, chains)
@@ -40,6 +43,8 @@ def holdups(
         if (is_held := (table["kind"] == "held") & table["node"].isin(work.hosts)).any():
             is_undecided[is_held] = _had_room(work, table[is_held], own[is_held])
         is_undecided |= (table["kind"] == "held") & ~is_held
+        # A device that computes below its full load has had its clock turned down.
+        is_undecided |= table["node"].isin(routes.devices) & (table["load"] < 1 - 1e-9)
         is_queued = (piece == "wait") & ~is_undecided
         resource[is_queued] = _queues(routes, table, own, resource)[is_queued]
     excess_s = (length_s - alone_s).clip(lower=0)
@@ -58,7 +63,21 @@ def holdups(
     held = table.groupby(["task", "resource"], dropna=False)["held_s"].sum().reset_index()
     found["resource"] = _of_largest(held, "held_s", "resource")
     totals = dict.fromkeys(["alone_s", "held_s", "undecided_s", "has_left"], 0)
+    found["detour_s"] = _detours_s(routes, table[own["outcome"] == "rerouted"])
     return found.reindex(tasks["task"]).fillna(totals).set_index(tasks.index)
+
+
+def _detours_s(routes: Routes, table: pd.DataFrame) -> pd.Series:
+    """For tasks without stages, how much longer their hops took alone than the ways as built."""
+    hops = table[(table["stage"] == "hop") & table["pipeline_stage"].isna()]
+    hops = hops[~hops["node"].isin(routes.devices) & ~hops["to_node"].isin(routes.devices)]
+    columns = {"node": "first", "to_node": "last", "bits": "first", "alone_s": "sum"}
+    ways = hops.groupby(["task", "returning"]).agg(columns)
+    built = map(cache(routes.between), ways["node"].tolist(), ways["to_node"].tolist())
+    built_s = [
+        way.latency_s + way.s_per_bit * bits for way, bits in zip(built, ways["bits"], strict=True)
+    ]
+    return (ways["alone_s"] - built_s).clip(lower=0).groupby("task").sum()
 
 
 def _of_largest(table: pd.DataFrame, by: str, column: str) -> pd.Series:

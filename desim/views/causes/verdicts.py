@@ -21,6 +21,7 @@ from .setbacks import setbacks
 from .work import Work
 
 _TASKS_AT_A_TIME = 30_000
+_HIT = ["rerouted", "fell_back"]
 
 
 def verdicts(run: Run, **rows: Any) -> Iterator[pd.DataFrame]:
@@ -41,20 +42,28 @@ def _verdicts(run: Run, offers: Offers, faults: Faults, tasks: pd.DataFrame) -> 
     deadline_s, is_dropped = tasks["deadline_s"] + ROUNDING_S, tasks["finish_s"].isna()
     best_s = Alternatives(offers, tasks, chains).best().time_s
 
-    is_too_slow = spent["alone_s"] > deadline_s
-    lost_s = tasks["lost_s"].fillna(tasks["setback_s"] - tasks["arrival_s"]).fillna(0)
-    was_hit = tasks["setback_s"].notna()
-    was_hit |= tasks["outcome"].isin(["rerouted", "fell_back", "rescheduled"])
+    # A task that was only rerouted kept its place, and what it lost includes the longer way.
+    is_rerouted = (tasks["outcome"] == "rerouted") & spent["detour_s"].notna()
+    detour_s = spent["detour_s"].where(is_rerouted, 0)
+    alone_s, held_s, undecided_s = (
+        spent["alone_s"] - detour_s,
+        spent["held_s"],
+        spent["undecided_s"],
+    )
+    lost_s = tasks["lost_s"].fillna(tasks["setback_s"] - tasks["arrival_s"]).fillna(0) + detour_s
+    was_hit = tasks["setback_s"].notna() | (lost_s > ROUNDING_S) | tasks["outcome"].isin(_HIT)
+    is_too_slow = alone_s > deadline_s
     is_unplaced = spent["placed_s"].isna() | (
-        ~is_too_slow & (spent["undecided_s"] > np.maximum(spent["held_s"], lost_s))
+        ~is_too_slow & (undecided_s > np.maximum(held_s, lost_s))
     )
     first_that_applies = [
         (kinds.IMPOSSIBLE, (is_too_slow | is_dropped) & (deadline_s < best_s)),
         (kinds.UNKNOWN, is_dropped & (not run.has("events"))),
         (kinds.OUTAGE, tasks["setback_s"] == tasks["dropped_s"]),
         (kinds.SCHEDULER, is_unplaced),
-        (kinds.OUTAGE, was_hit & (is_too_slow | (lost_s >= spent["held_s"]))),
+        (kinds.OUTAGE, was_hit & is_too_slow & ~is_rerouted),
         (kinds.PLACEMENT, is_too_slow),
+        (kinds.OUTAGE, was_hit & (lost_s >= held_s)),
     ]
     choices, rules = zip(*first_that_applies, strict=True)
     kind: Array = np.select(rules, choices, np.array(kinds.WAITING, object))
@@ -66,7 +75,10 @@ def _verdicts(run: Run, offers: Offers, faults: Faults, tasks: pd.DataFrame) -> 
     if (is_chosen := found["kind"].isin([kinds.SCHEDULER, kinds.PLACEMENT])).any():
         asked_s = spent["placed_s"].mask(is_unplaced, spent["undecided_at_s"])
         cases = tasks.assign(
-            kind=kind, asked_s=asked_s.fillna(tasks["arrival_s"]), has_left=spent["has_left"] > 0
+            kind=kind,
+            asked_s=asked_s.fillna(tasks["arrival_s"]),
+            deadline_s=deadline_s,
+            has_left=spent["has_left"] > 0,
         )
         reviewed = review(run, offers, faults, cases[is_chosen], chains)
         found.loc[is_chosen, reviewed.columns] = reviewed
