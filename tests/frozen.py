@@ -53,9 +53,8 @@ def simulated(case):
 
 def figures(case):
     run = simulated(case)
-    tasks = run.read("tasks")
     return [
-        *(digest(tasks[column]) for column in TASK_COLUMNS),
+        *(digest(run.tasks[column]) for column in TASK_COLUMNS),
         *(digest(run.servers[column]) for column in ("up", "utilisation", "peak_load")),
         run.summary["interruptions"],
     ]

@@ -3,6 +3,9 @@
 In `detour`, the uplink takes 0.1 s, a hop 0.05 s, a server 0.2 s and the device 1 s.
 """
 
+import io
+import pickle
+
 import pandas as pd
 import pytest
 from support import Fixed, Script, detour, load
@@ -297,3 +300,48 @@ def test_a_released_run_has_causes_too(tmp_path):
     tasks = pd.read_parquet(tmp_path / "tasks.parquet")  # it took 0.3 s on its home
     tasks.assign(deadline_s=0.25, on_time=False).to_parquet(tmp_path / "tasks.parquet")
     assert desim.load(tmp_path).tasks.late_cause.tolist() == [NOWHERE]
+
+
+def test_the_causes_are_worked_out_only_when_they_are_read():
+    run = desim.simulate(*CASES["a CPU's queue"][:2])
+    late = run.tasks.sort_values("delay_s").query("not on_time").copy()[1:]
+    late = late.merge(run.events.query("kind == 'arrival'")[["task", "time_s"]], "left")
+    assert late.groupby("server", observed=True).delay_s.max().tolist() == pytest.approx([0.7])
+    assert "late_tasks" not in vars(run)
+    assert late.late_cause.tolist() == ["waited for the CPU of a"]
+
+
+def assigned(tasks):
+    tasks.loc[0, "late_cause"] = "mine"
+    return tasks[::-1]
+
+
+USES = [
+    *(repr, assigned, pd.DataFrame.to_csv, pd.DataFrame.dropna, pd.DataFrame.drop_duplicates),
+    lambda tasks: tasks.iloc[1],
+    lambda tasks: tasks.late_cause.value_counts(dropna=False),
+    lambda tasks: tasks[tasks.late_cause.str.contains("CPU", na=False)],
+    lambda tasks: tasks[tasks.late_cause == tasks.late_cause[2]],
+    lambda tasks: tasks.groupby("late_cause").delay_s.mean(),
+    lambda tasks: tasks.groupby("device", observed=True).late_cause.first(),
+    lambda tasks: tasks.sort_values("late_cause").reindex([2, 7]),
+    lambda tasks: "it " + tasks.late_cause.fillna("was on time").astype("category").astype(str),
+    lambda tasks: pd.concat([tasks, tasks.astype({"late_cause": "string"}), tasks]).describe(
+        include="all"
+    ),
+    lambda tasks: pd.crosstab(tasks.device, tasks.late_cause),
+    lambda tasks: tasks.late_cause.isin(["x"]) | tasks.late_cause.map(len, "ignore").isna(),
+    lambda tasks: pd.read_parquet(io.BytesIO(tasks.to_parquet())),
+    lambda tasks: pickle.loads(pickle.dumps(tasks)),
+    lambda tasks: tasks.to_json() + str(tasks.to_dict("records")) + str(tasks.to_numpy()),
+]
+
+
+def test_the_column_behaves_as_any_column_of_text():
+    run = desim.simulate(*CASES["a CPU's queue"][:2])
+    causes = pd.array([None, *["waited for the CPU of a"] * 2], "string")
+    plain = run.read("tasks").assign(late_cause=causes)
+    for use in USES:
+        ours, theirs = use(run.read("tasks", list(plain))), use(plain.copy())
+        assert ours == theirs if isinstance(ours, str) else ours.equals(theirs)
+    pd.testing.assert_frame_equal(run.tasks, plain)

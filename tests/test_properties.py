@@ -134,7 +134,7 @@ def spans(events):
 
 
 def check_outcomes(run, scheduler):
-    tasks = run.read("tasks")
+    tasks = run.tasks
     assert tasks.task.tolist() == sorted(scheduler.observed) == list(range(len(tasks)))
     assert (run.events.kind == "arrival").sum() == len(tasks)
     assert run.events.time_s.is_monotonic_increasing
@@ -165,7 +165,7 @@ def check_nothing_uses_a_down_server(run):
 
 def check_capacities(run):
     """Between any start and any end, the work done wholly in between must fit."""
-    work = spans(run.events).merge(run.read("tasks"), on="task")
+    work = spans(run.events).merge(run.tasks, on="task")
     work = work[(work.fallbacks == 0) & (work.reroutes == 0) & (work.outcome != "dropped")]
     share = np.select(
         [work.part == "device", work.part == "cloud"],
@@ -180,11 +180,7 @@ def check_capacities(run):
     ).groupby(["kind", "node", "to_node"], observed=True):
         if kind == "compute_start":
             capacity = 8e9 if node == "cloud" else run.graph.nodes[node]["cpu_hz"]
-            cap = (
-                scenario.servers.cpu_per_task
-                if node in run.read("tasks").home.cat.categories
-                else None
-            )
+            cap = scenario.servers.cpu_per_task if node in run.tasks.home.cat.categories else None
             amount, cap = jobs.cycles, cap.mean if cap else capacity
         elif kind == "uplink":
             amount, capacity, cap = jobs.bits, 128e6, 4 * (scenario.radio.channel or 32e6)
@@ -199,7 +195,7 @@ def check_capacities(run):
 
 
 def check_summary(run):
-    tasks, servers, slots = run.read("tasks"), run.servers, run.scenario.time.slots
+    tasks, servers, slots = run.tasks, run.servers, run.scenario.time.slots
     server_count = len(tasks.home.cat.categories) or len(run.scenario.topology.servers)
     expected = {
         "tasks": len(tasks),
@@ -228,8 +224,7 @@ def check_everything(scenario):
     check_capacities(run)
     check_summary(run)
     pd.testing.assert_frame_equal(
-        desim.simulate(scenario, Erratic(), trace="tasks").read("tasks"),
-        run.read("tasks"),
+        desim.simulate(scenario, Erratic(), trace="tasks").read("tasks"), run.read("tasks")
     )
     return run
 
@@ -304,7 +299,7 @@ def test_a_cascade_of_interruptions():
     run = desim.simulate(scenario, "local_edge")
     check_nothing_uses_a_down_server(run)
     assert run.events.query("kind == 'interruption'").time_s.tolist() == [0.125] * 4
-    assert set(run.read("tasks").query("slot == 0").outcome) == {"fell_back"}
+    assert set(run.tasks.query("slot == 0").outcome) == {"fell_back"}
 
 
 def test_a_run_without_tasks():

@@ -116,7 +116,8 @@ def utilisation_bar(ax: Axes, shades: ScalarMappable, label: str) -> None:
 def widen_near_100(ax: Axes, axis: Literal["x", "y"], percents: Array) -> None:
     """If shares near 100% would else look alike, each tenfold fall in misses gets the same room."""
     misses = 100 - percents[percents < 100 - 1e-9]
-    if not len(misses) or misses.min() > min(5, misses.max() / 8):
+    lowest = getattr(ax, f"get_{axis}lim")()[0]
+    if not len(misses) or misses.min() > min(5, (100 - lowest) / 8):
         return
     least = 10.0 ** math.floor(math.log10(misses.min()))  # the scale is about linear below this
 
@@ -127,7 +128,7 @@ def widen_near_100(ax: Axes, axis: Literal["x", "y"], percents: Array) -> None:
     def inverse(place: Array) -> Array:
         return 100 + least * np.sinh(place)
 
-    lowest = max(min(getattr(ax, f"get_{axis}lim")()[0], 100 - 1.3 * misses.max()), -5)
+    lowest = max(min(lowest, 100 - 1.3 * misses.max()), -5)
     decades = least * 10.0 ** np.arange(round(math.log10(100 / least)) + 1)
     steps = np.outer(decades, [1, 2, 5] if len(decades) < 4 else [1]).ravel()
     ticks = [100 - step for step in (0, *steps) if 100 - step >= max(lowest, 0)]

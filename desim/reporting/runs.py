@@ -13,7 +13,7 @@ from ..scenario.topology import nodes_of
 from ..trace.exposure import exposures, shortfall
 from ..trace.run import Run
 from ..views.downtimes import downtimes
-from ..views.lateness import by_kind, finding
+from ..views.lateness import by_kind, finding, tally
 from ..views.stages import stage_counts
 from ..views.tasks import read_tasks
 from .delays import breakdown_table, histogram
@@ -33,8 +33,7 @@ _NODES = {"server": "", "switch": "switches", "access_point": "", "device": ""}
 
 
 def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
-    run_s, _ = length_of(run), run.late_tasks
-    causes, worst = views.lateness(run), views.worst_tasks(run)
+    run_s, causes, worst = length_of(run), tally(run, [run.late_tasks]), views.worst_tasks(run)
     examples = examples_of(run, causes)
     outages = views.outages(run) if run.has("events") else _no_outages(run)
     harmful = worst_outages(outages)

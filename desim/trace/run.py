@@ -163,8 +163,14 @@ class Run:
         )
 
     def _with_causes(self, tasks: pd.DataFrame) -> pd.DataFrame:
-        causes = self.late_tasks.set_index("task")[_CAUSE]
-        return tasks.assign(**{_CAUSE: causes.reindex(tasks["task"]).array})
+        """Finding the causes takes longer than the run did, so it waits until they are read."""
+        from .deferred import DeferredText
+
+        def causes() -> pd.Series:
+            return self.late_tasks.set_index("task")[_CAUSE]
+
+        tasks[_CAUSE] = DeferredText(tasks["task"].to_numpy(), causes)
+        return tasks
 
     def _scanner(
         self,

@@ -21,14 +21,14 @@ def lateness(run: Run) -> pd.DataFrame:
     and `culprit` names what was at fault: a resource, what was down, or the better place.
     """
     # Counting piece by piece keeps a long run out of memory.
-    return _tally(run, [run.late_tasks] if "late_tasks" in vars(run) else _pieces(run))
+    return tally(run, [run.late_tasks] if "late_tasks" in vars(run) else _pieces(run))
 
 
 def late_tasks(run: Run) -> pd.DataFrame:
     """What `Run.late_tasks` holds."""
     table = pd.concat(_pieces(run), ignore_index=True).sort_values("task", ignore_index=True)
     codes, keys = pd.MultiIndex.from_frame(table[_KEY]).factorize()
-    causes = pd.Series([cause_in_words(*key) for key in keys], dtype="category")
+    causes = pd.Series([cause_in_words(*key) for key in keys], dtype=str)
     return table.assign(
         late_cause=causes.array.take(codes),
         kind=pd.Categorical(table["kind"], list(KINDS)),
@@ -37,7 +37,8 @@ def late_tasks(run: Run) -> pd.DataFrame:
     )
 
 
-def _tally(run: Run, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def tally(run: Run, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """`lateness`, from pieces of `Run.late_tasks`."""
     counts = [
         own[own["slot"] >= run.scenario.time.warmup_slots][_KEY]
         .astype(object)
