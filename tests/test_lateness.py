@@ -13,6 +13,7 @@ from test_plant_views import CAMERA, CLOUD, OLD_RUN, RESCHEDULING, FirstLive, pl
 
 import desim
 from desim import views
+from desim.views.lateness import estimate, finding
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(never made|too short|slots cover|grew|No route)")
 THREE = {"kind": "slotted", "per_device": 3}
@@ -285,6 +286,16 @@ def test_tasks_whose_home_was_down_are_found_and_tied_to_that_outage(tmp_path, c
     assert outages.late.sum() == (~tasks.on_time).sum()
     by_cause = views.delay_breakdown(run, "late_cause").tasks
     assert by_cause[causes.cause].tolist() == causes.tasks.tolist()
+
+
+def test_a_sample_of_the_late_tasks_gives_counts_that_sum_to_all_of_them():
+    scenario = due(0.5, detour, ("a", 0, 750), time__slots=3000)
+    run = desim.simulate(scenario, DEVICE)  # a is down for a quarter of the run
+    found = estimate(run, most_steps=6 * 600)
+    counts = found.causes.set_index("kind").tasks
+    assert (len(found.tasks), counts.sum()) == (600, 3000)
+    assert counts["stranded"] == pytest.approx(750, abs=3 * 3000 * (0.25 * 0.75 / 600) ** 0.5)
+    assert finding(run, found).startswith("3,000 of 3,000 tasks were late. About 7")
 
 
 def test_an_outage_lists_those_that_met_it_later():

@@ -245,4 +245,4 @@ def test_a_saved_run_replays_as_it_is(tmp_path, name):
     again = desim.simulate(
         scenario.with_overrides({"tasks.file": tmp_path / "first/tasks.parquet"}), "greedy"
     )
-    pd.testing.assert_frame_equal(again.tasks, run.tasks)
+    pd.testing.assert_frame_equal(again.read("tasks"), run.read("tasks"))

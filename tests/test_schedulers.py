@@ -94,7 +94,7 @@ def test_observe_gets_the_tasks_table_before_the_next_decision():
 
     run = desim.simulate(load("hex5x20", time__slots=500), watcher := Watcher(0))
     observed = pd.DataFrame(watcher.rows).sort_values("task", ignore_index=True)
-    expected = run.tasks.apply(
+    expected = run.read("tasks").apply(
         lambda column: column.cat.codes if column.dtype == "category" else column
     )
     pd.testing.assert_frame_equal(observed, expected, check_dtype=False)

@@ -39,7 +39,7 @@ def test_a_folder_holds_what_memory_does(tmp_path, run, how):
     assert (loaded.summary, loaded.scenario.to_dict()) == (run.summary, run.scenario.to_dict())
     for table in TABLES:
         assert getattr(loaded, table).equals(getattr(run, table))
-        assert pd.read_parquet(tmp_path / f"run/{table}.parquet").equals(getattr(run, table))
+        assert pd.read_parquet(tmp_path / f"run/{table}.parquet").equals(run.read(table))
 
 
 def test_events_stay_in_order_across_blocks(run):

@@ -105,7 +105,7 @@ def test_a_links_load_counts_when_it_sends(
     events = run.events
     with pq.ParquetWriter(tmp_path / "run/events.parquet", pa.Schema.from_pandas(events)) as file:
         file.write_table(pa.Table.from_pandas(events), rows_in_a_chunk)
-    table = views.link_load(desim.load(run.path)).query("utilisation > 1e-9")
+    table = views.link_load(run).query("utilisation > 1e-9")
     assert table.utilisation.tolist() == exactly(utilisation)
     assert table.bits.tolist()[:3] == [4e6, 1e6, 0]
     assert views.link_load(run, start_s=2, end_s=3).utilisation.tolist() == exactly(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..trace.run import Run
 
 _MOST_CAUSES = 5
+_MOST_STEPS = 100_000  # of late tasks, which take about a second to look into
 
 
 class TraceLevel(enum.StrEnum):
@@ -80,11 +81,11 @@ def _tell_of_lateness(result: "Run") -> None:
     if not result.has("tasks"):
         print("Some tasks were late. With a trace, desim says why.\n")
         return
-    from ..views.lateness import finding, lateness
+    from ..views.lateness import estimate, finding
 
-    causes = lateness(result)
-    print(finding(result, causes), end="\n\n")
-    if len(causes) > 1:
+    found = estimate(result, _MOST_STEPS)
+    print(finding(result, found), end="\n\n")
+    if len(causes := found.causes) > 1:
         rows = [
             (own["cause"], f"{own['tasks']:,}", wording.percent(own["share"], 1))
             for own in causes.head(_MOST_CAUSES).to_dict("records")
@@ -93,7 +94,7 @@ def _tell_of_lateness(result: "Run") -> None:
             figures = f"{rest['tasks'].sum():,}", wording.percent(rest["share"].sum(), 1)
             rows.append((f"had {wording.plural(len(rest), 'other cause')}", *figures))
         display.show_table(rows, ["A task that was late", "Tasks", "Share"])
-        print()
+        print(found.caveat + "\n" * bool(found.caveat))
 
 
 def list_plugins() -> None:

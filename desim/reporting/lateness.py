@@ -7,20 +7,22 @@ import pandas as pd
 
 from .._plumbing.wording import percent, seconds
 from ..trace.run import Run
+from ..views.lateness import Estimate
 from .tables import Cell, Table, count, pieces_bar, pieces_key
 
 _MOST_CAUSES = 2_000
 _EXAMPLES = 8  # so many of the commonest causes come with a task that had them
 
 
-def examples_of(run: Run, causes: pd.DataFrame) -> dict[str, int]:
+def examples_of(run: Run, found: Estimate) -> dict[str, int]:
     """For each of the commonest causes, the first task that had it after the warm-up."""
-    late = run.late_tasks[run.late_tasks["slot"] >= run.scenario.time.warmup_slots]
+    late = found.tasks[found.tasks["slot"] >= run.scenario.time.warmup_slots]
     first = late.drop_duplicates("late_cause").set_index("late_cause")["task"]
-    return {cause: int(first[cause]) for cause in causes["cause"].head(_EXAMPLES)}
+    return {cause: int(first[cause]) for cause in found.causes["cause"].head(_EXAMPLES)}
 
 
-def causes_table(causes: pd.DataFrame, examples: dict[str, int]) -> Table:
+def causes_table(found: Estimate, examples: dict[str, int]) -> Table:
+    causes = found.causes
     rows: list[list[Cell | str]] = [
         [
             f"It {own['cause']}",
@@ -31,7 +33,7 @@ def causes_table(causes: pd.DataFrame, examples: dict[str, int]) -> Table:
         ]
         for own in causes.head(_MOST_CAUSES).to_dict("records")
     ]
-    notes = ["Each late or dropped task has one cause, which is the one that cost it most."]
+    notes = [f"Each late or dropped task has one cause. {found.caveat}"]
     if len(rest := causes[_MOST_CAUSES:]):
         notes.append(
             f"{len(rest):,} rarer causes, with {rest['tasks'].sum():,} tasks, are left out."
@@ -40,11 +42,10 @@ def causes_table(causes: pd.DataFrame, examples: dict[str, int]) -> Table:
     return Table("causes", "Why tasks were late", rows and [header, *rows], 2, notes, at_first=8)
 
 
-def worst_table(run: Run, worst: pd.DataFrame) -> Table:
-    causes = run.late_tasks.set_index("task")["late_cause"].reindex(worst["task"]).tolist()
+def worst_table(run: Run, worst: pd.DataFrame, causes: pd.Series) -> Table:
     rows = [
-        _worst(task, cause, worst["delay_s"].max())
-        for task, cause in zip(worst.to_dict("records"), causes, strict=True)
+        _worst(task, causes.get(task["task"], "was on time"), worst["delay_s"].max())
+        for task in worst.to_dict("records")
     ]
     header: list[Cell | str] = [
         "Task",
@@ -63,13 +64,13 @@ def worst_table(run: Run, worst: pd.DataFrame) -> Table:
     return Table("worst", "The worst tasks", rows, 4, [note], key=pieces_key(worst))
 
 
-def _worst(task: dict[Any, Any], cause: object, longest_s: float) -> list[Cell | str]:
+def _worst(task: dict[Any, Any], cause: str, longest_s: float) -> list[Cell | str]:
     elsewhere = "the cloud" if task["in_cloud"] else "its device" if task["on_device"] else "-"
     return [
         _task(task["task"]),
         task["device"],
         task["server"] if pd.notna(task["server"]) else elsewhere,
-        str(cause if pd.notna(cause) else "was on time"),
+        cause,
         f"{task['arrival_s']:,.2f} s",
         "dropped" if math.isnan(task["delay_s"]) else seconds(task["delay_s"]),
         seconds(task["deadline_s"]),

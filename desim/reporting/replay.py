@@ -28,7 +28,8 @@ Data = dict[str, Any]
 
 
 class Replay:
-    def __init__(self, run: Run, selection: Selection) -> None:
+    def __init__(self, run: Run, selection: Selection, causes: pd.Series) -> None:
+        self._causes = causes  # by task
         self._run, self._selection, self._windows = run, selection, selection.windows
         self._plan = floorplan(run.graph, cloud=bool(run.scenario.cloud))
         self._index = {name: number for number, name in enumerate(self._plan.points)}
@@ -78,7 +79,7 @@ class Replay:
 
     def _tasks(self) -> Data:
         tasks = self._drawn
-        causes = self._run.late_tasks.set_index("task")["late_cause"].reindex(tasks["task"])
+        causes = self._causes.reindex(tasks["task"])
         return {
             "number": tasks["task"].tolist(),
             "device": self._nodes(tasks["device"]),

@@ -12,8 +12,8 @@ from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.exposure import exposures, shortfall
 from ..trace.run import Run
-from ..views.downtimes import downtimes
-from ..views.lateness import by_kind, finding, tally
+from ..views.lateness import by_kind, estimate, finding, late_tasks
+from ..views.outages import outages_behind
 from ..views.stages import stage_counts
 from ..views.tasks import read_tasks
 from .delays import breakdown_table, histogram
@@ -29,13 +29,15 @@ from .windows import coverage, length_of, select
 
 _HEADLINE = ("on_time_ratio", "mean_delay_s", "p99_delay_s", "availability")
 _MOST_STAGES = 20
+_MOST_STEPS = 2_500_000  # of late tasks, which take about ten seconds to look into
 _NODES = {"server": "", "switch": "switches", "access_point": "", "device": ""}
 
 
 def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
-    run_s, causes, worst = length_of(run), tally(run, [run.late_tasks]), views.worst_tasks(run)
-    examples = examples_of(run, causes)
-    outages = views.outages(run) if run.has("events") else _no_outages(run)
+    run_s, found, worst = length_of(run), estimate(run, _MOST_STEPS), views.worst_tasks(run)
+    causes, examples = found.causes, examples_of(run, found)
+    outages = outages_behind(run, lambda: found.tasks)
+    outages["late"] = (outages["late"].astype(float) * found.weight).round().astype(int)
     harmful = worst_outages(outages)
 
     named = [*worst["task"].tolist(), *examples.values()]
@@ -43,8 +45,10 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
     victims = [
         task for own in ("tasks", "later_tasks") for each in harmful[own] for task in each[:VICTIMS]
     ]
-    selection = select(run, run_s, start_s, outages["start_s"].min(), moments, named + victims)
-    data = Replay(run, selection).data(outages, harmful.index) | {
+    selection = select(run, run_s, start_s, outages["start_s"].min(), moments, named, victims)
+    drawn = selection.tasks["task"][selection.tasks["is_drawn"]].tolist()
+    late = (found.tasks if found.weight == 1 else late_tasks(run, task=drawn)).set_index("task")
+    data = Replay(run, selection, late["late_cause"]).data(outages, harmful.index) | {
         "length": run_s,
         "stride": _stride_s(run),
         "stories": _stories(run, worst["task"].tolist()),
@@ -60,7 +64,7 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
     return {
         "title": f"{run.record['name']} under {run.scheduler}",
         "facts": _facts(run),
-        "finding": finding(run, causes),
+        "finding": finding(run, found),
         "kinds": by_kind(causes).reset_index().to_dict("records"),
         "cautions": filter(
             None, [overloaded * run.summary["overloaded"], shortfall(exposures(run))]
@@ -71,8 +75,8 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
         "key": key_of(data),
         "coverage": coverage(run, run_s, selection),
         "answers": [
-            causes_table(causes, examples),
-            worst_table(run, worst),
+            causes_table(found, examples),
+            worst_table(run, worst, late["late_cause"]),
             outages_table(harmful, len(outages)),
             resources_table(worth_a_row(resources), len(resources)),
         ],
@@ -85,10 +89,6 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
         ],
         "scenario": _as_it_ran(run).to_toml(),
     }
-
-
-def _no_outages(run: Run) -> pd.DataFrame:
-    return downtimes(run).assign(tasks=None, later_tasks=None, late=0)
 
 
 def _facts(run: Run) -> list[str]:

@@ -49,11 +49,13 @@ def select(
     start_s: float | None,
     first_outage_s: float,
     moments: list[tuple[float, float]],
-    marked: list[int],
+    named: list[int],
+    victims: list[int],
 ) -> Selection:
     """A long window from `start_s`, and a short one round each of the `moments`.
 
-    The `marked` tasks are drawn even where only a sample of the others is.
+    The `named` tasks are drawn even where only a sample of the others is, and so are the `victims`
+    as far as there is room.
     """
     slot_s = run.scenario.time.slot
     stages = sum(map(len, run.chunks("stages", ["task"]))) if run.has("stages") else 0
@@ -82,10 +84,8 @@ def select(
     sizes = np.bincount(tasks["window"], spans, len(stretches))
     steps = np.maximum(np.ceil(sizes / _fair_share(sizes)), 1).astype(int)
     tasks["is_drawn"] = tasks.groupby("window").cumcount() % steps[tasks["window"]] == 0
-    is_marked = tasks["task"].isin(marked)
-    rank = tasks["task"][is_marked].map({task: n for n, task in reversed([*enumerate(marked)])})
-    cost = spans[rank.sort_values(kind="stable").index]
-    tasks.loc[cost.index[cost.cumsum() - cost < _SPANS / 3], "is_drawn"] = True
+    cost = spans.groupby(tasks["task"]).first().reindex(victims).dropna()
+    tasks["is_drawn"] |= tasks["task"].isin([*named, *cost.index[cost.cumsum() < _SPANS / 3]])
     tasks["is_drawn"] = tasks.groupby("task")["is_drawn"].transform("any")
     windows = [Window(*own, step) for own, step in zip(stretches, steps.tolist(), strict=True)]
     return Selection(windows, tasks.drop_duplicates("task").sort_values("task"), start_s)

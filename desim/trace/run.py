@@ -54,7 +54,6 @@ class Run:
         self.path = source if isinstance(source, Path) else None
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
-        self._datasets: dict[str, Any] = {}
         self._graph, self._meters = graph, meters
 
     @cached_property
@@ -185,10 +184,8 @@ class Run:
         import pyarrow.compute as pc
         import pyarrow.dataset as ds
 
-        if table not in self._datasets:  # it keeps what it has read of the file's index
-            source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
-            self._datasets[table] = ds.dataset(source)
-        dataset = self._datasets[table]
+        source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
+        dataset = ds.dataset(source)
         for name in (*(columns or ()), *equal_to):
             if name not in dataset.schema.names:
                 remedy = suggestion(name, dataset.schema.names)

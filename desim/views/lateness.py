@@ -1,9 +1,12 @@
 """Why tasks were late or dropped: each one's cause, and how many had each."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from .._plumbing.wording import percent, plural
 from ..trace.codes import NONE
@@ -11,7 +14,19 @@ from ..trace.run import Run
 from .causes.kinds import KINDS, cause_in_words
 
 _KEY = ["kind", "culprit"]
+_STEPS_BESIDES_HOPS = 6
 _TYPES = {"task": int, "slot": int, "kind": object, "culprit": object, "outage": int}
+
+
+class Estimate(NamedTuple):
+    tasks: pd.DataFrame  # the rows of `Run.late_tasks` that were looked at
+    causes: pd.DataFrame
+    weight: float  # how many late tasks each of them stands for
+
+    @property
+    def caveat(self) -> str:
+        sampled = f"The counts are estimated from a random {len(self.tasks):,} of the late tasks."
+        return sampled if self.weight > 1 else ""
 
 
 def lateness(run: Run) -> pd.DataFrame:
@@ -21,12 +36,33 @@ def lateness(run: Run) -> pd.DataFrame:
     and `culprit` names what was at fault: a resource, what was down, or the better place.
     """
     # Counting piece by piece keeps a long run out of memory.
-    return tally(run, [run.late_tasks] if "late_tasks" in vars(run) else _pieces(run))
+    return _tally(run, [run.late_tasks] if "late_tasks" in vars(run) else _pieces(run))
 
 
-def late_tasks(run: Run) -> pd.DataFrame:
-    """What `Run.late_tasks` holds."""
-    table = pd.concat(_pieces(run), ignore_index=True).sort_values("task", ignore_index=True)
+def estimate(run: Run, most_steps: int) -> Estimate:
+    """The late tasks and their `lateness`, exact if they took at most so many steps in all.
+
+    Otherwise it is that of a random sample, whose counts are scaled to sum to the late tasks.
+    """
+    measured = pc.field("slot") >= run.scenario.time.warmup_slots
+    chunks = partial(run.chunks, "tasks", ["task", "hops"], on_time=False, where=measured)
+    late, hops = np.sum([(len(own), own["hops"].sum()) for own in chunks()], axis=0)
+    if (steps := late * _STEPS_BESIDES_HOPS + hops) <= most_steps:
+        return Estimate(run.late_tasks, _tally(run, [run.late_tasks]), 1.0)
+    chosen = pd.concat(
+        own["task"].sample(frac=most_steps / steps, random_state=0) for own in chunks()
+    )
+    sample = late_tasks(run, task=chosen.tolist())
+    causes = _tally(run, [sample])
+    causes["tasks"] = np.diff((late * causes["share"].cumsum()).round().astype(int), prepend=0)
+    return Estimate(sample, causes, int(late) / len(sample))
+
+
+def late_tasks(run: Run, **rows: Any) -> pd.DataFrame:
+    """What `Run.late_tasks` holds, or only some of its `rows`."""
+    table = pd.concat(_pieces(run, **rows), ignore_index=True).sort_values(
+        "task", ignore_index=True
+    )
     codes, keys = pd.MultiIndex.from_frame(table[_KEY]).factorize()
     causes = pd.Series([cause_in_words(*key) for key in keys], dtype=str)
     return table.assign(
@@ -37,8 +73,7 @@ def late_tasks(run: Run) -> pd.DataFrame:
     )
 
 
-def tally(run: Run, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """`lateness`, from pieces of `Run.late_tasks`."""
+def _tally(run: Run, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
     counts = [
         own[own["slot"] >= run.scenario.time.warmup_slots][_KEY]
         .astype(object)
@@ -63,8 +98,9 @@ def by_kind(causes: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("tasks", ascending=False, kind="stable")
 
 
-def finding(run: Run, causes: pd.DataFrame) -> str:
+def finding(run: Run, found: Estimate) -> str:
     """One or two sentences on how many tasks were late, and the main reason."""
+    causes = found.causes
     tasks, late = run.summary["tasks"], int(causes["tasks"].sum())
     if not late:
         return "Every task was on time." if tasks else "No task came."
@@ -79,15 +115,8 @@ def finding(run: Run, causes: pd.DataFrame) -> str:
         words = kind.of_one.format(culprit).replace("its device", "their devices")
     elif pd.notna(culprit):
         words += f", most often {kind.most_often.format(culprit)}"
-    return (
-        f"{lead} {'All' if main['tasks'] == late else percent(main['share'], 0)} of them {words}."
-    )
-
-
-def cause_of(run: Run, task: int) -> str:
-    """One late task's `late_cause`, without the work of finding all the others'."""
-    (cause,) = pd.concat(_pieces(run, task=task))[_KEY].to_numpy()
-    return cause_in_words(*cause)
+    many = "all" if main["tasks"] == late else percent(main["share"], 0)
+    return f"{lead} {('about ' * (found.weight > 1) + many).capitalize()} of them {words}."
 
 
 def _pieces(run: Run, **rows: Any) -> Iterable[pd.DataFrame]:

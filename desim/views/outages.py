@@ -1,6 +1,7 @@
 """Each outage: its cause, its trigger and its victims."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,11 @@ def outages(run: Run) -> pd.DataFrame:
     if not run.has("events") and had_outages(run):
         message = "This run has no events table, so its outages can't be listed."
         warnings.warn(message, DesimWarning, stacklevel=2)
+    return outages_behind(run, lambda: run.late_tasks)
+
+
+def outages_behind(run: Run, late_tasks: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    """`outages`, as far as they made these tasks late."""
     if not run.has("events"):
         return pd.DataFrame(columns=_COLUMNS)
     events = with_blame(run)
@@ -40,7 +46,7 @@ def outages(run: Run) -> pd.DataFrame:
 
     from .causes.detours import met_later  # it imports parts of SciPy that no other view needs
 
-    late = run.late_tasks.dropna(subset="outage")
+    late = late_tasks().dropna(subset="outage")
     pairs = [victims, met_later(run, events), late]
     pairs = [own[["outage", "task"]].astype(int) for own in pairs]
     every = pd.concat(pairs, keys=["tasks", "later_tasks", "later_tasks"]).drop_duplicates()

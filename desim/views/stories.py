@@ -9,7 +9,7 @@ from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
 from .chains import is_taken_back
 from .delays import PIECES
-from .lateness import cause_of
+from .lateness import late_tasks
 from .narration import BEATEN, SETBACKS, Narrator, of_span
 from .spans import ROUNDING_S, spans
 from .stages import critical_path, on_critical_paths, stages_of
@@ -53,7 +53,7 @@ def explain(run: Run, task: int) -> str:
         lines += _timed(events)
         names = ", ".join(map(str, critical["stage"]))
         path = f" on its critical path ({names})" if names else ""
-    why = [] if facts.on_time else [f"Why: it {cause_of(run, task)}."]
+    why = [] if facts.on_time else [f"Why: it {late_tasks(run, task=task)['late_cause'].item()}."]
     if facts.outcome == "dropped":
         return "\n".join([*lines, "\nIt was dropped, and counts as late.", *why])
     margin = seconds(abs(facts.deadline_s - facts.delay_s))

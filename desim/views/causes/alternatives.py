@@ -178,7 +178,9 @@ class Alternatives:
         rows, bits = np.arange(len(self._tasks)), self._tasks[["size_bits"]].to_numpy()
         first = self._timer(self._first, self._access[:, None], False)
         out = self._timer([offer.out for offer in self._offers], self._offer, False)
-        return np.fmin(first(rows, bits) + out(rows, bits), self._tasks[["deadline_s"]].to_numpy())
+        deadline_s = self._tasks[["deadline_s"]].to_numpy()
+        ways_s: Floats = np.fmin(first(rows, bits) + out(rows, bits), deadline_s)
+        return ways_s
 
     def busiest(self, row: int, column: int, load: Floats) -> str:
         """Of a place's CPU and all that a task would use on its way there."""

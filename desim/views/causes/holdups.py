@@ -13,6 +13,10 @@ from ..spans import spans_of
 from .routes import Routes, Way, joined
 from .work import Work
 
+_OF_THE_TASK = [
+    *("task_class", "gateway", "size_bits", "on_device", "in_cloud", "uplink_bps"),
+    *("outcome", "dropped_s"),
+]
 _TRAVELS = ["uplink", "hop", "downlink", "return"]
 
 
@@ -28,11 +32,11 @@ def holdups(
     """
     by_task = tasks.set_index("task")
     table = _critical(spans_of(run, tasks), by_task, chains)
-    own = by_task.loc[table["task"]].set_index(table.index)
+    own = by_task[_OF_THE_TASK].loc[table["task"]].set_index(table.index)
     length_s, piece = table["end_s"] - table["start_s"], table["stage"]
     alone_s, resource = pd.Series(0.0, table.index), pd.Series(None, table.index, object)
     if (rows := piece.isin(_TRAVELS)).any():
-        alone_s[rows], resource[rows] = _travels(routes, table[rows], own[rows])
+        alone_s[rows], resource[rows] = _travels(run, routes, table[rows], own[rows])
     if (rows := piece == "compute").any():
         alone_s[rows], resource[rows] = _computations(routes, work, table[rows], own[rows])
     # Work that was dropped midway would have needed more than it got.
@@ -46,7 +50,8 @@ def holdups(
         # A device that computes below its full load has had its clock turned down.
         is_undecided |= table["node"].isin(routes.devices) & (table["load"] < 1 - 1e-9)
         is_queued = (piece == "wait") & ~is_undecided
-        resource[is_queued] = _queues(routes, table, own, resource)[is_queued]
+        if is_queued.any():
+            resource[is_queued] = _queues(routes, table, own, resource)[is_queued]
     excess_s = (length_s - alone_s).clip(lower=0)
     table = table.assign(
         alone_s=alone_s,
@@ -105,9 +110,10 @@ def _critical(table: pd.DataFrame, tasks: pd.DataFrame, chains: pd.DataFrame) ->
 
 
 def _travels(
-    routes: Routes, spans: pd.DataFrame, own: pd.DataFrame
+    run: Run, routes: Routes, spans: pd.DataFrame, own: pd.DataFrame
 ) -> tuple[pd.Series, list[object]]:
-    def way(node: str, to_node: str, gateway: str) -> Way:
+    def way(node: str, to_node: str, gateway: str | None) -> Way:
+        gateway = gateway or (to_node if node in routes.devices else node)
         first, last = (gateway if end in routes.devices else end for end in (node, to_node))
         if (node, to_node) in routes.legs:
             return routes.legs[node, to_node]
@@ -117,19 +123,17 @@ def _travels(
         ways += [routes.access(to_node, last, is_up=False)] if to_node in routes.devices else []
         return joined(ways)
 
-    piece, node, to_node = (
-        spans["stage"],
-        spans["node"].astype(object),
-        spans["to_node"].astype(object),
-    )
-    gateway = own["gateway"].astype(object).mask(piece == "uplink", to_node)
-    keys = pd.MultiIndex.from_arrays([node, to_node, gateway.mask(piece == "downlink", node)])
-    codes, unique = keys.factorize()
-    ways = pd.DataFrame([way(*key) for key in unique]).iloc[codes].set_index(spans.index)
+    piece, ends = spans["stage"], spans[["node", "to_node"]].assign(gateway=own["gateway"])
+    if run.has("events"):  # events name a cell as one of the ends, and the task's may have changed
+        ends["gateway"] = None
+    codes = numbered(ends, *ends).to_numpy()
+    unique = ends.drop_duplicates().to_numpy().tolist()
+    ways = pd.DataFrame([way(*key) for key in unique]).drop(columns="things")
+    ways = ways.iloc[codes].set_index(spans.index)
     # The offloaded parts of a split task cross the air as one.
     is_shared = (piece == "uplink") & ~spans["returning"] & spans["pipeline_stage"].isna()
     bits = np.fmax(spans["bits"], own["size_bits"] * (1 - own["on_device"]) * is_shared)
-    ends_on_air = [key[1] in routes.devices and key[:0:-1] not in routes.legs for key in unique]
+    ends_on_air = [end in routes.devices and not run.graph[end] for _, end, _ in unique]
     on_air = (piece == "uplink") | np.array(ends_on_air)[codes]
     s_per_bit = ways["s_per_bit"] + (1 / own["uplink_bps"]).where(on_air, 0)
     return ways["latency_s"] + bits * s_per_bit, ways["resource"].tolist()
