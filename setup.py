@@ -22,10 +22,11 @@ COMPILED = {
     "desim/engine/core": "[a-z]*",
     "desim/engine": "allotments arrivals channels deadlines decider dispatcher interruptions "
     "orders priorities roaming sharing slots timeline window",
-    "desim/api": "forecast host placement plan routes system tasks workflows",
+    "desim/api": "appraisal forecast host placement plan risk routes system tasks workflows",
     "desim/schedulers": "allocators earliest_finish greedy rules",
+    "desim/schedulers/portable": "shortlists",
     "desim/schedulers/heft": "calendars jobs orders places ranks selection",
-    "desim/schedulers/planner": "accounts backups candidates jobs risk servers",
+    "desim/schedulers/planner": "accounts backups candidates jobs servers",
 }
 COMPILE = os.environ.get("DESIM_COMPILE", "").casefold()
 if COMPILE not in ("", "yes", "no"):

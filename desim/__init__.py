@@ -41,6 +41,7 @@ _EXPORTS = {
     "trace.finished": ["Finished"],
     "trace.run": ["Run", "load"],
     "rl.training": ["train"],
+    "rl.learning.scheduler": ["Learned"],
 }
 _MODULES = ["model", "plots", "views"]
 
@@ -79,6 +80,7 @@ if TYPE_CHECKING:
     from .reporting import report as report
     from .rl.envs import gym_env as gym_env
     from .rl.envs import parallel_env as parallel_env
+    from .rl.learning.scheduler import Learned as Learned
     from .rl.training import train as train
     from .scenario import Scenario as Scenario
     from .scenario.topology import Topology as Topology

@@ -31,12 +31,11 @@ class DoubleQ(OffPolicy):
         super().__init__(actor, interface, settings)
         self.add_optimiser("actor", actor, settings.critic_lr)
 
-    def explore(self, seen: Seen) -> Tensor:
+    def explore(self, seen: Seen) -> tuple[Tensor, Tensor]:
         at_random = (torch.rand_like(seen.masks, dtype=torch.float) + seen.masks).argmax(-1)
-        explores = (
-            torch.rand_like(seen.taken, dtype=torch.float) < self.settings.exploration * self.left
-        )
-        return at_random.where(explores, self.actor(seen).argmax(-1))
+        best, share = self.actor(seen).argmax(-1), self.settings.exploration * self.left
+        actions = at_random.where(torch.rand_like(seen.taken, dtype=torch.float) < share, best)
+        return actions, share / seen.masks.sum(-1) + (1 - share) * (actions == best)
 
     def learn(self, batch: Batch) -> None:
         def following_values(seen: Seen) -> Tensor:

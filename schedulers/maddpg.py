@@ -17,6 +17,7 @@ from desim.api.learning import (
     Learned,
     Mlp,
     OffPolicy,
+    PlaceScores,
     Seen,
     Settings,
     chosen,
@@ -41,12 +42,14 @@ class Critic(nn.Module):
         self.head = Mlp(
             [interface.features + _SUMMARY, *settings.critic_hidden, 1 + interface.choices]
         )
+        self.places = PlaceScores(interface) if interface.observation == "estimates" else None
 
     def forward(self, seen: Seen, actions: Tensor) -> Tensor:
         played = torch.cat([seen.rows, functional.one_hot(actions, self._choices)], -1)
         each = self.embed(played, seen.taken).relu()
         others = (each.sum(1, keepdim=True) - each) / seen.taken.sum(1)[:, None, None]
-        return dueling(self.head(torch.cat([seen.rows, others], -1), seen.taken))
+        values = dueling(self.head(torch.cat([seen.rows, others], -1), seen.taken))
+        return values if self.places is None else values + self.places(seen.rows)
 
 
 class DeterministicPolicyGradient(OffPolicy):

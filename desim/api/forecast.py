@@ -20,10 +20,14 @@ from ..trace.codes import NONE
 
 @final
 class Limits:
-    """The best that any server and any link between servers can do."""
+    """The best that any server and any link between servers can do, and how they are shared."""
 
-    def __init__(self, network: Network, rules: list[Rules]) -> None:
+    def __init__(
+        self, network: Network, rules: list[Rules], sharing_exponents: tuple[float, float]
+    ) -> None:
         kinds = len(rules)
+        self.cell_exponent: Final = sharing_exponents[0]
+        self.server_exponent: Final = sharing_exponents[1]
         self.cpu_per_task_hz: Final = vec[float]([0.0] * kinds)  # by kind, of those that it may use
         self.seconds_per_bit = math.inf
         self.latency_s = math.inf
@@ -49,8 +53,14 @@ class _Added:
 
 
 class Forecast:
-    def __init__(self, network: Network) -> None:
+    """While `tallies` is set, each estimate adds to `harm_s` and `exposure_s`."""
+
+    def __init__(self, network: Network, limits: Limits) -> None:
         self._network: Final = network
+        self._limits: Final = limits
+        self.tallies = False
+        self.harm_s = 0.0  # the delay to other work
+        self.exposure_s = 0.0  # the time on each resource, times how busy that has been so far
         self._added: dict[Resource | Transmitter, _Added] | None = None
 
     # Each of these returns the time at which the work is through.
@@ -69,8 +79,8 @@ class Forecast:
             at_s = self._across(link, bits, at_s)
         return self._received(task, bits, at_s) if end == device else at_s
 
-    def _returned(self, task: Task, node: i64, at_s: float) -> float:
-        sink, bits = task.sink(), task.result_bits
+    def _returned(self, task: Task, share: float, node: i64, at_s: float) -> float:
+        sink, bits = task.sink(), task.result_bits * share
         if not task.returns or node == sink.node.index:
             return at_s
         if not bits:
@@ -109,37 +119,59 @@ class Forecast:
         elif holder is not None:
             at_s = max(at_s, cell.end_of(holder))
         own = self._added_to(transmitter)
-        if own is None:
+        if own is None or not own.flows:
             return self._across(link, work, at_s)
-        return self._through(cell, work + own.work, at_s, -1, -own.work) + link.latency_s
+        exponent = self._limits.cell_exponent
+        return self._through(cell, exponent, work + own.work, at_s, -1, -own.work) + link.latency_s
 
     def _across(self, link: Link, work: float, at_s: float) -> float:
         if link.resource is None:
             return at_s + work * link.seconds_per_bit + link.latency_s
-        return self._through(link.resource, work, at_s, 0, 0.0) + link.latency_s
+        exponent = self._limits.cell_exponent if link.is_radio else 0.0
+        return self._through(link.resource, exponent, work, at_s, 0, 0.0) + link.latency_s
 
-    def _on_cpu(self, processor: Processor, task: Task, at_s: float) -> float:
-        cpu = processor.resource
+    def _on_cpu(self, processor: Processor, cycles: float, at_s: float) -> float:
+        cpu, exponent = processor.resource, self._exponent_of(processor)
         on_the_way = len(processor.parts.flows) - cpu.present
         their_cycles = max(processor.backlog_cycles - cpu.present_work, 0.0) if on_the_way else 0.0
-        return self._through(cpu, cycles_on(processor, task), at_s, on_the_way, their_cycles)
+        return self._through(cpu, exponent, cycles, at_s, on_the_way, their_cycles)
 
     def _through(
-        self, resource: Resource, work: float, at_s: float, others: i64, their_work: float
+        self,
+        resource: Resource,
+        exponent: float,
+        work: float,
+        at_s: float,
+        others: i64,
+        their_work: float,
     ) -> float:
-        return at_s + self._time_on(resource, work, resource.work_left(at_s), others, their_work)
+        left = resource.work_left(at_s)
+        time_s = self._time_on(resource, exponent, work, left, others, their_work)
+        if self.tallies and (now := self._network.agenda.now):
+            self.exposure_s += time_s * resource.busy_s(now) / now
+        return at_s + time_s
 
     # Each of these returns how long the task takes there.
 
     def _least_on_cpu_s(self, server: i64, task: Task) -> float:
         """Even if all that is there now has ended when it comes."""
         processor = self._network.processor(server)
-        return self._time_on(processor.resource, cycles_on(processor, task), 0.0, 0, 0.0)
+        cpu, exponent = processor.resource, self._limits.server_exponent
+        return self._time_on(cpu, exponent, cycles_on(processor, task), 0.0, 0, 0.0)
 
     def _time_on(
-        self, resource: Resource, work: float, left: float, others: i64, their_work: float
+        self,
+        resource: Resource,
+        exponent: float,
+        work: float,
+        left: float,
+        others: i64,
+        their_work: float,
     ) -> float:
-        """Beside the plan's work, what is `left` of that which is there, and `others` to come."""
+        """Beside the plan's work, what is `left` of that which is there, and `others` to come.
+
+        A flow's weight is its work to the power of `exponent`.
+        """
         if resource.reserved:
             others = resource.reservations
         elif left > 0:
@@ -149,38 +181,56 @@ class Forecast:
             others, their_work = others + added.flows, their_work + added.work
         if others <= 0:
             return work / resource.cap
-        return resource.time_beside(work, others, max(their_work + left, 0.0))
+        their_work, odds = max(their_work + left, 0.0), 1.0
+        if exponent and work and their_work:
+            odds = math.pow(their_work / float(others) / work, exponent)
+        if self.tallies:
+            self.harm_s += resource.time_caused(work, others, their_work, odds)
+        return resource.time_beside(work, others, their_work, odds)
 
-    # Adding to it
+    def _exponent_of(self, processor: Processor) -> float:
+        if processor.node < self._network.servers:
+            return self._limits.server_exponent
+        return self._limits.cell_exponent if processor.node < self._network.wiring.size else 0.0
 
-    def _add_upload(self, task: Task, bits: float) -> None:
+    # Adding to it, or with a `sign` of -1 taking from it
+
+    def _add_upload(self, task: Task, bits: float, sign: i64) -> None:
         first, transmitter = link_from(task, self._network), task.node.transmitter
         if first.resource is not None and first.is_radio:
-            work = bits / task.uplink_bps * first.resource.cap
-            is_alone = transmitter is None or self._added_to(transmitter) is None
-            self._add(first.resource, work, 1 if is_alone else 0)
-            if transmitter is not None:
-                self._add(transmitter, work, 1)
+            work, flows = float(sign) * bits / task.uplink_bps * first.resource.cap, sign
+            if transmitter is not None:  # its transfers go in turn, and are one flow in the cell
+                in_line = self._add(transmitter, work, sign).flows
+                flows = sign if in_line == max(sign, 0) else 0
+            self._add(first.resource, work, flows)
         elif first.resource is not None:
-            self._add(first.resource, bits, 1)
+            self._add(first.resource, float(sign) * bits, sign)
 
-    def _add_route(self, route: Route | None, bits: float) -> None:
+    def _add_route(self, route: Route | None, bits: float, sign: i64) -> None:
         if route is not None:
             for link in route.links:
                 if link.resource is not None:
-                    self._add(link.resource, bits, 1)
+                    self._add(link.resource, float(sign) * bits, sign)
+
+    def placed_on(self, processor: Processor) -> tuple[i64, float]:
+        """The parts that it has or that were added to it, and all their cycles."""
+        parts, added = len(processor.parts.flows), self._added_to(processor.resource)
+        if added is None:
+            return parts, processor.backlog_cycles
+        return parts + added.flows, processor.backlog_cycles + added.work
 
     def _added_to(self, resource: Resource | Transmitter) -> _Added | None:
         return None if self._added is None else self._added.get(resource)
 
-    def _add(self, resource: Resource | Transmitter, work: float, flows: i64) -> None:
+    def _add(self, resource: Resource | Transmitter, work: float, flows: i64) -> _Added:
         if self._added is None:
             self._added = {}
         added = self._added.get(resource)
         if added is None:
             added = self._added[resource] = _Added()
         added.flows += flows
-        added.work += work
+        added.work = max(added.work + work, 0.0)
+        return added
 
 
 def cycles_on(processor: Processor, task: Task) -> float:

@@ -1,6 +1,6 @@
 """What a learning algorithm is built from. It needs torch, and docs/learning.md describes it."""
 
-from ..rl import Interface
+from ..rl import Interface, Seating, Turn
 from ..rl.homes import by_home
 from ..rl.learning.learner import (
     ActorCritic,
@@ -10,19 +10,32 @@ from ..rl.learning.learner import (
     chosen,
     gumbel_noise,
 )
-from ..rl.learning.networks import MASKED, Actor, Mlp, Pooled, RowActor, Seen, dueling
+from ..rl.learning.networks import (
+    MASKED,
+    Actor,
+    Mlp,
+    OptionScorer,
+    PlaceScores,
+    Pooled,
+    RowActor,
+    Seen,
+    dueling,
+)
 from ..rl.learning.rollouts import Batch
 from ..rl.learning.scheduler import Learned
 from ..rl.learning.settings import (
+    FOR_EACH_TASK,
     INTERRUPTION_PAPER,
     ONE_STEP_EACH_ROLLOUT,
     PRIORITY_PAPER,
     SHORT_MEMORY,
     Settings,
 )
-from ..rl.observations import Rich
+from ..rl.rich import Rich
+from ..rl.seating import Charges
 
 __all__ = [
+    "FOR_EACH_TASK",
     "INTERRUPTION_PAPER",
     "MASKED",
     "ONE_STEP_EACH_ROLLOUT",
@@ -32,16 +45,21 @@ __all__ = [
     "ActorCritic",
     "AdvantageActorCritic",
     "Batch",
+    "Charges",
     "Interface",
     "Learned",
     "Learner",
     "Mlp",
     "OffPolicy",
+    "OptionScorer",
+    "PlaceScores",
     "Pooled",
     "Rich",
     "RowActor",
+    "Seating",
     "Seen",
     "Settings",
+    "Turn",
     "by_home",
     "chosen",
     "dueling",

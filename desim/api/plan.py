@@ -49,19 +49,32 @@ class Plan(Forecast):
     def __init__(
         self, tasks: Tasks, network: Network, routes: Routes, limits: Limits, cloud: i64
     ) -> None:
-        super().__init__(network)
+        super().__init__(network, limits)
         self._tasks: Final = tasks._tasks
         self._routes: Final = routes
-        self._limits: Final = limits
         self._cloud: Final = cloud
 
-    def delay_s(self, index: i64, place: i64) -> float:
-        """The task's delay if it went to `place` now. Infinite if it can't or may not."""
-        task = self._tasks[index]
-        if place == ON_DEVICE:
-            return self._on_device(task) - task.arrival_s
-        node = self._node_of(task, place)
-        return self._offloaded(task, node, self._uploaded(task), math.inf) - task.arrival_s
+    def delay_s(
+        self, index: i64, place: i64, on_device: float = 0.0, in_cloud: float = 0.0
+    ) -> float:
+        """The task's delay if it went to `place` now. Infinite if it can't or may not.
+
+        The two fractions split it, as in a `Placement`.
+        """
+        task, end_s = self._tasks[index], 0.0
+        on_device, on_server, in_cloud = shares_of(place, on_device, in_cloud)
+        if on_device:
+            end_s = self._on_device(task, on_device)
+        if on_server or in_cloud:
+            at_s = 0.0  # a stage fetches its inputs itself
+            if not isinstance(task, Stage):
+                at_s = self._sent(task, task.size_bits * (1 - on_device), self._network.agenda.now)
+            if on_server:
+                node = self._node_of(task, place)
+                end_s = max(end_s, self._offloaded(task, on_server, node, at_s, math.inf))
+            if in_cloud:
+                end_s = max(end_s, self._offloaded(task, in_cloud, self._cloud, at_s, math.inf))
+        return end_s - task.arrival_s
 
     def fetch_s(self, index: i64, place: i64) -> float:
         """The time that the task's data, or a stage's existing inputs, would take to `place`."""
@@ -77,7 +90,7 @@ class Plan(Forecast):
         """The time from the end of its computation at `place` to the end of its whole task."""
         task, now = self._tasks[index], self._network.agenda.now
         node = self._node_of(task, place)
-        return math.inf if node == NONE else self._ended(task, node, now) - now
+        return math.inf if node == NONE else self._ended(task, 1.0, node, now) - now
 
     def transfer_s(self, index: i64, start: i64, end: i64, bits: float) -> float:
         """The time that `bits` would take between two places, if they set out now."""
@@ -87,13 +100,18 @@ class Plan(Forecast):
             return math.inf
         return self._moved(task, nodes[0], nodes[1], bits, now) - now
 
+    def origin(self, index: i64) -> i64:
+        """The node at which the task's data gets onto the wires: for a stage, its largest input."""
+        task = self._tasks[index]
+        return self._origin_of(task)[0] if isinstance(task, Stage) else task.gateway
+
     def soonest(self, index: i64, nearest: i64) -> i64:
         """Where the task would end first: its device, the cloud, or one of its `nearest` servers.
 
         Only servers that it may use count. A tie goes to the device, and then to the nearer server.
         """
         task, network, limits = self._tasks[index], self._network, self._limits
-        best_s = self._on_device(task)
+        best_s = self._on_device(task, 1.0)
         best: i64 = ON_DEVICE if best_s < math.inf else DEFER
         origin, bits = task.gateway, task.size_bits
         if isinstance(task, Stage):
@@ -103,7 +121,7 @@ class Plan(Forecast):
         elif not task.can_send():
             return best
         uploaded_s, first = self._uploaded(task), network.home_of(origin)
-        end_s = self._offloaded(task, first, uploaded_s, best_s)
+        end_s = self._offloaded(task, 1.0, first, uploaded_s, best_s)
         if end_s < best_s:
             best, best_s = first, end_s
         # No server that is a hop further can do better than this, so the search soon stops.
@@ -127,46 +145,70 @@ class Plan(Forecast):
                 computed_s = self._least_computed_s(server, task, uploaded_s + travel_s) + after_s
                 if self._least_end_s(task, computed_s) >= best_s:
                     continue  # before the route is looked for, which costs far more
-                end_s = self._offloaded(task, server, uploaded_s, best_s)
+                end_s = self._offloaded(task, 1.0, server, uploaded_s, best_s)
                 if end_s < best_s:
                     best, best_s = server, end_s
-        if self._offloaded(task, self._cloud, uploaded_s, best_s) < best_s:
+        if self._offloaded(task, 1.0, self._cloud, uploaded_s, best_s) < best_s:
             return CLOUD
         return best
 
-    def add(self, index: i64, place: i64) -> None:
+    def add(self, index: i64, place: i64, on_device: float = 0.0, in_cloud: float = 0.0) -> None:
         """Count the task at `place` in all later estimates. Its result isn't counted."""
-        task, network = self._tasks[index], self._network
         if index % 1024 == 1023:
             heed_signals()
+        self._book(self._tasks[index], place, on_device, in_cloud, 1)
+
+    def remove(self, index: i64, place: i64, on_device: float = 0.0, in_cloud: float = 0.0) -> None:
+        """Take back an `add` with the same arguments."""
+        self._book(self._tasks[index], place, on_device, in_cloud, -1)
+
+    def _book(self, task: Task, place: i64, on_device: float, in_cloud: float, sign: i64) -> None:
         if place == DEFER:
             return
-        node, device = self._node_of(task, place), task.node.index
+        on_device, on_server, in_cloud = shares_of(place, on_device, in_cloud)
+        sent = 0.0
+        if on_device:
+            self._book_part(task, on_device, task.node.index, sign)
+        if on_server:
+            sent += self._book_part(task, on_server, self._node_of(task, place), sign)
+        if in_cloud:
+            sent += self._book_part(task, in_cloud, self._cloud, sign)
+        if sent:
+            self._add_upload(task, task.size_bits * sent, sign)
+
+    def _book_part(self, task: Task, share: float, node: i64, sign: i64) -> float:
+        """Returns the share of a plain task that this takes up from its device."""
+        device, sent = task.node.index, 0.0
         if isinstance(task, Stage):
             for edge in task.inputs:
                 if edge.holder != NONE and edge.holder != node:
                     if edge.holder == device:
-                        self._add_upload(task, edge.bits)
-                    self._add_route(task.route_between(edge.holder, node), edge.bits)
+                        self._add_upload(task, edge.bits, sign)
+                    self._add_route(task.route_between(edge.holder, node), edge.bits, sign)
         elif node != device:
             route = self._route(task, node)
             if route is None:
                 node = device
             else:
-                self._add_upload(task, task.size_bits)
-                self._add_route(route, task.size_bits)
-        processor = network.processor(node)
-        self._add(processor.resource, cycles_on(processor, task), 1)
+                sent = share
+                self._add_route(route, task.size_bits * share, sign)
+        processor = self._network.processor(node)
+        self._add(processor.resource, float(sign) * share * cycles_on(processor, task), sign)
+        return sent
 
-    # Each of these returns the time at which the task is through.
+    # Each of these returns the time at which the task, or that `share` of it, is through.
 
-    def _on_device(self, task: Task) -> float:
+    def _on_device(self, task: Task, share: float) -> float:
         if not task.can_stay():
             return math.inf
         node, at_s = task.node.index, self._network.agenda.now
         if isinstance(task, Stage):
             at_s = self._fetched(task, node)
-        return self._ended(task, node, self._on_cpu(self._network.processor(node), task, at_s))
+        return self._ended(task, share, node, self._computed(task, share, node, at_s))
+
+    def _computed(self, task: Task, share: float, node: i64, at_s: float) -> float:
+        processor = self._network.processor(node)
+        return self._on_cpu(processor, share * cycles_on(processor, task), at_s)
 
     def _uploaded(self, task: Task) -> float:
         """Of a stage's inputs only the largest counts here, and only if it is on the device."""
@@ -178,7 +220,9 @@ class Plan(Forecast):
             return now
         return self._sent(task, edge.bits, now)
 
-    def _offloaded(self, task: Task, node: i64, at_s: float, to_beat_s: float) -> float:
+    def _offloaded(
+        self, task: Task, share: float, node: i64, at_s: float, to_beat_s: float
+    ) -> float:
         if isinstance(task, Stage):
             if node == NONE or not (task.may_run_on(node) and task.reaches(node)):
                 return math.inf
@@ -188,22 +232,22 @@ class Plan(Forecast):
             if route is None:
                 return math.inf
             for link in route.links:
-                at_s = self._across(link, task.size_bits, at_s)
+                at_s = self._across(link, task.size_bits * share, at_s)
                 if at_s >= to_beat_s:
                     return math.inf
-        at_s = self._on_cpu(self._network.processor(node), task, at_s)
-        return self._ended(task, node, at_s) if at_s < to_beat_s else math.inf
+        at_s = self._computed(task, share, node, at_s)
+        return self._ended(task, share, node, at_s) if at_s < to_beat_s else math.inf
 
     def _least_computed_s(self, server: i64, task: Task, at_s: float) -> float:
         """A stage's inputs come so soon that the present work there is nearly all that counts."""
         if isinstance(task, Stage):
-            return self._on_cpu(self._network.processor(server), task, at_s)
+            return self._computed(task, 1.0, server, at_s)
         return at_s + self._least_on_cpu_s(server, task)
 
-    def _ended(self, task: Task, node: i64, computed_s: float) -> float:
+    def _ended(self, task: Task, share: float, node: i64, computed_s: float) -> float:
         if isinstance(task, Stage) and task.outputs:
             return self._continued(task, node, computed_s)
-        return self._returned(task, node, computed_s)
+        return self._returned(task, share, node, computed_s)
 
     # Stages
 
@@ -277,7 +321,7 @@ class Plan(Forecast):
     def _soonest_of_all(self, index: i64, best: i64, best_s: float) -> i64:
         task, now = self._tasks[index], self._network.agenda.now
         for host in range(len(task.rules.hosts)):
-            end_s = self._offloaded(task, host, now, best_s)
+            end_s = self._offloaded(task, 1.0, host, now, best_s)
             if end_s < best_s:
                 best, best_s = CLOUD if host == self._cloud else host, end_s
         return best
@@ -291,3 +335,13 @@ class Plan(Forecast):
         if place != CLOUD and not 0 <= place < self._network.servers:
             raise IndexError(f"{place} is neither a server's index, ON_DEVICE nor CLOUD.")
         return self._cloud if place == CLOUD else place
+
+
+def shares_of(place: i64, on_device: float, in_cloud: float) -> tuple[float, float, float]:
+    """A task's on its device, on a server and in the cloud. What the two leave goes to `place`."""
+    rest = 1 - on_device - in_cloud
+    if rest < 1e-9:
+        return on_device, 0.0, in_cloud
+    if place == ON_DEVICE:
+        return on_device + rest, 0.0, in_cloud
+    return (on_device, 0.0, in_cloud + rest) if place == CLOUD else (on_device, rest, in_cloud)

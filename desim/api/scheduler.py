@@ -25,6 +25,9 @@ class Scheduler:
     plans_ahead = False
     """Whether all stages of a pipeline are offered at its arrival, and not as each is ready."""
 
+    one_at_a_time = False
+    """Whether each batch has one task, so that the system shows all choices that came before."""
+
     def start(self, system: SystemView, rng: np.random.Generator) -> None:
         """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
 

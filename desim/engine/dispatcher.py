@@ -64,12 +64,14 @@ class Dispatcher:
         self._drops_late: Final[bool] = scenario.tasks.drop_late
         self.decides_on_finish = False
         self.plans_ahead = False
+        self.one_at_a_time = False
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
         self.heeding: Final = Heeding()
         self.batch: Tasks | None = None
         self._offered: list[Task] = []
+        self._in_line: list[Task] = []  # for a batch of their own at this instant, the last first
 
     def waits_for_work_to_end(self) -> bool:
         return self.decides_on_finish and len(self.deferred.tasks) > 0
@@ -110,7 +112,10 @@ class Dispatcher:
         if not self._network.is_as_built or (self._has_pipelines and self._network.is_in_pieces):
             self._offered = self._with_a_place(self._offered, now)
         self._census.has_freed = self._census.has_repaired = self.deferred.has_woken = False
-        if self._offered:
+        if self.one_at_a_time:
+            self._in_line = self._offered[::-1]
+            self._offer_the_next()
+        elif self._offered:
             self.batch = Tasks(self._offered, self._stage_names)
 
     def place(self, orders: Orders, now: float) -> None:
@@ -142,11 +147,20 @@ class Dispatcher:
         for part in parts:
             if part.state != ENDED:
                 part.set_off(now)
+        if self._in_line:
+            self._offer_the_next()
 
     def drop_undecided(self, tasks: list[Task], devices: list[int], now: float) -> None:
         """These devices have gone down."""
         for task in [t for t in tasks if t.state == UNPLACED and t.node.index in devices]:
             task.drop(now)
+
+    def _offer_the_next(self) -> None:
+        while self._in_line and self.batch is None:
+            task = self._in_line.pop()
+            if task.state == UNPLACED:
+                self._offered = [task]
+                self.batch = Tasks(self._offered, self._stage_names)
 
     def _in_order(self, tasks: list[Task], orders: Orders) -> list[int]:
         """Stages that aren't placed come first, so that a task which one drops takes no share."""

@@ -157,15 +157,17 @@ class Simulation:
         decider = Decider(scheduler, name, self.system, self.census, self.as_finished, rng)
         self._dispatcher.decides_on_finish = bool(scheduler.decide_on_finish)
         self._dispatcher.plans_ahead = bool(scheduler.plans_ahead)
+        self._dispatcher.one_at_a_time = bool(scheduler.one_at_a_time)
         self._start(decider)
         while not self._timeline.is_over:
             self._step()
         self._close_books()
         decider.report_ended()
 
-    def next_batch(self) -> Tasks | None:
+    def next_batch(self, one_at_a_time: bool = False) -> Tasks | None:
         """Run until tasks need a decision, and return them. None once the system has drained."""
         if not self._own_processes:
+            self._dispatcher.one_at_a_time = one_at_a_time
             self._start(None)
         while self._dispatcher.batch is None and not self._timeline.is_over:
             self._step()

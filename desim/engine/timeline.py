@@ -88,8 +88,7 @@ class Timeline:
                 return
             else:
                 self._take_turn(agenda.now)
-                batch = dispatcher.batch
-                if batch is not None:
+                while (batch := dispatcher.batch) is not None:
                     if decider is None:
                         return
                     dispatcher.place(decider.decide(batch), agenda.now)

@@ -52,6 +52,18 @@ class Actions:
         whole: Bools = self.table[1].max(axis=0) == 1
         return whole
 
+    @property
+    def places(self) -> int:
+        """The device, the servers and any cloud."""
+        return 1 + (self.servers or 1) + self.cloud
+
+    @cached_property
+    def shares(self) -> Floats:
+        """For each of the places, its share of the task under each action."""
+        server, (on_device, on_server, in_cloud) = self.table
+        on_servers = (np.maximum(server, 0) == np.arange(self.servers or 1)[:, None]) * on_server
+        return np.vstack([on_device, on_servers, in_cloud])[: self.places]
+
     def __len__(self) -> int:
         return len(self.table[0])
 
@@ -72,12 +84,15 @@ class Actions:
         if system.is_uniform:
             allowed: Bools = by_home(tasks, system, self, reachable)
         else:
-            allowed = self._within(system.allowed(tasks), self._homes(tasks, system))
+            allowed = self._within(system.allowed(tasks), self.homes(tasks, system))
         if self.splits and False in tasks.splittable.tolist():
             allowed &= tasks.splittable[:, None] | self.whole
         return allowed
 
     def _within(self, places: Allowed, home: Ints) -> Bools:
+        if self.servers and len(self) == self.places:  # the same as below, and much quicker
+            device, cloud = places.device[:, None], places.cloud[:, None]
+            return np.concatenate([device, places.server, cloud], axis=1)[:, : self.places]
         server, (on_device, on_server, in_cloud) = self.table[0], self.table[1] > 0
         named = np.where(server == _HOME, home[:, None], server)
         allowed: Bools = np.take_along_axis(places.server, named, axis=1)
@@ -89,9 +104,9 @@ class Actions:
 
     def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
         server = self.table[0][chosen]
-        return np.where(server == _HOME, self._homes(tasks, system), server)
+        return np.where(server == _HOME, self.homes(tasks, system), server)
 
-    def _homes(self, tasks: Tasks, system: SystemView) -> Ints:
+    def homes(self, tasks: Tasks, system: SystemView) -> Ints:
         """Without links, a stage is bound to its inputs' server, even if its device has moved."""
         is_bound = not self.servers and system.stage_names
         return Access(tasks, system).server if is_bound else tasks.home

@@ -1,22 +1,19 @@
 """The PettingZoo environment, and its centralised view for Gymnasium."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._plumbing.arrays import Array, Bools, Ints
-from .._plumbing.errors import InputError, require_extra
-from ..api.control import Process
+from .._plumbing.errors import InputError, require_extra, suggestion
+from ..api.scheduler import Scheduler
 from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..engine.runner import checked_seed
-from ..scenario import Scenario, as_scenario
-from ..trace.recorder import Trace
 from ..trace.run import Run
-from .episode import Episode, Reward
-from .interface import Agents, Interface, Observation, Turn
+from .game import Game, ScenarioSource
+from .interface import Interface
+from .policy import Policy, Predict, for_all, for_each
 
 require_extra("learn", "pettingzoo", "gymnasium")
 
@@ -24,77 +21,11 @@ import gymnasium  # noqa: E402
 import pettingzoo  # noqa: E402
 from gymnasium import spaces  # noqa: E402
 
-ScenarioSource = Scenario | str | os.PathLike[str]
 _BOUND = np.finfo(np.float32).max
 
 
 def _box(size: int) -> spaces.Box:
     return spaces.Box(-_BOUND, _BOUND, (size,), np.float32)
-
-
-class Game:
-    """What both environments do: start episodes, check actions and hand out rewards."""
-
-    def __init__(
-        self,
-        scenario: ScenarioSource,
-        *,
-        agents: Agents | None = None,
-        observation: Observation = "paper",
-        reward: Reward = "team",
-        max_tasks: int | None = None,
-        trace: Trace = "none",
-        low_queue_to_cloud: bool = False,
-        processes: Sequence[Process | str] = (),
-    ) -> None:
-        self.scenario = as_scenario(scenario).with_processes(processes)
-        self.interface = interface = Interface.of(self.scenario, agents, observation, max_tasks)
-        self._options = reward, trace, low_queue_to_cloud
-        self._seeds: np.random.Generator | None = None
-        self._choices = frozenset(range(interface.choices))
-        nobody = np.empty(0, dtype=np.int64)
-        self._empty = interface.seat(
-            np.empty((0, interface.features)),
-            np.empty((0, interface.choices), bool),
-            nobody,
-            nobody,
-        )
-        self.episode = Episode(self.scenario, self.scenario.seed, interface, *self._options)
-        self.turn: Turn = self.episode.turn or self._empty
-        self.over = False
-
-    def reset(self, seed: int | None) -> None:
-        """A seed gives the run that `simulate` gives for it. Without one, a new seed is drawn.
-
-        Such draws follow from the last seed that was given, or else from the system's entropy.
-        """
-        if seed is None:
-            # Only now, so that copies of an environment that hasn't been reset differ too.
-            self._seeds = self._seeds or np.random.default_rng()
-            seed = int(self._seeds.integers(2**32, 2**62))
-        else:
-            self._seeds = np.random.default_rng(checked_seed(seed))
-        self.episode.close()
-        self.episode = Episode(self.scenario, int(seed), self.interface, *self._options)
-        self.turn, self.over = self.episode.turn or self._empty, False
-
-    def step(self, actions: Ints) -> tuple[float, Array]:
-        """The team's reward and each agent's own. After the last step `turn` keeps its values."""
-        if self.over:
-            raise InputError("The episode is over. Call reset().")
-        if self.episode.turn is None:  # a run without tasks
-            self.over = True
-            return 0.0, np.zeros(self.interface.agent_count)
-        taken = actions[self.turn.seats]
-        if taken.dtype.kind not in "iu" or not self._choices.issuperset(taken.tolist()):
-            raise InputError(
-                f"The actions {taken.tolist()} must be whole numbers from 0 to "
-                f"{self.interface.choices - 1}."
-            )
-        team, _, owners, own, _ = self.episode.step(actions)
-        # The work goes on past the time limit, so the last rows stand in for the next ones.
-        self.turn, self.over = self.episode.turn or self.turn, self.episode.turn is None
-        return float(team), np.bincount(owners, own, self.interface.agent_count)
 
 
 class _Shared:
@@ -118,11 +49,26 @@ class _Shared:
     @property
     def replaced_actions(self) -> int:
         """How many of this episode's actions would have been an error, and were replaced."""
-        return self._game.episode.replaced
+        return self._game.episode.seating.replaced
 
     def run(self) -> Run:
         """The finished episode, with the tables of the `trace` option."""
         return self._game.episode.run()
+
+    def _scheduler(self, act: Callable[..., Ints], needs_the_same_agents: bool) -> Scheduler:
+        game = self._game
+        return Policy(game.interface, act, game.low_queue_to_cloud, needs_the_same_agents)
+
+    def _about_tasks(self) -> dict[str, Any]:
+        """In tuples, since vector wrappers want an array to keep its shape."""
+        game = self._game
+        _, finished, own = game.feedback
+        return {
+            "task": game.offered,
+            "decided": game.decided,
+            "finished": () if finished is None else tuple(finished.task.tolist()),
+            "finished_rewards": tuple(own.tolist()),
+        }
 
 
 class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
@@ -133,9 +79,8 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, scenario: ScenarioSource, **options: Any) -> None:
         self._game = game = Game(scenario, **options)
-        interface, system = game.interface, game.episode.system
-        names = system.device_names if interface.agents == "device" else system.server_names
-        self.possible_agents = list(names)
+        interface = game.interface
+        self.possible_agents = names = list(interface.agent_names(game.episode.system))
         self.agents: list[str] = []
         rows, choices = interface.rows, interface.choices
         self.observation_spaces = {name: _box(rows * interface.features) for name in names}
@@ -172,12 +117,24 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
             raise InputError(
                 f"Each agent must give {game.interface.rows} action(s), one a row ({error!r})."
             ) from None
-        team, own = game.step(chosen)
+        own = game.step(chosen)
         if game.over:
             self.agents = []
-        rewards = dict(zip(names, (own + team).tolist(), strict=True))
+        rewards = dict(zip(names, (own + game.feedback.team).tolist(), strict=True))
         terminated, truncated = self._flags[False].copy(), self._flags[game.over].copy()
         return self._observations(), rewards, terminated, truncated, self._infos()
+
+    def as_scheduler(self, predict: Predict | Mapping[str, Predict]) -> Scheduler:
+        """A scheduler that asks `predict(observation, mask)` for the action of each agent.
+
+        For agents that don't share a policy, give a dict with a function for each.
+        """
+        if isinstance(predict, Mapping):
+            for name in set(self.possible_agents) ^ predict.keys():
+                problem = "has no function" if name not in predict else "is no agent"
+                raise InputError(f"{name!r} {problem}. {suggestion(name, self.possible_agents)}")
+            return self._scheduler(for_each([predict[n] for n in self.possible_agents]), True)
+        return self._scheduler(for_each([predict]), False)
 
     def _observations(self) -> dict[str, Array]:
         rows = self._game.turn.observations.reshape(len(self.possible_agents), -1)
@@ -185,6 +142,8 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def _infos(self) -> dict[str, dict[str, Any]]:
         masks: Any = self._game.turn.masks.view(np.int8)
+        if self.interface.one_at_a_time:
+            return {self.possible_agents[0]: {"action_mask": masks[0], **self._about_tasks()}}
         if (rows := self.interface.rows) > 1:
             masks = map(tuple, masks.reshape(-1, rows, masks.shape[1]))
         return {
@@ -193,14 +152,17 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
         }
 
 
-class CentralEnv(_Shared, gymnasium.Env[Array, Array]):
-    """One controller that sees the global state and acts for every seat."""
+class CentralEnv(_Shared, gymnasium.Env[Array, Any]):
+    """One controller that sees the global state and acts for every seat, or for one task."""
 
     def __init__(self, scenario: ScenarioSource, **options: Any) -> None:
         self._game = Game(scenario, **options)
         interface = self._game.interface
         self.observation_space = _box(interface.seats * interface.features)
-        self.action_space = spaces.MultiDiscrete([interface.choices] * interface.seats)
+        if interface.one_at_a_time:
+            self.action_space = spaces.Discrete(interface.choices)
+        else:
+            self.action_space = spaces.MultiDiscrete([interface.choices] * interface.seats)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -209,29 +171,33 @@ class CentralEnv(_Shared, gymnasium.Env[Array, Array]):
         self._game.reset(seed)
         return self._game.turn.observations.flatten(), self._info()
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        game = self._game
-        if np.shape(action) != self.action_space.shape:
-            raise InputError(f"Give {game.interface.seats} actions, not {np.shape(action)}.")
-        team, own = game.step(np.asarray(action))
-        return (
-            game.turn.observations.flatten(),
-            team + float(own.sum()),
-            False,
-            game.over,
-            self._info(),
-        )
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        game, actions = self._game, np.asarray(action)
+        if actions.size != game.interface.seats or actions.ndim > 1:
+            raise InputError(f"Give {game.interface.seats} action(s), not shape {actions.shape}.")
+        reward = float(game.step(actions.ravel()).sum() + game.feedback.team)
+        return game.turn.observations.flatten(), reward, False, game.over, self._info()
 
     def action_masks(self) -> Bools:
         """All seats' masks in one row, as maskable trainers expect."""
         return self._game.turn.masks.flatten()
 
+    def as_scheduler(self, predict: Predict) -> Scheduler:
+        """A scheduler that asks `predict(observation, mask)` for each step's action.
+
+        The mask is that of `action_masks`.
+        """
+        return self._scheduler(for_all(predict), True)
+
     def _info(self) -> dict[str, Any]:
-        return {"action_mask": tuple(self._game.turn.masks.view(np.int8))}
+        masks = self._game.turn.masks.view(np.int8)
+        if self.interface.one_at_a_time:
+            return {"action_mask": masks[0], **self._about_tasks()}
+        return {"action_mask": tuple(masks)}
 
 
 def parallel_env(scenario: ScenarioSource, **options: Any) -> ParallelEnv:
-    """A PettingZoo ParallelEnv that steps the engine. The options are those of `Game`."""
+    """A PettingZoo ParallelEnv that steps the engine. docs/learning.md lists the options."""
     return ParallelEnv(scenario, **options)
 
 

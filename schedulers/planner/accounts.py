@@ -11,8 +11,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from desim import CellView, model
-
-from .risk import Risk
+from desim.api.risk import Risk
 
 
 class Account:

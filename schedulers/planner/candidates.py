@@ -6,9 +6,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from desim import CLOUD, HostView, Route, SystemView, Tasks
+from desim.api.risk import Risk
 
 from .accounts import Account, ServerAccount
-from .risk import Risk
 
 
 @final

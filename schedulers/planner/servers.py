@@ -9,13 +9,13 @@ from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
 from desim import CLOUD, LOW_QUEUE, NO_BACKUP, ON_DEVICE, Plan, SystemView, Tasks
+from desim.api.risk import Risk
 from desim.api.signals import heed_signals
 
 from .accounts import Account, DeviceAccount, ServerAccount, Uplink
 from .backups import Backups
 from .candidates import Candidates, Way, Ways
 from .jobs import Job, Recovery
-from .risk import Risk
 
 _SWEEPS: Final = 8
 _TASKS_IN_AN_EXCHANGE: Final = 48

@@ -168,13 +168,17 @@ class AllocatedResource(Resource):
     def heeds_ranks(self) -> bool:
         return self._rule.ranks
 
-    def time_beside(self, work: float, others: i64, their_work: float) -> float:
+    def time_beside(self, work: float, others: i64, their_work: float, odds: float) -> float:
         places = self._places
         if others < places:
-            return super().time_beside(work, others, their_work)
+            return super().time_beside(work, others, their_work, odds)
         share = min(self.cap, self.capacity / float(places))
         turns_ahead = float(others - places + 1) / float(places)
         return (turns_ahead * their_work / float(others) + work) / share
+
+    def time_caused(self, work: float, others: i64, their_work: float, odds: float) -> float:
+        has_a_place = others < self._places
+        return super().time_caused(work, others, their_work, odds) if has_a_place else 0.0
 
     # Taking over from a plain resource, which only counts its reservations
 

@@ -241,11 +241,22 @@ class Resource(Timer):
         pool = flow.pool
         return NEVER if pool is None else pool.end_of(flow.key)
 
-    def time_beside(self, work: float, others: i64, their_work: float) -> float:
-        """How long `work` would take beside `others`, taking their work to be in equal parts."""
-        share = min(self.cap, self.capacity / float(others + 1))
-        overlap = work if self.reserved or not others else min(work, their_work / float(others))
+    def time_beside(self, work: float, others: i64, their_work: float, odds: float) -> float:
+        """How long `work` would take beside `others`, taking their work to be in equal parts.
+
+        Each of them has `odds` times its weight.
+        """
+        crowd = float(others) * odds
+        share = min(self.cap, self.capacity / (crowd + 1))
+        overlap = work if self.reserved or not others else min(work, their_work / crowd)
         return overlap / share + (work - overlap) / self.cap
+
+    def time_caused(self, work: float, others: i64, their_work: float, odds: float) -> float:
+        """How much longer those others would take, all together."""
+        before = min(self.cap, self.capacity / float(others))
+        after = min(self.cap, self.capacity / (float(others) + 1 / odds))
+        overlap = their_work if self.reserved else min(their_work, float(others) * odds * work)
+        return overlap / after - overlap / before
 
     # Its own books
 

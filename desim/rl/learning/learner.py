@@ -23,11 +23,14 @@ class Learner(nn.Module):
         self.optimisers: dict[str, torch.optim.Adam] = {}
         self._rates: dict[str, float] = {}
 
-    def explore(self, seen: Seen) -> Tensor:
-        """Sample from the policy, by the Gumbel-max trick."""
-        return (self.actor(seen) + gumbel_noise(seen.masks)).argmax(-1)  # type: ignore[no-any-return]
+    def explore(self, seen: Seen) -> tuple[Tensor, Tensor]:
+        """An action for each seat, and the chance that it had. This samples from the policy."""
+        scores = self.actor(seen)
+        actions = (scores + gumbel_noise(seen.masks)).argmax(-1)
+        return actions, chosen(scores.softmax(-1), actions)
 
     def update(self, batch: Batch) -> None:
+        """Learn from the steps whose rewards have become known."""
         raise NotImplementedError
 
     def prepare(self, batch: Batch) -> Batch:
@@ -100,6 +103,10 @@ class ActorCritic(Learner):
                 advantages[deciding].std() + 1e-8
             )
             old = chosen(self.actor(batch.seen).log_softmax(-1), batch.actions)
+            # An overload's costs come long after the policy has turned away from its cause. At full
+            # weight they would push on without end, until a single action was left.
+            stale = batch.stale_chances
+            advantages *= torch.where(old.exp() < stale, old.exp() / stale, 1)
         for steps in self._minibatches(len(taken)):
             seen = Seen(*(tensor[steps] for tensor in batch.seen))
             log_probabilities = self.actor(seen).log_softmax(-1)

@@ -10,6 +10,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ...api.appraisal import OPTION_FEATURES, TASK_FEATURES
+from .. import Interface
+
 MASKED = -1e9  # finite, so that a masked action's entropy is 0 and not NaN
 _generator_in_use = threading.RLock()
 
@@ -117,19 +120,58 @@ class Pooled(nn.Module):
         return answers
 
 
+class OptionScorer(nn.Module):
+    """Scores each option in a row of the `estimates` observation, with the same weights for all.
+
+    So what it learns of one server holds for every other.
+    """
+
+    def __init__(self, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.mlp = Mlp([TASK_FEATURES + OPTION_FEATURES, *hidden, 1])
+
+    def forward(self, rows: Tensor) -> Tensor:
+        options = rows[..., TASK_FEATURES:].unflatten(-1, (-1, OPTION_FEATURES))
+        task = rows[..., None, :TASK_FEATURES].expand(*options.shape[:-1], -1)
+        # Centred and spread, since all features lie between 0 and 1.
+        pairs = torch.cat([task, options], -1).sub_(0.4).mul_(3)
+        scores: Tensor = self.mlp(pairs, options[..., 0] > 0)[..., 0]
+        return scores
+
+
+class PlaceScores(nn.Module):
+    """Scores each action by the `estimates` of the places that it uses."""
+
+    shares: Tensor
+
+    def __init__(self, interface: Interface) -> None:
+        super().__init__()
+        self.scorer = OptionScorer([32])
+        shares = torch.tensor(interface.actions.shares, dtype=torch.float)
+        self.register_buffer("shares", shares, persistent=False)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scores: Tensor = self.scorer(rows) @ self.shares
+        return scores
+
+
 def dueling(outputs: Tensor) -> Tensor:
     """Values of actions from one output that they share and one each, which learns far sooner."""
     return outputs[..., :1] + outputs[..., 1:]
 
 
 class Actor(nn.Module):
-    """Scores each action of each seat. It is all of a policy that is saved."""
+    """Scores each action of each seat. It is all of a policy that is saved.
+
+    With the `estimates` observation, `Learned` gives it `places`, whose scores add to its own.
+    """
 
     history = 0  # the number of steps that it remembers
 
     def __init__(self, features: int) -> None:
         super().__init__()
         self.standardise = Standardiser(features)
+        self.places: PlaceScores | None = None
 
     def scores(self, seen: Seen) -> Tensor:
         """The scores, from rows that are already standardised."""
@@ -139,7 +181,10 @@ class Actor(nn.Module):
         return seen._replace(rows=self.standardise(seen.rows) * seen.taken[..., None])
 
     def forward(self, seen: Seen) -> Tensor:
-        return self.scores(seen).masked_fill(~seen.masks, MASKED)
+        scores = self.scores(seen)
+        if self.places is not None:
+            scores = scores + self.places(seen.rows)
+        return scores.masked_fill(~seen.masks, MASKED)
 
 
 class RowActor(Actor):

@@ -22,6 +22,7 @@ class Batch(NamedTuple):
     rewards: Tensor
     following: Seen  # empty unless later rewards count
     continues: Tensor  # whether the next entry is this step's successor
+    stale_chances: Tensor  # of each action when it was taken, if that was before the last update
 
     def select(self, steps: Tensor) -> "Batch":
         return map_tensors(lambda tensor: tensor[steps] if len(tensor) else tensor, self)
@@ -40,10 +41,21 @@ def map_tensors(change: Callable[..., Tensor], *batches: Batch) -> Batch:
 class _Step:
     sight: Sight
     actions: Array
+    chances: Array
+    rollout: int
     rewards: Array
     awaited: int  # tasks of this step whose own reward is still to come
     following: Sight | None = None
     is_last: bool = False
+
+
+class _Seat(NamedTuple):
+    """Where a task's reward goes. It counts from the task's least cost, in units of `scale`."""
+
+    step: _Step
+    number: int
+    least: float = 0.0
+    scale: float = 1.0
 
 
 class _Player:
@@ -54,24 +66,24 @@ class _Player:
     def __init__(self, start: Callable[[], Episode], interface: Interface, history: int) -> None:
         self._start, self._interface, self._history = start, interface, history
         self.steps: list[_Step] = []
-        self._seats_of: dict[int, list[tuple[_Step, int]]] = {}  # for its stages or attempts
+        self._seats_of: dict[int, list[_Seat]] = {}  # for its stages or attempts
         self._begin()
 
-    def play(self, actions: Array, costs: list[float]) -> None:
+    def play(self, actions: Array, chances: Array, rollout: int, costs: list[float]) -> None:
         episode = self._episode
-        turn, tasks = episode.turn, episode.tasks
-        assert turn and tasks
-        step = _Step(self.sight, actions, np.zeros(len(actions), dtype=np.float32), 0)
+        step = _Step(
+            self.sight, actions, chances, rollout, np.zeros(len(actions), dtype=np.float32), 0
+        )
         self.steps.append(step)
         if episode.has_own_rewards:
-            step.awaited = len(turn.seats)
-            for task, seat in zip(tasks.id[turn.tasks].tolist(), turn.seats.tolist(), strict=True):
-                self._seats_of.setdefault(task, []).append((step, seat))
-        feedback = episode.step(actions)
-        step.rewards += feedback.team
-        if self._seats_of:
-            self._credit(feedback.tasks.tolist(), feedback.own.tolist())
-        costs += feedback.costs.tolist()
+            self._await_rewards(step)
+        team, finished, own = episode.step(actions)
+        if team:
+            step.rewards += team
+        if finished is not None:
+            costs += finished.cost.tolist()
+            if self._seats_of:
+                self._credit(finished.task.tolist(), own.tolist())
         if episode.turn:
             step.following = self.sight = self._memory.see(episode.turn)
         else:
@@ -80,18 +92,32 @@ class _Player:
             episode.close()
             self._begin()
 
-    def _credit(self, tasks: list[int], rewards: list[float]) -> None:
-        for task, reward in zip(tasks, rewards, strict=True):
-            for origin, seat in self._seats_of.pop(task, ()):  # none, if it was never offered
-                origin.rewards[seat] += reward
-                origin.awaited -= 1
-
-    def take_complete(self) -> list[_Step]:
-        count = next((n for n, step in enumerate(self.steps) if step.awaited), len(self.steps))
-        complete, self.steps = self.steps[:count], self.steps[count:]
+    def take_complete(self, in_order: bool) -> list[_Step]:
+        """Those whose rewards are known. `in_order` keeps back all that follow one that waits."""
+        count = len(self.steps)
+        if in_order:
+            count = next((n for n, step in enumerate(self.steps) if step.awaited), count)
+        complete = [step for step in self.steps[:count] if not step.awaited]
+        self.steps[:count] = [step for step in self.steps[:count] if step.awaited]
         if complete:
             complete[-1].is_last = True
         return complete
+
+    def _await_rewards(self, step: _Step) -> None:
+        turn, seating = self._episode.turn, self._episode.seating
+        assert turn
+        step.awaited, ids = len(turn.seats), seating.tasks.id
+        # A task's best option costs what it does whatever is chosen, and would only be noise.
+        is_relative = self._episode.reward == "marginal"
+        for row, seat in zip(turn.tasks.tolist(), turn.seats.tolist(), strict=True):
+            own = _Seat(step, seat, *(seating.yardstick(seat, row) if is_relative else ()))
+            self._seats_of.setdefault(ids.item(row), []).append(own)
+
+    def _credit(self, tasks: list[int], rewards: list[float]) -> None:
+        for task, reward in zip(tasks, rewards, strict=True):
+            for step, seat, least, scale in self._seats_of.pop(task, ()):  # none, if never offered
+                step.rewards[seat] += (reward + least) / scale
+                step.awaited -= 1
 
     def _begin(self) -> None:
         self._episode = self._start()
@@ -110,19 +136,22 @@ class Rollouts:
         device: torch.device,
     ) -> None:
         self._players = [_Player(start, interface, history) for _ in range(envs)]
-        self._device = device
+        self._device, self._count = device, 0
         self.costs: list[float] = []  # of the tasks that have ended. Whoever reads it clears it
 
     def collect(
-        self, act: Callable[[Seen], Tensor], rounds: int, with_following: bool
+        self, act: Callable[[Seen], tuple[Tensor, Tensor]], rounds: int, with_following: bool
     ) -> Batch | None:
         """Step each environment `rounds` times, and return the steps whose rewards are known."""
+        self._count += 1
         for _ in range(rounds):
             with torch.inference_mode():
-                actions = act(stack([player.sight for player in self._players], self._device))
-            for player, own in zip(self._players, actions.cpu().numpy(), strict=True):
-                player.play(own, self.costs)
-        if not (steps := [step for player in self._players for step in player.take_complete()]):
+                played = act(stack([player.sight for player in self._players], self._device))
+            actions, chances = (part.cpu().numpy() for part in played)
+            for number, player in enumerate(self._players):
+                player.play(actions[number], chances[number], self._count, self.costs)
+        steps = [step for player in self._players for step in player.take_complete(with_following)]
+        if not steps:
             return None
 
         def tensor(values: object) -> Tensor:
@@ -135,6 +164,7 @@ class Rollouts:
             tensor([step.rewards for step in steps]),
             stack(following, self._device) if following else Seen(*[tensor([])] * 4),
             tensor([not step.is_last for step in steps]),
+            tensor([s.chances if s.rollout < self._count else 0 * s.chances for s in steps]),
         )
 
 
@@ -150,6 +180,7 @@ class Replay:
             self._ring = map_tensors(
                 lambda t: t.new_empty(self._capacity * bool(len(t)), *t.shape[1:]), batch
             )
+        batch = batch.select(torch.arange(len(batch.actions))[-self._capacity :])
         places = (self._added + torch.arange(len(batch.actions))) % self._capacity
         map_tensors(
             lambda ring, new: ring.index_put_((places[: len(new)],), new), self._ring, batch

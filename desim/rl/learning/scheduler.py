@@ -1,6 +1,5 @@
 """A learned policy as an ordinary scheduler. An algorithm subclasses it."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Mapping
@@ -13,33 +12,60 @@ import torch
 
 import desim
 
+from ..._plumbing.arrays import Ints
 from ..._plumbing.errors import PolicyWarning
 from ..._plumbing.records import policy_record
 from ...engine.scheduler_specs import name_of
 from ...scenario.migration import migrated
 from .. import Interface
+from ..seating import Turn
 from ..training import Trainable, Training
 from . import files
 from .learner import Learner
 from .memory import Memory, stack
-from .networks import Actor, RowActor, one_thread, own_generator
-from .settings import Settings
+from .networks import Actor, PlaceScores, RowActor, one_thread, own_generator
+from .settings import FOR_EACH_TASK, Settings
+from .trainer import Trainer
 
 BUNDLED = Path(str(resources.files("desim.schedulers") / "policies"))
 _CPU = torch.device("cpu")
 
 
 class Learned(Trainable):
+    """A scheduler that `desim train` can train, and that runs the policy which that saves.
+
+    A subclass names its `learner`. Each of its `presets` has changes to the default `Settings`, and
+    `for_each_task` has those to `tuned` where a step decides one task.
+    """
+
     learner: ClassVar[type[Learner]]
-    presets: ClassVar[Mapping[str, Mapping[str, object]]]  # changes to the default `Settings`
-    interface_type: ClassVar[type[Interface]] = Interface
+    presets: ClassVar[Mapping[str, Mapping[str, object]]] = {"tuned": {}}
+    for_each_task: ClassVar[Mapping[str, object]] = FOR_EACH_TASK
 
     def __init__(self, policy: str | os.PathLike[str] | None = None) -> None:
         """`policy` is a folder that `desim train` wrote. The default is a bundled policy."""
         self.policy = None if policy is None else Path(policy)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy has the options, and nothing of a run."""
+        return {name: value for name, value in vars(self).items() if name != "_seating"}
+
+    @classmethod
+    def interface_type(cls, observation: str) -> type[Interface]:
+        """The class that says what the agents see and can choose."""
+        return Interface
+
+    @classmethod
+    def actor_for(cls, interface: Interface, settings: Settings) -> Actor:
+        """`build_actor`'s, which with `estimates` also scores all places by the same weights."""
+        actor = cls.build_actor(interface, settings)
+        if interface.observation == "estimates":
+            actor.places = PlaceScores(interface)
+        return actor
+
     @classmethod
     def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
+        """The network of a policy that hasn't learned yet."""
         copies = settings.actor_copies(interface.agent_count)
         return RowActor(interface.features, settings.hidden, interface.choices, copies)
 
@@ -50,8 +76,6 @@ class Learned(Trainable):
 
     @classmethod
     def train(cls, training: Training) -> None:
-        from .trainer import Trainer
-
         Trainer(cls, training).run()
 
     @classmethod
@@ -68,7 +92,7 @@ class Learned(Trainable):
             if (folder := next(fitting, None)) is None:
                 raise desim.InputError(f"{name} has no trained policy for this scenario. {retrain}")
         record = policy_record(folder)
-        self._interface, misfit = self._fit(record, folder, system)
+        interface, misfit = self._fit(record, folder, system)
         if misfit:
             raise desim.InputError(
                 f"The policy {folder} doesn't fit this scenario: {misfit}. {retrain}"
@@ -77,17 +101,20 @@ class Learned(Trainable):
             message = f"{name}'s policy was trained on {record['name']}, with other settings."
             warnings.warn(f"{message} {retrain}", PolicyWarning, stacklevel=2)
         with own_generator():
-            self._actor = self.build_actor(self._interface, Settings(**record["settings"]))
+            self._actor = self.actor_for(interface, Settings(**record["settings"]))
         self._actor.load_state_dict(files.load_weights(folder, record))
-        self._memory = Memory(self._interface, self._actor.history)
+        self._memory = Memory(interface, self._actor.history)
+        self._seating = interface.start(system, bool(self.low_queue_to_cloud))
+        self.one_at_a_time = interface.one_at_a_time
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
-        actions = np.zeros(len(tasks), dtype=np.int64)
         with torch.inference_mode(), one_thread():
-            for turn in self._interface.turns(tasks, system):
-                seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
-                actions[turn.tasks] = self._actor(seen)[0].argmax(-1).numpy()[turn.seats]
-        return self._interface.decision(tasks, system, actions).placement()
+            return self._seating.decide(tasks, self._act)
+
+    def _act(self, turn: Turn) -> Ints:
+        seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
+        actions: Ints = self._actor(seen)[0].argmax(-1).numpy()
+        return actions
 
     @classmethod
     def _bundled(cls) -> list[Path]:
@@ -107,7 +134,7 @@ class Learned(Trainable):
         """The policy's interface to this plant, and what keeps it from fitting, if anything."""
         try:
             trained, settings = (
-                cls.interface_type(**record["interface"]),
+                cls.interface_type(record["interface"]["observation"])(**record["interface"]),
                 Settings(**record["settings"]),
             )
             algorithm = name_of(record["algorithm"])
@@ -121,12 +148,7 @@ class Learned(Trainable):
             )
         here = trained.fitted_to(system)
         free = () if settings.separate_actors else ("agent_count",)
-        differences = [
-            f"it has {field} = {value}, and the scenario {getattr(here, field)}"
-            for field, value in dataclasses.asdict(trained).items()
-            if value != getattr(here, field) and field not in free
-        ]
-        return here, "; ".join(differences)
+        return here, trained.differences(here, *free)
 
 
 def _essence(scenario: dict[str, Any], algorithm: str) -> dict[str, Any]:

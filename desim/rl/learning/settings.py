@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ...scenario.fields import Count, Fraction, Section, Weight
+from ..interface import Agents, Observation
 
 
 class Settings(Section):
@@ -13,9 +14,10 @@ class Settings(Section):
     steps: Count = 60_000
     envs: Count = 16
     episode_slots: Count = 20
+    episode_steps: Count | None = None  # after which no more tasks arrive
     rollout: Count = 128  # steps, over all environments, between two updates
-    observation: Literal["rich", "paper"] = "rich"
-    agents: Literal["device", "server"] | None = None
+    observation: Observation = "rich"
+    agents: Agents | None = None  # by default each task, unless all come at the starts of slots
     reward: Literal["team", "penalised", "marginal"] = "marginal"
     # A marginal reward already holds a decision's later effects, so nothing needs discounting.
     gamma: Fraction = 0.0
@@ -44,6 +46,22 @@ class Settings(Section):
     def actor_copies(self, agents: int) -> int:
         return agents if self.separate_actors else 1
 
+
+# What `tuned` changes where a step decides one task, and not a whole slot's.
+FOR_EACH_TASK = {
+    "observation": "estimates",
+    "steps": 40_000,
+    "envs": 32,
+    # Early play overloads the plant, and a task's cost is known only once that has drained.
+    "episode_steps": 400,
+    "rollout": 256,
+    "minibatch": 256,
+    "replay": 10_000,
+    "hidden": (64,),
+    "critic_hidden": (64,),
+    "actor_lr": 5e-3,
+    "critic_lr": 5e-3,
+}
 
 ONE_STEP_EACH_ROLLOUT = {"steps": 20_000, "rollout": 16, "minibatch": 16, "epochs": 1}
 

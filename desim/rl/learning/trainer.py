@@ -1,9 +1,12 @@
 """The one training loop: play, update, note the curve, keep a checkpoint, and save the policy."""
 
+from __future__ import annotations
+
 import dataclasses
+import json
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -23,8 +26,10 @@ from . import files
 from .learner import Learner
 from .networks import Seen, one_thread, own_generator
 from .rollouts import Rollouts
-from .scheduler import Learned
 from .settings import Settings
+
+if TYPE_CHECKING:
+    from .scheduler import Learned
 
 _POINTS_ON_THE_CURVE = 50
 _SECONDS_BETWEEN_CHECKPOINTS = 10
@@ -34,13 +39,13 @@ _FIRST_TRAINING_SEED = 2**32  # evaluation counts its seeds from 0, so it never 
 class Trainer:
     def __init__(self, algorithm: type[Learned], training: Training) -> None:
         self._algorithm, self._training = algorithm, training
-        self._settings = settings = _settings_for(algorithm, training)
         self._device = _device(training.device)
         self._state, self._tensors = _checkpoint(training)
+        self._settings = settings = _settings_for(algorithm, training, self._state.get("identity"))
         # A training goes on under the rules that it was started with.
         self._version = self._state.get("format_version", 1)
         scenario = _as_of(self._version, training.scenario)
-        self._interface = algorithm.interface_type.of(
+        self._interface = algorithm.interface_type(settings.observation).of(
             scenario, settings.agents, settings.observation
         )
         self._to_cloud = bool(scenario.options_of(name_of(algorithm)).get("low_queue_to_cloud"))
@@ -68,7 +73,7 @@ class Trainer:
         state, tensors = self._state, self._tensors
         self._rng = np.random.default_rng([training.seed, state["steps"]])
         torch.manual_seed(int(self._rng.integers(2**62)))
-        actor = self._algorithm.build_actor(interface, settings)
+        actor = self._algorithm.actor_for(interface, settings)
         with self._device:
             learner = self._algorithm.learner(actor.to(self._device), interface, settings)
         if tensors:
@@ -110,17 +115,19 @@ class Trainer:
     def _play_and_learn(
         self, learner: Learner, rollouts: Rollouts, rounds: int, done: float
     ) -> None:
-        allowed = self._interface.actions.whole | (done >= self._settings.whole_tasks_first)
+        is_early = self._interface.splits and done < self._settings.whole_tasks_first
+        allowed = self._interface.actions.whole if is_early else np.ones(1, dtype=bool)
         open_actions, actor = torch.from_numpy(allowed).to(self._device), learner.actor
 
         def narrowed(seen: Seen) -> Seen:
             return seen._replace(masks=seen.masks & open_actions)
 
-        def act(seen: Seen) -> torch.Tensor:
+        def act(seen: Seen) -> tuple[torch.Tensor, torch.Tensor]:
             return learner.explore(actor.prepare(narrowed(seen)))
 
         if batch := rollouts.collect(act, rounds, with_following=bool(self._settings.gamma)):
-            actor.standardise.update(batch.seen.rows[batch.seen.taken])
+            if self._settings.observation != "estimates":  # which lie between 0 and 1 anyway
+                actor.standardise.update(batch.seen.rows[batch.seen.taken])
             learner.update(batch._replace(seen=narrowed(batch.seen)))
 
     def _require_same_training(self) -> None:
@@ -131,6 +138,8 @@ class Trainer:
         for key, value in self._identity.items():
             if key == "scenario":
                 is_same = files.comparable(started[key]) == files.comparable(value)
+            elif key in ("settings", "interface"):  # an earlier version had fewer of them
+                is_same = started[key].items() <= json.loads(json.dumps(value)).items()
             else:
                 is_same = started.get(key) == value
             if not is_same:
@@ -143,8 +152,9 @@ class Trainer:
         for _ in range(100):
             scenario = self._algorithm.vary(self._scenario, self._rng)
             seed = int(self._rng.integers(_FIRST_TRAINING_SEED, 2**62))
+            reward, most_steps = self._settings.reward, self._settings.episode_steps
             episode = Episode(
-                scenario, seed, self._interface, self._settings.reward, "none", self._to_cloud
+                scenario, seed, self._interface, reward, "none", self._to_cloud, most_steps
             )
             if episode.turn:
                 return episode
@@ -184,14 +194,35 @@ def _as_of(version: int, scenario: desim.Scenario) -> desim.Scenario:
     return scenario.with_overrides(changes) if changes else scenario
 
 
-def _settings_for(algorithm: type[Learned], training: Training) -> Settings:
+def _settings_for(
+    algorithm: type[Learned], training: Training, started: dict[str, Any] | None
+) -> Settings:
+    """A training that has been `started` keeps all that the user doesn't state."""
     if training.preset not in algorithm.presets:
         remedy = suggestion(training.preset, algorithm.presets)
         raise desim.InputError(f"{training.algorithm} has no preset {training.preset!r}. {remedy}")
-    chosen = {**algorithm.presets[training.preset], **training.settings}
-    if training.steps is not None:
-        chosen["steps"] = training.steps
-    return documents.validate(Settings, chosen, "The training's settings", Path())
+    stated = training.settings | ({} if training.steps is None else {"steps": training.steps})
+    chosen = dict(started["settings"] if started else algorithm.presets[training.preset])
+    usual = None if started or _is_slotted(training.scenario) else "task"
+    if not started and (stated.get("agents") or chosen.get("agents") or usual) == "task":
+        chosen |= {
+            "agents": "task",
+            **(algorithm.for_each_task if training.preset == "tuned" else {}),
+        }
+    return documents.validate(Settings, chosen | stated, "The training's settings", Path())
+
+
+def _is_slotted(scenario: desim.Scenario) -> bool:
+    """Whether new work is decided at the starts of slots alone."""
+    classes = scenario.task_classes().values()
+    if any(own.has_stages for own in classes):
+        return False
+    if scenario.time.decide == "per_slot" or not scenario.time.carry_over:
+        return True
+    has_other_sources = scenario.tasks.file or scenario.process_names()
+    return not has_other_sources and all(
+        c.arrivals and c.arrivals.kind == "slotted" for c in classes
+    )
 
 
 def _device(name: str) -> torch.device:

@@ -6,7 +6,8 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from desim import SystemView, model
+from .. import model
+from .system import SystemView
 
 _STEPS: Final = 4096
 
@@ -28,7 +29,7 @@ class Risk:
         certain = float(model.tolerated_load(1.0, settings.sensitivity)) if self.exists else 1.0
         self._steps_per_load: Final = _STEPS / certain
         self._table = vec[float]()
-        if self.depends_on_backlog:
+        if self.exists:
             self._table = vec[float](self.of(np.linspace(0, certain, _STEPS + 1)))
 
         servers = len(system.server_names)
@@ -38,14 +39,16 @@ class Risk:
         self._slot: i64 = system.slot - 1
 
     def of(self, load: Any) -> Any:
+        """The chance that each load interrupts its server."""
         return model.interruption_probability(load, self._sensitivity)
 
     def at(self, load: float) -> float:
-        """`of` for one backlog, from a table, because the search asks very often."""
+        """`of` for one load, from a table, because a search asks very often."""
         step = load * self._steps_per_load + 0.5
         return self._table[int(step)] if step < _STEPS else 1.0
 
     def update(self, system: SystemView) -> None:
+        """Call this before each batch, and add to `savings` after it."""
         if self.exists and system.slot > self._slot:
             for server in range(len(self.savings)):
                 worth = max(self.savings[server], 0.0) / max(self._slots_up[server], 1.0)

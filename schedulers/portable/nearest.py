@@ -1,7 +1,7 @@
-"""One policy for any topology and size: shared weights score each pair of a task and a host."""
+"""`portable` with the `rich` observation, as desim 0.1.0 trained it: a task and its 7 hosts."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,9 +9,7 @@ from torch import Tensor
 
 import desim
 from desim.api.arrays import Bools, Floats, Ints
-from desim.api.learning import Actor, Interface, Mlp, Rich, Seen, Settings, by_home
-
-from .mappo import Mappo
+from desim.api.learning import Actor, Interface, Mlp, Rich, Seating, Seen, Settings, by_home
 
 _NEAREST = 7
 _SEATS_IN_TRAINING = 48
@@ -31,10 +29,16 @@ class NearestHosts(Interface):
     def fitted_to(self, system: desim.SystemView) -> Interface:
         return dataclasses.replace(self, agent_count=max(len(system.device_home), 1))
 
-    def owners(self, tasks: desim.Tasks) -> Ints:
-        return np.arange(len(tasks)) % self.agent_count
+    def start(self, system: desim.SystemView, low_queue_to_cloud: bool = False) -> Seating:
+        return _Seating(self, system, low_queue_to_cloud)
 
-    def observe(self, tasks: desim.Tasks, system: desim.SystemView) -> tuple[Floats, Bools]:
+
+class _Seating(Seating):
+    def owners(self, tasks: desim.Tasks) -> Ints:
+        return np.arange(len(tasks)) % self.interface.agent_count
+
+    def observe(self, tasks: desim.Tasks) -> tuple[Floats, Bools]:
+        system = self.system
         rich, hosts = Rich(tasks, system), _hosts(tasks, system)
         pairs = np.zeros((len(tasks), _NEAREST, Rich.HOST_FEATURES))
         pairs[:, : hosts.shape[1]] = rich.of_hosts(hosts)
@@ -45,8 +49,8 @@ class NearestHosts(Interface):
             masks[:, 0] = system.allowed(tasks).device | ~masks[:, 1]
         return rows, masks
 
-    def servers_of(self, tasks: desim.Tasks, system: desim.SystemView, chosen: Ints) -> Ints:
-        return _hosts(tasks, system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
+    def servers_of(self, tasks: desim.Tasks, chosen: Ints) -> Ints:
+        return _hosts(tasks, self.system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
 
 
 def _hosts(tasks: desim.Tasks, system: desim.SystemView) -> Ints:
@@ -86,46 +90,3 @@ class PairScorer(Actor):
         on_hosts = self.score(torch.cat([hosts, situation[:, None, 1:].expand_as(hosts)], -1))
         scores = torch.cat([situation[:, :1], on_hosts[..., 0]], -1)
         return scores.new_zeros(seen.masks.shape).index_put((seen.taken,), scores)
-
-
-class Portable(Mappo):
-    """Learned: one policy for any topology and size, which needs no retraining."""
-
-    presets: ClassVar = {"tuned": {"hidden": (64, 64)}}
-    interface_type = NearestHosts
-
-    @classmethod
-    def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
-        return PairScorer(interface, settings)
-
-    @classmethod
-    def vary(cls, scenario: desim.Scenario, rng: np.random.Generator) -> desim.Scenario:
-        """From a hex grid, a small one with other hardware, links, sharing and risks."""
-        if scenario.topology.kind != "hex" or not (scenario.servers.cpu and scenario.devices.cpu):
-            return scenario
-
-        def pick(*options: object) -> object:
-            return options[rng.integers(len(options))]
-
-        servers, realistic = int(rng.integers(3, 11)), bool(rng.integers(2))
-        cpu_hz, device_hz = scenario.servers.cpu.mean, scenario.devices.cpu.mean
-        return scenario.with_overrides(
-            {
-                "topology.servers": servers,
-                "topology.devices": int(min(servers * rng.uniform(2, 7), _SEATS_IN_TRAINING)),
-                "topology.hotspots": pick(0, 0, 1, 2),
-                "topology.hotspot_share": rng.uniform(0.1, 0.5),
-                "servers.cpu": pick(f"{cpu_hz} Hz", [f"{cpu_hz / 6} Hz", f"{cpu_hz * 1.2} Hz"]),
-                "devices.cpu": [f"{device_hz} Hz", f"{device_hz * rng.uniform(1, 2)} Hz"],
-                "links.rate": f"{scenario.links.rate.mean * rng.uniform(0.5, 2)} bit/s",
-                "links.contention": realistic,
-                "time.carry_over": realistic or scenario.time.carry_over,
-                "sharing.mode": "dynamic" if realistic else "reserved",
-                "interruptions.load": pick("backlog", "utilisation"),
-                "interruptions.sensitivity": pick(0, 0.01, 0.02, 0.02, 0.04),
-            }
-        )
-
-    @classmethod
-    def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
-        return True

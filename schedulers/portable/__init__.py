@@ -1,0 +1,67 @@
+"""One policy for any plant: the same weights score each of a task's most promising options."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import Tensor
+
+import desim
+from desim.api.learning import Actor, Interface, OptionScorer, Seen, Settings
+
+from ..mappo import Mappo
+from .nearest import NearestHosts, PairScorer
+from .plants import random_plant
+from .waves import Waves
+
+
+class ShortlistScorer(Actor):
+    def __init__(self, interface: Interface, settings: Settings) -> None:
+        super().__init__(interface.features)
+        self.scorer = OptionScorer(settings.hidden)
+
+    def prepare(self, seen: Seen) -> Seen:
+        return seen
+
+    def scores(self, seen: Seen) -> Tensor:
+        scores: Tensor = self.scorer(seen.rows)
+        return scores
+
+
+class Portable(Mappo):
+    """Learned: one policy for any topology and size, which needs no retraining."""
+
+    presets: ClassVar = {
+        "tuned": {
+            "observation": "estimates",
+            "steps": 100_000,
+            "envs": 32,
+            "episode_steps": 300,
+            "rollout": 512,
+            "minibatch": 128,
+            "hidden": (32, 16),
+            "critic_hidden": (32,),
+            "actor_lr": 5e-3,
+        }
+    }
+    for_each_task: ClassVar = {}
+
+    @classmethod
+    def interface_type(cls, observation: str) -> type[Interface]:
+        """The policies of desim 0.1.0 have the `rich` observation."""
+        if observation == "paper":
+            raise desim.InputError("portable's observation must be estimates or rich.")
+        return Waves if observation == "estimates" else NearestHosts
+
+    @classmethod
+    def actor_for(cls, interface: Interface, settings: Settings) -> Actor:
+        scorer = ShortlistScorer if isinstance(interface, Waves) else PairScorer
+        return scorer(interface, settings)
+
+    @classmethod
+    def vary(cls, scenario: desim.Scenario, rng: np.random.Generator) -> desim.Scenario:
+        """A hex grid stands for plants of all kinds. Any other is trained on as it is."""
+        return random_plant(scenario, rng)
+
+    @classmethod
+    def _was_trained_for(cls, record: dict[str, Any], scenario: desim.Scenario) -> bool:
+        return True

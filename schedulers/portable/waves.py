@@ -1,0 +1,88 @@
+"""A batch is decided in waves, each with at most one task from each home.
+
+Tasks that would crowd each other so choose in turn, and a large plant still needs few steps.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+import desim
+from desim.api.appraisal import OPTION_FEATURES, TASK_FEATURES, least_and_scale
+from desim.api.arrays import Ints
+from desim.api.learning import Charges, Interface, Seating, Turn
+
+from .shortlists import OPTIONS, Shortlists
+
+_SEATS_IN_TRAINING = 6
+
+
+class Waves(Interface):
+    @classmethod
+    def of(cls, scenario: desim.Scenario, *_: Any, **__: Any) -> Interface:
+        return cls("server", "estimates", _SEATS_IN_TRAINING, 1, 0, cloud=False, splits=False)
+
+    def fitted_to(self, system: desim.SystemView) -> Interface:
+        return dataclasses.replace(self, agent_count=len(system.server_names))
+
+    def start(self, system: desim.SystemView, low_queue_to_cloud: bool = False) -> Seating:
+        return WaveSeating(self, system, low_queue_to_cloud)
+
+    @property
+    def features(self) -> int:
+        return TASK_FEATURES + OPTIONS * OPTION_FEATURES
+
+    @property
+    def choices(self) -> int:
+        return OPTIONS
+
+
+class WaveSeating(Seating):
+    def open(self, tasks: desim.Tasks) -> Turn:
+        self.tasks, count = tasks, len(tasks)
+        order = (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
+        to_the_cloud = [self.moves_low_queue and self.goes_to_the_cloud(i) for i in range(count)]
+        self._shortlists = Shortlists(self.appraiser(), order, to_the_cloud)
+        self._waves = _waves(order, tasks.home.tolist(), self.interface.seats)[::-1]
+        return self._turn()
+
+    def choose(self, actions: Ints) -> Turn | None:
+        appraiser = self.appraiser()
+        for index, options, action in zip(
+            self._waves.pop(), self._offered, actions.tolist(), strict=False
+        ):
+            self._shortlists.move(index, options[action])
+            appraiser.credit(index, options[action], options[0])
+        return self._turn() if self._waves else None
+
+    def placement(self) -> desim.Placement:
+        plan = self._shortlists.plan
+        places = [option.place for option in plan]
+        if not any(option.on_device or option.in_cloud for option in plan):
+            return desim.Placement(places)
+        return desim.Placement(places, [o.on_device for o in plan], [o.in_cloud for o in plan])
+
+    def charges(self) -> Charges:
+        return Charges([*map(self._shortlists.harm, range(len(self.tasks)))])
+
+    def yardstick(self, seat: int, task: int) -> tuple[float, float]:
+        return least_and_scale(self._offered[seat])
+
+    def _turn(self) -> Turn:
+        wave = self._waves[-1]
+        self._offered = [*map(self._shortlists.of, wave)]
+        rows = self.appraiser().describe(wave, self._offered)
+        masks = rows[:, TASK_FEATURES::OPTION_FEATURES] > 0
+        return self.seat(rows, masks, np.arange(len(wave)), np.array(wave))
+
+
+def _waves(order: list[int], homes: list[int], seats: int) -> list[list[int]]:
+    waves: list[list[int]] = []
+    earlier: dict[int, int] = {}
+    for index in order:
+        wave = earlier[homes[index]] = earlier.get(homes[index], -1) + 1
+        if wave == len(waves):
+            waves.append([])
+        waves[wave].append(index)
+    return [wave[first : first + seats] for wave in waves for first in range(0, len(wave), seats)]
