@@ -23,6 +23,7 @@ COMPILED = {
     "desim/engine": "allotments arrivals channels deadlines decider dispatcher interruptions "
     "orders priorities roaming sharing slots timeline window",
     "desim/api": "appraisal forecast host placement plan risk routes system tasks workflows",
+    "desim/rl": "neighbours",
     "desim/schedulers": "allocators earliest_finish greedy rules",
     "desim/schedulers/portable": "shortlists",
     "desim/schedulers/heft": "calendars jobs orders places ranks selection",

@@ -9,7 +9,7 @@ from test_plant_schedulers import RUN_ON, options_for, random_plant
 import desim
 from desim.api.pricing import PlanPrice
 from desim.rl import Episode, Interface
-from desim.rl.observations import Rich
+from desim.rl.rich import Rich
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::desim._plumbing.errors.DesimWarning", "error::RuntimeWarning"

@@ -65,20 +65,33 @@ class Appraiser:
         self.tasks, self.plan = tasks, self.system.plan(tasks)
         self._risk.update(self.system)
 
-    def appraise(self, index: i64, place: i64, on_device: float, in_cloud: float) -> Option:
-        """A task that can't get there is taken to start again on its device."""
+    def appraise(
+        self,
+        index: i64,
+        place: i64,
+        on_device: float,
+        in_cloud: float,
+        clock: float = 1.0,
+        power: float = 1.0,
+    ) -> Option:
+        """`clock` and `power` are shares of the device's own.
+
+        A task that can't get there is taken to start again on its device.
+        """
         task, plan = self.tasks._tasks[index], self.plan
         option, network = Option(place, on_device, in_cloud), task.network
         plan.tallies, plan.harm_s, plan.exposure_s = True, 0.0, 0.0
+        plan.clock, plan.air_pace = clock, (pace := _air_pace(task, power))
         option.delay_s = plan.delay_s(index, place, on_device, in_cloud)
-        plan.tallies = False
+        plan.tallies, plan.clock, plan.air_pace = False, 1.0, 1.0
         if option.delay_s == math.inf:
             option.delay_s, option.own = self._restart_s(task), self._restart(task)
             return option
         on_device, on_server, _ = shares_of(place, on_device, in_cloud)
         device = network.processor(task.node.index)
         if self._per_joule:
-            energy_j = device.energy_j(task.cycles * on_device) + _sending_j(task, 1 - on_device)
+            energy_j = device.energy_j(task.cycles * on_device, clock * device.resource.cap)
+            energy_j += _sending_j(task, 1 - on_device) * power / pace
             option.energy = self._per_joule * energy_j
         option.own = self._cost_of(task, option.delay_s) + option.energy
         option.harm = self._per_second * plan.harm_s
@@ -105,10 +118,15 @@ class Appraiser:
         self.plan.remove(index, option.place, option.on_device, option.in_cloud)
 
     def credit(self, index: i64, taken: Option, staying: Option | None) -> None:
-        """What the task saves by not `staying` on its device is what its gateway is worth to it."""
+        """What the task saves by not `staying` on its device is what its gateway is worth to it.
+
+        What it costs others on its server is what they would pay for that CPU.
+        """
         gateway, savings = self.tasks.gateway_at(index), self._risk.savings
         if staying is not None and gateway < len(savings):
             savings[gateway] += staying.cost() - taken.cost()
+        if taken.place >= 0:
+            savings[taken.place] += taken.harm
 
     def describe(self, indices: list[int], options: list[list[Option | None]]) -> Floats:
         """A row for each task: `TASK_FEATURES` numbers, and `OPTION_FEATURES` for each option.
@@ -163,7 +181,7 @@ class Appraiser:
         return waited_s + task.cycles / self._stand_in_hz[task.device]
 
     def _restart(self, task: Task) -> float:
-        energy_j = task.network.processor(task.node.index).energy_j(task.cycles)
+        energy_j = task.network.processor(task.node.index).energy_j(task.cycles, math.inf)
         return self._cost_of(task, self._restart_s(task)) + self._per_joule * energy_j
 
 
@@ -201,6 +219,14 @@ def _describe_option(
 
 def _share(amount: float, other: float) -> float:
     return amount / (amount + other) if amount else 0.0
+
+
+def _air_pace(task: Task, power: float) -> float:
+    """Its radio's rate with that share of the power, over that with all of it."""
+    receiver = task.network.nodes[task.gateway].receiver if power < 1 else None
+    if receiver is None or math.isnan(task.gain):
+        return 1.0
+    return receiver.efficiency(power * task.node.power_w * task.gain) / task.efficiency
 
 
 def _sending_j(task: Task, share: float) -> float:

@@ -58,6 +58,8 @@ class Forecast:
     def __init__(self, network: Network, limits: Limits) -> None:
         self._network: Final = network
         self._limits: Final = limits
+        self.clock = 1.0  # the share of its device's clock that the task at hand has
+        self.air_pace = 1.0  # and of its radio's rate
         self.tallies = False
         self.harm_s = 0.0  # the delay to other work
         self.exposure_s = 0.0  # the time on each resource, times how busy that has been so far
@@ -110,7 +112,7 @@ class Forecast:
         cell = link.resource
         if cell is None or not link.is_radio:
             return self._across(link, bits, at_s)
-        work = bits / task.uplink_bps * cell.cap
+        work = bits / (task.uplink_bps * self.air_pace) * cell.cap
         if transmitter is None:
             return self._across(link, work, at_s)
         work, holder = work + transmitter.waiting_work, transmitter.holder

@@ -204,7 +204,11 @@ class Plan(Forecast):
         node, at_s = task.node.index, self._network.agenda.now
         if isinstance(task, Stage):
             at_s = self._fetched(task, node)
-        return self._ended(task, share, node, self._computed(task, share, node, at_s))
+        end_s = self._computed(task, share, node, at_s)
+        if self.clock < 1:
+            own_hz = self.clock * self._network.processor(node).resource.cap
+            end_s = max(end_s, at_s + share * task.cycles / own_hz)
+        return self._ended(task, share, node, end_s)
 
     def _computed(self, task: Task, share: float, node: i64, at_s: float) -> float:
         processor = self._network.processor(node)

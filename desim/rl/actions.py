@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -22,15 +23,29 @@ class Actions:
 
     Whole tasks: then each server, then the cloud. Splittable tasks: then, for each server, 10
     device fractions (0.9 down to 0) by 5 ways to divide the rest (0, 1/4 ... all to the cloud).
+
+    Those actions have the first of `clocks` and of `powers`, which are shares of the device's own.
+    For each other pair of the two follow copies of the actions that it makes a difference to.
     """
 
     servers: int  # to choose from. With 0, a task's server is its home
     cloud: bool
     splits: bool
+    clocks: tuple[float, ...] = (1.0,)
+    powers: tuple[float, ...] = (1.0,)
 
     @cached_property
     def table(self) -> tuple[Ints, Floats]:
         """Each action's server, and its fractions on the device, the server and the cloud."""
+        return self._columns[0].astype(np.int64), self._columns[1:4]
+
+    @property
+    def levels(self) -> Floats:
+        """Each action's clock and its power."""
+        return self._columns[4:]
+
+    @cached_property
+    def _columns(self) -> Floats:
         servers = list(range(self.servers)) or [_HOME]
         kept = [tenths / 10 for tenths in range(9, -1, -1)] if self.splits else [0.0]
         ways = [0, 0.25, 0.5, 0.75, 1] if self.splits and self.cloud else [0]
@@ -43,8 +58,13 @@ class Actions:
         ]
         if self.cloud and not self.splits:
             rows.append((_HOME, 0.0, 0.0, 1.0))
-        columns = np.array(rows).T
-        return columns[0].astype(np.int64), columns[1:]
+        levelled = [
+            (*row, clock, power)
+            for clock, power in product(self.clocks, self.powers)
+            for row in rows
+            if (row[1] > 0 or clock == self.clocks[0]) and (row[1] < 1 or power == self.powers[0])
+        ]
+        return np.array(levelled).T.copy()
 
     @cached_property
     def whole(self) -> Bools:
@@ -78,7 +98,7 @@ class Actions:
             if self.cloud:
                 cut_off = [not system.reaches_cloud(home) for home in homes.tolist()]
                 allowed[np.ix_(cut_off, fractions[2] > 0)] = False
-            allowed[:, 0] = True
+            allowed[:, fractions[0] == 1] = True
             return allowed
 
         if system.is_uniform:

@@ -22,6 +22,7 @@ class Decision:
         self, actions: Actions, tasks: Tasks, system: SystemView, servers: Ints, chosen: Ints
     ) -> None:
         self._actions, self._chosen, self.servers = actions, chosen, servers
+        self._tasks, self._system = tasks, system
         self.replaced: dict[int, int] = {}  # by a task's index, the place that it goes to instead
         if not system.is_uniform or (actions.splits and False in tasks.splittable.tolist()):
             self._replace_errors(tasks, system)
@@ -33,14 +34,22 @@ class Decision:
             fractions[:, index] = place == ON_DEVICE, place >= 0, place == CLOUD
         return fractions
 
+    def levels(self) -> Floats:
+        """Each task's share of its device's clock, and of its power."""
+        return self._actions.levels.take(self._chosen, axis=1)
+
     def placement(self) -> Placement:
-        placement = self._actions.placement(self.servers, self._chosen)
-        if not self.replaced:
-            return placement
-        targets = placement.server.copy()
-        targets[list(self.replaced)] = list(self.replaced.values())
-        on_device, _, in_cloud = self.fractions()
-        return Placement(targets, on_device, in_cloud)
+        actions, system = self._actions, self._system
+        placement = actions.placement(self.servers, self._chosen)
+        if self.replaced:
+            placement.server = placement.server.copy()
+            placement.server[list(self.replaced)] = list(self.replaced.values())
+            placement.on_device, _, placement.in_cloud = self.fractions()
+        if actions.clocks != (1,):
+            placement.device_hz = self.levels()[0] * system.device_cpu_hz[self._tasks.device]
+        if actions.powers != (1,):
+            placement.power_w = self.levels()[1] * system.power_w[self._tasks.device]
+        return placement
 
     def _replace_errors(self, tasks: Tasks, system: SystemView) -> None:
         self.servers = np.array(self.servers)

@@ -34,6 +34,8 @@ class Game:
         observation: Observation | Observe | None = None,
         reward: Reward | Score | None = None,
         max_tasks: int | None = None,
+        clocks: Sequence[float] = (1.0,),
+        powers: Sequence[float] = (1.0,),
         trace: Trace = "none",
         low_queue_to_cloud: bool = False,
         processes: Sequence[Process | str] = (),
@@ -46,9 +48,8 @@ class Game:
             )
         seen = observation or ("estimates" if agents == "task" else "paper")
         self.scenario = as_scenario(scenario).with_processes(processes)
-        self.interface = Interface.of(
-            self.scenario, agents, OwnObservation(seen) if callable(seen) else seen, max_tasks
-        )
+        checked = OwnObservation(seen) if callable(seen) else seen
+        self.interface = Interface.of(self.scenario, agents, checked, max_tasks, clocks, powers)
         self.low_queue_to_cloud = low_queue_to_cloud
         self._reward = reward or ("marginal" if agents == "task" else "team")
         self._trace = trace

@@ -2,8 +2,12 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from functools import cached_property
+from numbers import Real
 from typing import Literal, get_args
+
+import numpy as np
 
 from .._plumbing.errors import InputError, suggestion
 from ..api.appraisal import OPTION_FEATURES, TASK_FEATURES
@@ -30,6 +34,12 @@ class Interface:
     servers: int  # to choose from, or 0 if tasks can reach only their home
     cloud: bool
     splits: bool
+    clocks: tuple[float, ...] = (1.0,)  # that an action can set, as shares of the device's own
+    powers: tuple[float, ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        for name in ("clocks", "powers"):
+            object.__setattr__(self, name, _levels(name, getattr(self, name)))
 
     @classmethod
     def of(
@@ -38,6 +48,8 @@ class Interface:
         agents: Agents | None = None,
         observation: Observation | OwnObservation = "rich",
         rows: int | None = None,
+        clocks: Iterable[float] = (1.0,),
+        powers: Iterable[float] = (1.0,),
     ) -> "Interface":
         """By default agents are servers where tasks split, as in paper P, and devices elsewhere."""
         agents = agents or ("server" if scenario.splittable else "device")
@@ -52,9 +64,14 @@ class Interface:
         count = _agent_count(agents, plant.devices, plant.servers)
         rows = 1 if agents == "task" else rows or _usual_rows(scenario, plant.devices / count)
         servers = plant.servers if plant.cables.on_site else 0
-        return cls(
-            agents, observation, count, rows, servers, bool(scenario.cloud), scenario.splittable
-        )
+        levels = _levels("clocks", clocks), _levels("powers", powers)
+        if levels[1] != (1,) and np.isfinite(plant.radio_rate_bps[~plant.is_cabled]).all():
+            raise InputError(
+                "powers needs a radio whose rate follows the power, and these devices have cables "
+                "or a fixed radio.rate. Leave it out."
+            )
+        tiers = bool(scenario.cloud), scenario.splittable
+        return cls(agents, observation, count, rows, servers, *tiers, *levels)
 
     def fitted_to(self, system: SystemView) -> "Interface":
         """The same kind of interface to another plant."""
@@ -85,7 +102,7 @@ class Interface:
 
     @cached_property
     def actions(self) -> Actions:
-        return Actions(self.servers, self.cloud, self.splits)
+        return Actions(self.servers, self.cloud, self.splits, self.clocks, self.powers)
 
     @property
     def one_at_a_time(self) -> bool:
@@ -117,6 +134,17 @@ class Interface:
 def _require_one_of(word: object, known: object) -> None:
     if word not in get_args(known):
         raise InputError(f"{word!r} is unknown. {suggestion(str(word), get_args(known))}")
+
+
+def _levels(name: str, given: Iterable[float]) -> tuple[float, ...]:
+    levels = tuple(given) if isinstance(given, Iterable) else ()
+    are_shares = all(isinstance(level, Real) and 0 < float(level) <= 1 for level in levels)
+    if not (levels and are_shares) or len(set(levels)) < len(levels):
+        raise InputError(
+            f"{name} is {given!r}. Give distinct shares of each device's own, above 0 and up to "
+            "1, such as [1, 0.5]."
+        )
+    return tuple(map(float, levels))
 
 
 def _agent_count(agents: Agents, devices: int, servers: int) -> int:

@@ -70,13 +70,8 @@ class Seating:
         actions = self.interface.actions
         self._decision = Decision(actions, self.tasks, self.system, servers, self._chosen)
         self.replaced += len(self._decision.replaced)
-        if self._is_appraised:
-            appraiser, fractions = self.appraiser(), self._fractions().T.tolist()
-            self._options = []
-            for index, server in enumerate(self._decision.servers.tolist()):
-                on_device, _, in_cloud = fractions[index]
-                self._options.append(appraiser.appraise(index, server, on_device, in_cloud))
-                appraiser.credit(index, self._options[-1], appraiser.whole(index, ON_DEVICE))
+        if self.interface.one_at_a_time or self._places:
+            self._appraise_choices()
         return self._decision.placement()
 
     def decide(self, tasks: Tasks, act: Callable[[Turn], Ints]) -> Placement:
@@ -89,12 +84,12 @@ class Seating:
     def charges(self) -> Charges:
         """Those of the latest placement, before it is carried out."""
         if self.interface.one_at_a_time:
-            return Charges([self._options[0].harm], [self._options[0].own])
+            return Charges([self._latest.harm], [self._latest.own])
         servers = self._decision.servers
         return Charges(self._harm.of(self.tasks, self.system, servers, self._fractions()).tolist())
 
     def yardstick(self, seat: int, task: int) -> tuple[float, float]:
-        """For a seat of this turn: the least that its task should cost, and a unit for its costs."""
+        """For a seat of this turn: the least that its task should cost, and a unit of cost."""
         return least_and_scale(self._places[task]) if self._places else (0.0, 1.0)
 
     def note(self, finished: Finished) -> None:
@@ -150,9 +145,14 @@ class Seating:
         is_low = self.moves_low_queue and self.tasks.queue_at(index) == LOW_QUEUE
         return is_low and self.system.allows(self.tasks, index, CLOUD)
 
-    @property
-    def _is_appraised(self) -> bool:
-        return self.interface.one_at_a_time or self.interface.observation == "estimates"
+    def _appraise_choices(self) -> None:
+        appraiser, servers = self.appraiser(), self._decision.servers.tolist()
+        choices = zip(
+            servers, *self._fractions().tolist(), *self._decision.levels().tolist(), strict=True
+        )
+        for index, (server, on_device, _, in_cloud, clock, power) in enumerate(choices):
+            self._latest = appraiser.appraise(index, server, on_device, in_cloud, clock, power)
+            appraiser.credit(index, self._latest, appraiser.whole(index, ON_DEVICE))
 
     def _estimates(self, tasks: Tasks) -> Floats:
         appraiser, actions = self.appraiser(), self.interface.actions

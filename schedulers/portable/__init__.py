@@ -54,6 +54,8 @@ class Portable(Mappo):
 
     @classmethod
     def actor_for(cls, interface: Interface, settings: Settings) -> Actor:
+        if settings.agents not in (None, "task") or {*settings.clocks, *settings.powers} != {1}:
+            raise desim.InputError("portable has agents of its own, and sets no clocks or powers.")
         scorer = ShortlistScorer if isinstance(interface, Waves) else PairScorer
         return scorer(interface, settings)
 

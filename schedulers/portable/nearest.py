@@ -39,12 +39,11 @@ class _Seating(Seating):
 
     def observe(self, tasks: desim.Tasks) -> tuple[Floats, Bools]:
         system = self.system
-        rich, hosts = Rich(tasks, system), _hosts(tasks, system)
-        pairs = np.zeros((len(tasks), _NEAREST, Rich.HOST_FEATURES))
-        pairs[:, : hosts.shape[1]] = rich.of_hosts(hosts)
-        rows = np.concatenate([rich.of_tasks(), pairs.reshape(len(tasks), -1)], axis=1)
+        seen = Rich(tasks, system).rows(_hosts(tasks, system))
+        rows = np.zeros((len(tasks), self.interface.features))  # a plant may have fewer servers
+        rows[:, : seen.shape[1]] = seen
         masks = np.ones((len(tasks), 1 + _NEAREST), dtype=bool)
-        masks[:, 1:] = pairs[..., 0]
+        masks[:, 1:] = rows[:, Rich.TASK_FEATURES :: Rich.HOST_FEATURES]
         if not system.is_uniform:
             masks[:, 0] = system.allowed(tasks).device | ~masks[:, 1]
         return rows, masks

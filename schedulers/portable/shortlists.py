@@ -21,7 +21,7 @@ OPTIONS: Final = 8
 class Shortlists:
     """A shortlist has the device, the cloud, three servers and three splits, or None for any.
 
-    Each task has a place in `plan` from the start, so that the first to choose don't ignore the rest.
+    Each task has a place in `plan` from the start, so that the first to choose see the rest.
     """
 
     def __init__(self, appraiser: Appraiser, order: list[int], to_the_cloud: list[bool]) -> None:

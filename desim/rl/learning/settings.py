@@ -18,6 +18,8 @@ class Settings(Section):
     rollout: Count = 128  # steps, over all environments, between two updates
     observation: Observation = "rich"
     agents: Agents | None = None  # by default each task, unless all come at the starts of slots
+    clocks: tuple[float, ...] = (1.0,)  # that actions can set, as shares of a device's own
+    powers: tuple[float, ...] = (1.0,)
     reward: Literal["team", "penalised", "marginal"] = "marginal"
     # A marginal reward already holds a decision's later effects, so nothing needs discounting.
     gamma: Fraction = 0.0

@@ -46,7 +46,7 @@ class Trainer:
         self._version = self._state.get("format_version", 1)
         scenario = _as_of(self._version, training.scenario)
         self._interface = algorithm.interface_type(settings.observation).of(
-            scenario, settings.agents, settings.observation
+            scenario, settings.agents, settings.observation, None, settings.clocks, settings.powers
         )
         self._to_cloud = bool(scenario.options_of(name_of(algorithm)).get("low_queue_to_cloud"))
         self._scenario = scenario
