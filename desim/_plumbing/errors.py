@@ -42,6 +42,10 @@ class SchedulerWarning(DesimWarning):
     """A scheduler didn't get what it asked for. An experiment passes this on from its runs."""
 
 
+class TrainingWarning(SchedulerWarning):
+    """A training has ended with a policy that is of no use."""
+
+
 class OverloadWarning(DesimWarning):
     """Work arrived faster than it was done, so delays depend on the length of the run."""
 

@@ -3,11 +3,14 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .options import ScenarioName, Settings, load_scenario
+
+if TYPE_CHECKING:
+    from ..scenario import Scenario
 
 _EVALUATION_SEEDS = 20
 _EVALUATION_TASKS = 4_000
@@ -34,19 +37,27 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: policies/ALGORITHM-SCENARIO-SEED.")
     ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare/--no-compare", help="End with a comparison with the rules.")
+    ] = True,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Cores for that comparison. Default: all."),
+    ] = None,
 ) -> None:
-    """Train a learned scheduler, and print it beside greedy and planner."""
+    """Train a learned scheduler, and print it beside random, greedy and planner."""
     from .. import plots
     from .._plumbing.atomic import write_atomically
+    from .._plumbing.errors import InputError
     from .._plumbing.wording import slug
-    from ..engine.offered_load import OfferedLoad
     from ..engine.scheduler_specs import name_of
-    from ..experiments.api import conduct, define
     from ..plots.style import Chart
     from ..rl import training
     from ..scenario.overrides import parse_settings
     from . import display
 
+    if jobs and not compare:
+        raise InputError("--jobs is for the closing comparison, which --no-compare leaves out.")
     loaded, name = load_scenario(scenario, settings), name_of(algorithm)
     out = out or Path("policies", slug(name, loaded.name, seed))
     with display.progress_bars() as progress:
@@ -63,26 +74,29 @@ def train(
             command=shlex.join(["desim", *sys.argv[1:]]),
             progress=lambda done, total: progress("steps", done, total),
         )
-        chart = Chart("curve", "", lambda ax: plots.learning_curves({name: out}, ax=ax))
-        write_atomically(out / "curve.png", chart.render("png"))
-        ahead = OfferedLoad(loaded)
-        slots = (
-            round(ahead.slots * _EVALUATION_TASKS / max(ahead.tasks, 1)) + loaded.time.warmup_slots
-        )
-        shorter = (
-            {"time.slots": max(slots, 20)} if loaded.time.slots and slots < ahead.slots > 20 else {}
-        )
-        rivals = {name: str(out), "greedy": "greedy", "planner": "planner"}
-        trial = define(loaded, schedulers=rivals, seeds=_EVALUATION_SEEDS, overrides=shorter)
-        results = conduct(trial, progress=progress)
-
+    chart = Chart("curve", "", lambda ax: plots.learning_curves({name: out}, ax=ax))
+    write_atomically(out / "curve.png", chart.render("png"))
     curve = [line.split(",") for line in (out / "curve.csv").read_text().splitlines()[1:]]
     display.show_table(curve[::-5][::-1], ["Steps", "CPU seconds", "Mean objective"], left=0)
+    if compare:
+        _compare(loaded, name, out, jobs)
+    print(f"\nSaved in {out}. To use it:")
+    changes = [word for setting in settings or () for word in ("--set", setting)]
+    print(" ", shlex.join(["desim", "run", scenario, *changes, "--policy", str(out)]))
+
+
+def _compare(scenario: "Scenario", name: str, policy: Path, jobs: int | None) -> None:
+    from ..experiments.api import conduct, define
+    from ..rl.trial import shortened
+    from . import display
+
+    rivals = {name: str(policy)} | {rule: rule for rule in ("random", "greedy", "planner")}
+    brief = shortened(scenario, _EVALUATION_TASKS)
+    trial = define(brief, schedulers=rivals, seeds=_EVALUATION_SEEDS)
+    with display.progress_bars() as progress:
+        results = conduct(trial, jobs=jobs, progress=progress)
     print(f"\nOn {_EVALUATION_SEEDS} seeds that training never saw, with 95% intervals\n")
     header, *rows = results.rows()
     display.show_table(rows, header)
     for note in results.notes():
         print(f"\n{note}")
-    print(f"\nSaved in {out}. To use it:")
-    changes = [word for setting in settings or () for word in ("--set", setting)]
-    print(" ", shlex.join(["desim", "run", scenario, *changes, "--policy", str(out)]))

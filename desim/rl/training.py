@@ -9,15 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from .._plumbing.errors import InputError
+from .._plumbing.records import policy_record
 from ..api.scheduler import Scheduler
 from ..engine.runner import checked_seed
 from ..engine.scheduler_specs import SchedulerSpec, class_of, create, name_of
 from ..scenario import Scenario, as_scenario
+from .trial import warn_if_worse_than_random
+
+_TASKS_IN_A_TRIAL = 2_000  # or fewer, so that the trial takes little of a short training's time
 
 
 @dataclass(frozen=True)
 class Training:
-    """One request to train. A step is one decision of all agents, which is usually one slot."""
+    """One request to train. A step is one decision of all agents: on a slot, or on one task."""
 
     scenario: Scenario
     algorithm: str
@@ -53,7 +57,10 @@ def train(
     out: str | os.PathLike[str],
     **options: Any,
 ) -> Scheduler:
-    """Train a policy into the folder `out` and return its scheduler. Options are `Training`'s."""
+    """Train a policy into the folder `out` and return its scheduler. Options are `Training`'s.
+
+    It warns if the policy does worse than `random` in a short trial.
+    """
     plugin = class_of(algorithm)
     if not issubclass(plugin, Trainable):
         raise InputError(f"{name_of(algorithm)} doesn't learn. `desim list` shows those that do.")
@@ -61,4 +68,7 @@ def train(
     training = Training(as_scenario(scenario), name, Path(out), **options)
     checked_seed(training.seed)
     plugin.train(training)
-    return create(algorithm, training.scenario, policy=training.out)
+    policy = create(algorithm, training.scenario, policy=training.out)
+    tasks = min(_TASKS_IN_A_TRIAL, policy_record(training.out).get("steps", 0) // 10)
+    warn_if_worse_than_random(policy, training.scenario, tasks)
+    return policy

@@ -1,14 +1,14 @@
-"""Each task's most promising options, priced beside where all others of its batch are to go."""
+"""Each task's most promising options, priced beside the choices that came before it."""
 
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from desim import CLOUD, ON_DEVICE
+from desim import CLOUD, DEFER, ON_DEVICE
 from desim.api.appraisal import Appraiser, Option
 
-_NEAREST: Final = 6  # servers that are priced, beside the one where the task would end first
-_FAR: Final = 100  # servers among which that one is looked for
+_NEAREST: Final = 7  # servers that are priced
+_FAR: Final = 100  # where servers differ in more than their load, the soonest of these is too
 _SERVERS: Final = 3
 # A split is offered for each of these prices of the harm to others, whose estimate is rough.
 _REGARDS: Final = [0.5, 1.0, 2.0]
@@ -19,24 +19,23 @@ OPTIONS: Final = 8
 
 @final
 class Shortlists:
-    """A shortlist has the device, the cloud, three servers and three splits, or None for any.
-
-    Each task has a place in `plan` from the start, so that the first to choose see the rest.
-    """
+    """A shortlist has the device, the cloud, three servers and three splits, or None for any."""
 
     def __init__(self, appraiser: Appraiser, order: list[int], to_the_cloud: list[bool]) -> None:
+        system, tasks = appraiser.system, appraiser.tasks
         self._appraiser: Final = appraiser
         self._to_the_cloud: Final = to_the_cloud
-        self._splittable: Final[list[bool]] = appraiser.tasks.splittable.tolist()
-        self.plan: Final = [Option(ON_DEVICE, 0.0, 0.0)] * len(order)
+        self._splittable: Final[list[bool]] = tasks.splittable.tolist()
+        self._is_uniform: Final = system.is_uniform
+        self.plan: Final = [Option(DEFER, 0.0, 0.0)] * len(order)
+        self._undecided: Final[dict[int, int]] = {}  # by home
         for index in order:
-            place = CLOUD if to_the_cloud[index] else appraiser.plan.soonest(index, _FAR)
-            self.plan[index] = Option(place, 0.0, 0.0)
-            appraiser.add(index, self.plan[index])
-        # One split changes the best split of all that share a place with it.
+            home = tasks.home_at(index)
+            self._undecided[home] = self._undecided.get(home, 0) + 1
+        # One split changes the best split of all that share a place with it, so these settle first.
         for _ in range(_SWEEPS if len(order) > 1 and True in self._splittable else 0):
             for index in order:
-                self.move(index, min([o for o in self.of(index) if o is not None], key=_cost))
+                self._move(index, min([o for o in self.of(index) if o is not None], key=_cost))
 
     def of(self, index: i64) -> list[Option | None]:
         appraiser, present = self._appraiser, self.plan[index]
@@ -45,42 +44,62 @@ class Shortlists:
         options[1] = appraiser.whole(index, CLOUD)
         if not self._to_the_cloud[index]:
             options[0] = appraiser.whole(index, ON_DEVICE)
-            servers = self._cheapest_servers(index, present.place)
-            for rank in range(min(len(servers), _SERVERS)):
-                options[2 + rank] = servers[rank]
+            self._add_servers(index, options)
             if self._splittable[index]:
                 self._add_splits(index, options)
-        if options.count(None) == OPTIONS:  # it waits until it has a place
-            options[0] = present
         appraiser.add(index, present)
         return options
 
-    def move(self, index: i64, option: Option) -> None:
-        self._appraiser.remove(index, self.plan[index])
-        self.plan[index] = option
-        self._appraiser.add(index, option)
+    def choose(self, index: i64, options: list[Option | None], action: i64) -> None:
+        option = options[action]
+        assert option is not None
+        self._move(index, option)
+        self._appraiser.credit(index, option, options[0])
+        self._undecided[self._appraiser.tasks.home_at(index)] -= 1
 
     def harm(self, index: i64) -> float:
         """What the task's option costs all others, as the plan stands now."""
         appraiser, option = self._appraiser, self.plan[index]
-        if option.place < CLOUD:
-            return 0.0
         appraiser.remove(index, option)
         harm = appraiser.appraise(index, option.place, option.on_device, option.in_cloud).harm
         appraiser.add(index, option)
         return harm
 
-    def _cheapest_servers(self, index: i64, present: i64) -> list[Option]:
+    def _move(self, index: i64, option: Option) -> None:
+        self._appraiser.remove(index, self.plan[index])
+        self.plan[index] = option
+        self._appraiser.add(index, option)
+
+    def _add_servers(self, index: i64, options: list[Option | None]) -> None:
+        """The cheapest first."""
+        appraiser = self._appraiser
+        for server in self._servers_to_price(index):
+            option = appraiser.appraise(index, server, 0.0, 0.0)
+            view, is_home = (
+                appraiser.system.server(server),
+                server == appraiser.tasks.home_at(index),
+            )
+            rivals = self._undecided.get(server, 0) - (1 if is_home else 0)
+            option.rivals = rivals * view.cpu_per_task_hz / view.cpu_hz
+            for rank in range(2, 2 + _SERVERS):
+                dearer = options[rank]
+                if dearer is None or option.cost() < dearer.cost():
+                    options[rank] = option
+                    if dearer is None:
+                        break
+                    option = dearer
+
+    def _servers_to_price(self, index: i64) -> list[int]:
         appraiser = self._appraiser
         system, tasks, origin = appraiser.system, appraiser.tasks, appraiser.plan.origin(index)
-        found = [appraiser.appraise(index, present, 0.0, 0.0)] if present >= 0 else []
+        soonest = DEFER if self._is_uniform else appraiser.plan.soonest(index, _FAR)
+        servers: list[int] = [soonest] if soonest >= 0 else []
         rank: i64 = 0
-        while len(found) <= _NEAREST and (server := system.nearest(origin, rank)) is not None:
-            if server != present and system.allows(tasks, index, server):
-                found.append(appraiser.appraise(index, server, 0.0, 0.0))
+        while len(servers) < _NEAREST and (server := system.nearest(origin, rank)) is not None:
+            if server != soonest and system.allows(tasks, index, server):
+                servers.append(server)
             rank += 1
-        found.sort(key=_cost)
-        return found
+        return servers or [*system.servers_for(tasks, index)][:_NEAREST]
 
     def _add_splits(self, index: i64, options: list[Option | None]) -> None:
         """With the cheapest server, in even steps."""

@@ -41,6 +41,7 @@ class Waves(Interface):
 class WaveSeating(Seating):
     def open(self, tasks: desim.Tasks) -> Turn:
         self.tasks, count = tasks, len(tasks)
+        self._undecided = count
         order = (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
         to_the_cloud = [self.moves_low_queue and self.goes_to_the_cloud(i) for i in range(count)]
         self._shortlists = Shortlists(self.appraiser(), order, to_the_cloud)
@@ -48,12 +49,9 @@ class WaveSeating(Seating):
         return self._turn()
 
     def choose(self, actions: Ints) -> Turn | None:
-        appraiser = self.appraiser()
-        for index, options, action in zip(
-            self._waves.pop(), self._offered, actions.tolist(), strict=False
-        ):
-            self._shortlists.move(index, options[action])
-            appraiser.credit(index, options[action], options[0])
+        choices = zip(self._waves.pop(), self._offered, actions.tolist(), strict=False)
+        for index, options, action in choices:
+            self._shortlists.choose(index, options, action)
         return self._turn() if self._waves else None
 
     def placement(self) -> desim.Placement:
@@ -72,7 +70,8 @@ class WaveSeating(Seating):
     def _turn(self) -> Turn:
         wave = self._waves[-1]
         self._offered = [*map(self._shortlists.of, wave)]
-        rows = self.appraiser().describe(wave, self._offered)
+        self._undecided -= len(wave)
+        rows = self.appraiser().describe(wave, self._offered, self._undecided / len(self.tasks))
         masks = rows[:, TASK_FEATURES::OPTION_FEATURES] > 0
         return self.seat(rows, masks, np.arange(len(wave)), np.array(wave))
 

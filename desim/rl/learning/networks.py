@@ -95,7 +95,9 @@ class Mlp(nn.Module):
             answers = self._apply_layers(by_agent.flatten(1, 2))
             return torch.unflatten(answers, 1, (len(rows), -1)).transpose(0, 1).flatten(1, 2)
         if taken is None or taken.all():
-            return self._apply_layers(rows.flatten(0, -2)[None]).view(*rows.shape[:-1], -1)
+            return torch.unflatten(
+                self._apply_layers(rows.flatten(0, -2)[None])[0], 0, rows.shape[:-1]
+            )
         answers = self.forward(rows[taken])
         return answers.new_zeros(*taken.shape, *answers.shape[1:]).index_put((taken,), answers)
 
@@ -132,11 +134,11 @@ class OptionScorer(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         options = rows[..., TASK_FEATURES:].unflatten(-1, (-1, OPTION_FEATURES))
-        task = rows[..., None, :TASK_FEATURES].expand(*options.shape[:-1], -1)
+        exists = options[..., 0].nonzero(as_tuple=True)
+        pairs = torch.cat([rows[..., :TASK_FEATURES][exists[:-1]], options[exists]], -1)
         # Centred and spread, since all features lie between 0 and 1.
-        pairs = torch.cat([task, options], -1).sub_(0.4).mul_(3)
-        scores: Tensor = self.mlp(pairs, options[..., 0] > 0)[..., 0]
-        return scores
+        scores = self.mlp(pairs.sub_(0.4).mul_(3))[:, 0]
+        return rows.new_zeros(options.shape[:-1]).index_put_(exists, scores)
 
 
 class PlaceScores(nn.Module):

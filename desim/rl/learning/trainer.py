@@ -59,7 +59,7 @@ class Trainer:
             "preset": training.preset,
             "seed": training.seed,
             "settings": settings.model_dump(mode="json"),
-            "interface": dataclasses.asdict(self._interface),
+            "interface": json.loads(json.dumps(dataclasses.asdict(self._interface))),
             "scenario": scenario.to_dict(),
         }
 
@@ -139,7 +139,7 @@ class Trainer:
             if key == "scenario":
                 is_same = files.comparable(started[key]) == files.comparable(value)
             elif key in ("settings", "interface"):  # an earlier version had fewer of them
-                is_same = started[key].items() <= json.loads(json.dumps(value)).items()
+                is_same = started[key].items() <= value.items()
             else:
                 is_same = started.get(key) == value
             if not is_same:
