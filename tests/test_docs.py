@@ -68,6 +68,17 @@ def test_an_outside_library_learns_on_the_environment(monkeypatch, tmp_path, cap
     assert after_s < 0.85 * before_s
 
 
+def test_maskable_ppo_learns_from_an_observation_of_its_own(monkeypatch, tmp_path, capsys):
+    source = (ROOT / "examples/train_with_sb3.py").read_text()
+    assert len(source.splitlines()) <= 25
+    for full, brief in {"30_000": "2_048", "seeds=20": "seeds=2, jobs=1", ": 100": ": 4"}.items():
+        assert full in source
+        source = source.replace(full, brief)
+    exec(source, namespace := {"__name__": "__main__"})
+    delay_s = namespace["table"].mean_delay_s
+    assert delay_s["ppo"] < 0.8 * delay_s["random"]
+
+
 def test_the_example_with_backups_survives_the_loss_of_either_server():
     plugin = f"{ROOT}/examples/plugins/backups.py:AlwaysTwice"
     for server in "ab":

@@ -13,10 +13,13 @@ import pandas as pd
 import pytest
 import safetensors.torch
 import torch
-from support import ROOT, command, detour, load
+from support import ROOT, command, detour, load, one_server
 
 import desim
-from desim._plumbing.errors import PolicyWarning
+from desim._plumbing.errors import PolicyWarning, TrainingWarning
+from desim.api.learning import AdvantageActorCritic, Batch, Seen, Settings
+from desim.scenario.demand import DELAY_ALONE
+from desim.schedulers.maa2c import Maa2c
 from desim.engine.scheduler_specs import class_of
 from desim.rl import Episode, Interface, Turn
 from desim.rl.learning import files, trainer
@@ -27,6 +30,7 @@ from desim.rl.learning.scheduler import BUNDLED
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
 
 ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
+pytestmark = pytest.mark.filterwarnings("ignore:This training ended worse")
 SMALL = {"hidden": [32, 32], "critic_hidden": [32], "envs": 8}
 
 
@@ -234,9 +238,92 @@ def test_each_algorithm_trains_on_hall(tmp_path, algorithm):
     settings = SMALL | {"envs": 1, "rollout": 32, "replay": 50}
     policy = desim.train(scenario, algorithm, tmp_path, steps=64, settings=settings)
     weights = safetensors.torch.load_file(tmp_path / files.WEIGHTS)
-    assert weights["standardise.count"] > 0
+    assert all(w.abs().sum() for name, w in weights.items() if "biases" in name)  # 0 at the start
     assert all(tensor.isfinite().all() for tensor in weights.values())
     assert desim.simulate(scenario, policy).tasks.finish_s.notna().all()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS[:-1])
+def test_each_algorithm_spreads_unslotted_tasks_that_would_swamp_any_one_server(tmp_path, algorithm):
+    """Each of the three servers can take half of the work, and a device next to none of it."""
+    scenario = load(
+        "hotspot",
+        time__slots=30,
+        topology__servers=3,
+        topology__devices=15,
+        servers={"cpu": "5 GHz"},
+        devices__cpu="0.3 GHz",
+        links__rate="10 Gbit/s",
+        interruptions=None,
+        tasks={"arrivals": {"kind": "poisson", "rate": "1 /s"}, "size": "10 kB", "cycles": 6e8}
+        | {"deadline": "1 s"},
+    )
+    settings = {"envs": 8, "episode_steps": 60, "rollout": 64, "minibatch": 64}
+    policy = desim.train(scenario, algorithm, tmp_path, steps=1500, settings=settings)
+    assert json.loads((tmp_path / "policy.json").read_text())["interface"]["agents"] == "task"
+    # Dealt out evenly at random, each is an M/G/1 queue with shared service: 0.12 s / (1 - 0.6).
+    assert desim.simulate(scenario, policy, trace="none").summary["mean_delay_s"] < 0.25
+
+
+def test_a_training_that_ends_worse_than_random_says_so(tmp_path):
+    class Stays(Maa2c):
+        def decide(self, tasks, system):
+            return desim.Placement(desim.ON_DEVICE)
+
+    class GoesHome(Maa2c):
+        def decide(self, tasks, system):
+            return desim.Placement(tasks.home)
+
+    options = {"steps": 200, "settings": SMALL}
+    scenario = detour(time={"slots": 50, "carry_over": False})
+    with pytest.warns(TrainingWarning, match="worse than random.* is 1 under its policy"):
+        desim.train(scenario, Stays, tmp_path / "a", **options)
+    with warnings.catch_warnings(action="error"):
+        desim.train(scenario, GoesHome, tmp_path / "b", **options)
+
+
+def test_a_late_reward_counts_only_as_far_as_the_policy_would_still_choose_its_action():
+    """Both actions have an even chance now. The first was taken when it was certain."""
+    interface = Interface("task", "paper", 1, 1, 0, cloud=False, splits=False)
+    settings, seen = Settings(epochs=1, minibatch=2), []
+
+    class Notes(AdvantageActorCritic):
+        def objective(self, log_ratio, advantages):
+            seen.extend(advantages.flatten().tolist())
+            return log_ratio
+
+    rows = Seen(torch.zeros(2, 1, 5), torch.ones(2, 1, 2) > 0, torch.ones(2, 1) > 0, torch.empty(2))
+    actions, rewards, stale = torch.tensor([[[0], [1]], [[-3], [-1]], [[1], [0]]])
+    learner = Notes(Maa2c.actor_for(interface, settings), interface, settings)
+    learner.update(Batch(rows, actions, rewards.float(), rows, torch.zeros(2), stale.float()))
+    assert sorted(seen) == pytest.approx([-math.sqrt(0.5) / 2, math.sqrt(0.5)])
+
+
+def test_a_policy_can_learn_to_slow_its_clock(tmp_path):
+    """On the device, 1 s and 1 J at the full clock cost 1.1, and 2 s and 0.25 J at half 0.45."""
+    prices = {"late": 0, "delay": 0.1, "delay_scale": "1 s", "energy": 1, "energy_scale": "1 J"}
+    scenario = detour(
+        time={"slots": 5, "slot": "3 s"},
+        devices__kappa=1e-27,
+        tasks__run_on=["device"],
+        objective=prices,
+    )
+    settings = SMALL | {"agents": "task", "clocks": [1, 0.5], "rollout": 32, "minibatch": 32}
+    policy = desim.train(scenario, "mappo", tmp_path, steps=320, settings=settings)
+    assert desim.simulate(scenario, policy).tasks.cost.tolist() == pytest.approx([0.45] * 5)
+
+
+def test_a_portable_policy_of_version_1_still_runs():
+    scenario, policy = load("hotspot", time__slots=20), str(ROOT / "tests/saved/portable-1")
+    table = desim.compare(scenario, ["greedy", policy], seeds=10, jobs=1)
+    assert table.verdict.tolist() == ["worse", "best"]
+
+
+def test_portable_splits_a_task_so_that_its_parts_end_together():
+    """A task of no size has a device of 1 GHz and a server of 3 GHz, so a quarter stays."""
+    scenario = one_server(servers__cpu="3 GHz", tasks__splittable=True, objective=DELAY_ALONE)
+    task = desim.simulate(scenario, "portable").tasks.iloc[0]
+    assert (task.on_device, task.delay_s) == pytest.approx((0.25, 0.25))
 
 
 def test_each_placement_of_a_rescheduled_task_gets_its_reward():
@@ -245,15 +332,14 @@ def test_each_placement_of_a_rescheduled_task_gets_its_reward():
     interface, choices = Interface.of(scenario), iter([1, 0])
     start = partial(Episode, scenario, 0, interface, "marginal")
     rollouts = Rollouts(start, interface, 1, 0, torch.device("cpu"))
-    batch = rollouts.collect(lambda _: torch.tensor([[next(choices)]]), 2, with_following=False)
+    batch = rollouts.collect(lambda _: (torch.tensor([[next(choices)]]), torch.ones(1, 1)), 2, with_following=False)
     assert batch.rewards.flatten().tolist() == pytest.approx([-1.2, -1.2])
 
 
-def test_the_train_command_ends_with_a_comparison(tmp_path):
-    result = command(
-        "train", "detour", "-s", "maa2c", "--steps", 64, "--tune", "hidden=[8]", cwd=tmp_path
-    )
-    assert all(name in result.stdout for name in ("maa2c", "greedy", "planner", "Mean objective"))
+def test_the_train_command_ends_with_a_comparison(tmp_path, cli):
+    brief = "train", "detour", "-s", "maa2c", "--steps", 64, "--tune", "hidden=[8]"
+    result = command(*brief, "--jobs", 1, cwd=tmp_path)
+    assert all(name in result.stdout for name in ("maa2c", "random", "planner", "Mean objective"))
     folder = tmp_path / "policies/maa2c-detour-0"
     assert {path.name for path in folder.iterdir()} == {
         "policy.json",
@@ -264,6 +350,9 @@ def test_the_train_command_ends_with_a_comparison(tmp_path):
     record = json.loads((folder / "policy.json").read_text())
     assert record["command"].startswith("desim train detour -s maa2c")
     assert (record["seed"], record["scenario"]["servers"]["cpu"]) == (0, "5 GHz")
+    alone = cli(*brief, "--no-compare", "--out", tmp_path / "alone")
+    assert "Saved in" in alone.out and "planner" not in alone.out
+    assert "--no-compare leaves out" in cli(*brief, "--no-compare", "--jobs", 2).err
 
 
 @pytest.mark.parametrize(

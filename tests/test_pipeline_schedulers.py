@@ -90,11 +90,11 @@ def test_each_stage_has_one_seat_and_its_own_mask_and_each_task_one_reward(seed,
         seated += turn.tasks.tolist()
         feedback = episode.step((rng.random(turn.masks.shape) + masked * turn.masks).argmax(1))
         assert np.isfinite([feedback.team, *feedback.own]).all()
-        costs += feedback.costs.tolist()
+        costs += feedback.finished.cost.tolist() if feedback.finished else []
         if episode.tasks is not tasks:
             assert sorted(seated) == list(range(len(tasks)))
             seated = []
-    assert (episode.replaced == 0) == masked
+    assert (episode.seating.replaced == 0) == masked
     assert sorted(costs) == sorted(episode.run().tasks.cost)
     assert_lawful(episode.run())
 

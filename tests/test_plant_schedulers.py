@@ -159,7 +159,7 @@ def test_masks_allow_each_place_that_a_task_can_use_and_no_other(seed):
     is_over = False
     while not is_over:
         masks, allowed = (
-            env.interface.observe(env.tasks, env.system)[1],
+            env.interface.actions.masks(env.tasks, env.system),
             env.system.allowed(env.tasks),
         )
         assert (masks @ (on_device > 0) == allowed.device).all()

@@ -19,7 +19,7 @@ from .system import SystemView
 from .tasks import Tasks
 
 TASK_FEATURES: Final = 7
-OPTION_FEATURES: Final = 13
+OPTION_FEATURES: Final = 12
 _TINY: Final = 1e-12
 
 
@@ -39,7 +39,6 @@ class Option:
         self.risk = 0.0  # the part of both that is for interruptions
         self.exposure = 0.0  # grows with the time that it spends on what is usually busy
         self.crowding = 0.0  # the parts on its CPU for each core
-        self.rivals = 0.0  # likewise those of the batch that are still to choose, and live there
 
     def cost(self) -> float:
         return self.own + self.harm
@@ -130,13 +129,10 @@ class Appraiser:
         if taken.place >= 0:
             savings[taken.place] += taken.harm
 
-    def describe(
-        self, indices: list[int], options: list[list[Option | None]], undecided: float = 0.0
-    ) -> Floats:
+    def describe(self, indices: list[int], options: list[list[Option | None]]) -> Floats:
         """A row for each task: `TASK_FEATURES` numbers, and `OPTION_FEATURES` for each option.
 
         All lie between 0 and 1, and mean the same on any plant. docs/learning.md lists them.
-        `undecided` is the share of the batch that will choose after these tasks.
         """
         width = TASK_FEATURES + len(options[0]) * OPTION_FEATURES
         row = vec[float](capacity=len(indices) * width)
@@ -145,7 +141,7 @@ class Appraiser:
                 self.tasks._tasks[indices[number]],
                 least_and_scale(options[number]),
             )
-            row = append(self._describe_task(row, task, scale), undecided)
+            row = self._describe_task(row, task, scale)
             for option in options[number]:
                 row = _describe_option(row, option, task.deadline_s, least, scale)
         return floats(row).reshape(len(indices), -1)
@@ -158,6 +154,7 @@ class Appraiser:
         row = append(row, _share(now - task.arrival_s, task.deadline_s))
         row = append(row, _share(after, task.cycles))
         row = append(row, 1.0 if isinstance(task, Stage) else 0.0)
+        row = append(row, 1 / float(len(self.tasks)))
         charge = 1.0 if battery is None else battery.level_j(now) / self._full_j[task.device]
         return append(row, charge)
 
@@ -218,7 +215,6 @@ def _describe_option(
     row = append(row, _share(option.exposure, scale))
     row = append(row, _share(option.delay_s, deadline_s))
     row = append(row, _share(option.crowding, 1.0))
-    row = append(row, _share(option.rivals, 1.0))
     row = append(row, on_device)
     return append(row, in_cloud)
 

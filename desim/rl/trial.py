@@ -33,7 +33,7 @@ def warn_if_worse_than_random(policy: Scheduler, scenario: Scenario, tasks: int)
 
     if (learned := mean_cost(policy)) > (at_random := mean_cost("random")):
         warnings.warn(
-            f"This training ended worse than choosing at random: a task's mean cost is {learned:.3g} "
+            f"This training ended worse than random: the mean cost of a task is {learned:.3g} "
             f"under its policy, and {at_random:.3g} under random. Train for more steps, or from "
             "another seed, or with the tuned preset's settings.",
             TrainingWarning,

@@ -29,7 +29,7 @@ def random_plant(scenario: desim.Scenario, rng: np.random.Generator) -> desim.Sc
         "topology.hotspots": pick(0, 0, 1, 2),
         "topology.hotspot_share": rng.uniform(0.1, 0.6),
         "servers.cpu": pick(f"{server_hz} Hz", [f"{server_hz / 6} Hz", f"{server_hz * 1.2} Hz"]),
-        "devices.cpu": [f"{device_hz} Hz", f"{device_hz * rng.uniform(1, 2)} Hz"],
+        "devices.cpu": [f"{device_hz} Hz", f"{device_hz * pick(1.2, 2, 2, 6)} Hz"],
         "links.rate": f"{scenario.links.rate.mean * rng.uniform(0.5, 4)} bit/s",
         "links.contention": realistic,
         "time.carry_over": realistic or scenario.time.carry_over,

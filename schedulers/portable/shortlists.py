@@ -1,4 +1,4 @@
-"""Each task's most promising options, priced beside the choices that came before it."""
+"""Each task's most promising options, priced beside those that the rest of its batch has."""
 
 from typing import Final, final
 
@@ -13,7 +13,7 @@ _SERVERS: Final = 3
 # A split is offered for each of these prices of the harm to others, whose estimate is rough.
 _REGARDS: Final = [0.5, 1.0, 2.0]
 _STEPS: Final = 20  # of a task, that its shares are made of
-_SWEEPS: Final = 2
+_SWEEPS_FOR_SPLITS: Final = 3
 OPTIONS: Final = 8
 
 
@@ -28,12 +28,9 @@ class Shortlists:
         self._splittable: Final[list[bool]] = tasks.splittable.tolist()
         self._is_uniform: Final = system.is_uniform
         self.plan: Final = [Option(DEFER, 0.0, 0.0)] * len(order)
-        self._undecided: Final[dict[int, int]] = {}  # by home
-        for index in order:
-            home = tasks.home_at(index)
-            self._undecided[home] = self._undecided.get(home, 0) + 1
-        # One split changes the best split of all that share a place with it, so these settle first.
-        for _ in range(_SWEEPS if len(order) > 1 and True in self._splittable else 0):
+        # All choose their cheapest option first, so that each later choice sees the whole batch.
+        sweeps = _SWEEPS_FOR_SPLITS if True in self._splittable else 1
+        for _ in range(sweeps if len(order) > 1 else 0):
             for index in order:
                 self._move(index, min([o for o in self.of(index) if o is not None], key=_cost))
 
@@ -55,7 +52,6 @@ class Shortlists:
         assert option is not None
         self._move(index, option)
         self._appraiser.credit(index, option, options[0])
-        self._undecided[self._appraiser.tasks.home_at(index)] -= 1
 
     def harm(self, index: i64) -> float:
         """What the task's option costs all others, as the plan stands now."""
@@ -75,12 +71,6 @@ class Shortlists:
         appraiser = self._appraiser
         for server in self._servers_to_price(index):
             option = appraiser.appraise(index, server, 0.0, 0.0)
-            view, is_home = (
-                appraiser.system.server(server),
-                server == appraiser.tasks.home_at(index),
-            )
-            rivals = self._undecided.get(server, 0) - (1 if is_home else 0)
-            option.rivals = rivals * view.cpu_per_task_hz / view.cpu_hz
             for rank in range(2, 2 + _SERVERS):
                 dearer = options[rank]
                 if dearer is None or option.cost() < dearer.cost():

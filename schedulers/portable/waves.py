@@ -41,7 +41,6 @@ class Waves(Interface):
 class WaveSeating(Seating):
     def open(self, tasks: desim.Tasks) -> Turn:
         self.tasks, count = tasks, len(tasks)
-        self._undecided = count
         order = (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
         to_the_cloud = [self.moves_low_queue and self.goes_to_the_cloud(i) for i in range(count)]
         self._shortlists = Shortlists(self.appraiser(), order, to_the_cloud)
@@ -70,8 +69,7 @@ class WaveSeating(Seating):
     def _turn(self) -> Turn:
         wave = self._waves[-1]
         self._offered = [*map(self._shortlists.of, wave)]
-        self._undecided -= len(wave)
-        rows = self.appraiser().describe(wave, self._offered, self._undecided / len(self.tasks))
+        rows = self.appraiser().describe(wave, self._offered)
         masks = rows[:, TASK_FEATURES::OPTION_FEATURES] > 0
         return self.seat(rows, masks, np.arange(len(wave)), np.array(wave))
 
