@@ -138,3 +138,35 @@ def test_plain_numbers_agree_with_the_arrays():
 
     scenario = load("hotspot", time__slots=12, topology__devices=9, interruptions__sensitivity=0.1)
     assert desim.simulate(scenario, Checked(0)).summary["interruptions"]
+
+
+def test_a_plan_estimates_splits_and_takes_choices_back():
+    """The device takes 1 s for all of a task. Its home takes 0.1 s on the air and 0.2 s to compute."""
+
+    def look(tasks, system):
+        plan, seen = system.plan(tasks), []
+        seen.append(plan.delay_s(0, 0, on_device=0.5))
+        seen.append(plan.delay_s(0, 0, on_device=0.1))
+        plan.add(1, 0, on_device=0.5)
+        seen.append(plan.delay_s(0, desim.ON_DEVICE))
+        plan.remove(1, 0, on_device=0.5)
+        return [*seen, plan.delay_s(0, desim.ON_DEVICE), plan.delay_s(0, 0)]
+
+    scheduler = Looking(look, 0, 0)
+    desim.simulate(detour(time__slots=1, tasks__arrivals__per_device=2), scheduler)
+    assert scheduler.seen[0] == exactly([0.5, 0.27, 1.5, 1, 0.3])
+
+
+def test_an_estimate_follows_the_allocators_weights():
+    """Reserved under kkt, 1e9 and 4e9 cycles get a third and two thirds of 5 GHz."""
+
+    def look(tasks, system):
+        plan = system.plan(tasks)
+        plan.add(1, 0)
+        return plan.delay_s(0, 0)
+
+    classes = {"small": {"cycles": 1e9}, "large": {"cycles": 4e9}}
+    sharing = {"mode": "reserved", "allocator": "kkt"}
+    scenario = detour(time__slots=1, tasks__size="0 bit", classes=classes, sharing=sharing)
+    run = desim.simulate(scenario, scheduler := Looking(look, 0, 0))
+    assert [scheduler.seen[0], run.tasks.delay_s[0]] == exactly([0.6, 0.6])

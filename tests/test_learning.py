@@ -18,8 +18,6 @@ from support import ROOT, command, detour, load, one_server
 import desim
 from desim._plumbing.errors import PolicyWarning, TrainingWarning
 from desim.api.learning import AdvantageActorCritic, Batch, Seen, Settings
-from desim.scenario.demand import DELAY_ALONE
-from desim.schedulers.maa2c import Maa2c
 from desim.engine.scheduler_specs import class_of
 from desim.rl import Episode, Interface, Turn
 from desim.rl.learning import files, trainer
@@ -27,6 +25,8 @@ from desim.rl.learning.memory import Memory
 from desim.rl.learning.networks import Mlp
 from desim.rl.learning.rollouts import Rollouts
 from desim.rl.learning.scheduler import BUNDLED
+from desim.scenario.demand import DELAY_ALONE
+from desim.schedulers.maa2c import Maa2c
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
 
 ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
@@ -244,7 +244,9 @@ def test_each_algorithm_trains_on_hall(tmp_path, algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS[:-1])
-def test_each_algorithm_spreads_unslotted_tasks_that_would_swamp_any_one_server(tmp_path, algorithm):
+def test_each_algorithm_spreads_unslotted_tasks_that_would_swamp_any_one_server(
+    tmp_path, algorithm
+):
     """Each of the three servers can take half of the work, and a device next to none of it."""
     scenario = load(
         "hotspot",
@@ -332,7 +334,9 @@ def test_each_placement_of_a_rescheduled_task_gets_its_reward():
     interface, choices = Interface.of(scenario), iter([1, 0])
     start = partial(Episode, scenario, 0, interface, "marginal")
     rollouts = Rollouts(start, interface, 1, 0, torch.device("cpu"))
-    batch = rollouts.collect(lambda _: (torch.tensor([[next(choices)]]), torch.ones(1, 1)), 2, with_following=False)
+    batch = rollouts.collect(
+        lambda _: (torch.tensor([[next(choices)]]), torch.ones(1, 1)), 2, with_following=False
+    )
     assert batch.rewards.flatten().tolist() == pytest.approx([-1.2, -1.2])
 
 

@@ -128,7 +128,9 @@ def test_a_policy_as_a_scheduler_does_what_it_did_in_its_environment(scenario):
     env = desim.gym_env(scenario, agents="task", observation=backlogs, trace="tasks")
     play(env, least_backlog, seed=2)
     scheduler = env.as_scheduler(least_backlog)
-    pd.testing.assert_frame_equal(desim.simulate(scenario, scheduler, seed=2).tasks, env.run().tasks)
+    pd.testing.assert_frame_equal(
+        desim.simulate(scenario, scheduler, seed=2).tasks, env.run().tasks
+    )
     table = desim.compare(scenario, {"mine": scheduler}, seeds=[2], jobs=1)
     assert table.mean_delay_s.item() == env.run().summary["mean_delay_s"]
 

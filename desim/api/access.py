@@ -112,17 +112,8 @@ class Access:
         usable: Bools = table[tasks[:, None], servers]
         return usable
 
-    def cycles_on_each(self, servers: Ints) -> Floats:
-        """The same rows, of the cycles that a task needs there."""
-        cycles = self._tasks.cycles[:, None]
-        return (
-            cycles
-            if self._is_uniform
-            else cycles / self._speedups()[self._tasks.kind[:, None], servers]
-        )
-
     def cycles_on(self, servers: Ints) -> Floats:
-        """With one server for each task."""
+        """The cycles that each task needs on its server."""
         cycles = self._tasks.cycles
         return cycles if self._is_uniform else cycles / self._speedups()[self._tasks.kind, servers]
 

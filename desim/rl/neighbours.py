@@ -7,11 +7,14 @@ import numpy as np
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from .. import model
 from .._plumbing.arrays import Floats
+from ..api.forecast import cycles_on
 from ..api.system import SystemView
 from ..api.tasks import Tasks
 from ..engine.core.columns import floats
 
+FLOOR: Final = 0.02  # is added to a ratio whose logarithm is taken
 _TINY: Final = 1e-9
 _contiguous: Final[Any] = np.ascontiguousarray
 
@@ -31,7 +34,7 @@ class Group:
 
 @final
 class Neighbours:
-    """`access` is the batch's `Access`. The public fields go by server, apart from `device_s`."""
+    """`access` is the batch's `Access`."""
 
     def __init__(self, tasks: Tasks, system: SystemView, access: Any) -> None:
         self._tasks: Final = tasks
@@ -42,38 +45,29 @@ class Neighbours:
         self._device_hz: Final = _vec(access.device_hz)
         self._cpu_hz: Final = _vec(access.cpu_hz)
         self._cap_hz: Final = _vec(access.cpu_per_task_hz)
-        self._by_backlog: Final[bool] = system.scenario.interruptions.load == "backlog"
+        self._interruptions: Final[Any] = system.scenario.interruptions
+        self._by_backlog: Final[bool] = self._interruptions.load == "backlog"
         count, servers = len(tasks), len(self._cpu_hz)
-        self.device_s: Final = vec[float](
+        self._device_s: Final = vec[float](
             [tasks.cycles_at(i) / self._device_hz[i] + _TINY for i in range(count)]
         )
-        self.cores: Final = vec[float]([self._cpu_hz[s] / self._cap_hz[s] for s in range(servers)])
+        self._cores: Final = vec[float]([self._cpu_hz[s] / self._cap_hz[s] for s in range(servers)])
         # What is placed there, and all that the batch would add if each task went home
-        self.users: Final = vec[float](
+        self._users: Final = vec[float](
             [float(system.server(s).active_tasks) for s in range(servers)]
         )
-        self.work: Final = vec[float]([system.server(s).backlog_cycles for s in range(servers)])
-        self.homed_device_s: Final = vec[float]([0.0] * servers)
+        self._work: Final = vec[float]([system.server(s).backlog_cycles for s in range(servers)])
+        self._homed_device_s: Final = vec[float]([0.0] * servers)
         for index in range(count):
             home = self._home[index]
-            self.users[home] += 1
-            self.work[home] += self._at_home[index]
-            self.homed_device_s[home] += self.device_s[index]
+            self._users[home] += 1
+            self._work[home] += self._at_home[index]
+            self._homed_device_s[home] += self._device_s[index]
 
-    def loads(self) -> vec[float]:
-        """Each server's load with `users`, and then each one's with a task more."""
-        usual, loads = _sum(self._at_home) / float(len(self._at_home)), vec[float]()
-        for more in (0.0, 1.0):
-            for s in range(len(self.users)):
-                loads = append(
-                    loads, self._load(s, self.users[s] + more, self.work[s] + more * usual)
-                )
-        return loads
-
-    def rows(self) -> vec[float]:
-        """`Rich.TASK_FEATURES` for each task, with a load for the chance, and nothing squashed."""
+    def of_tasks(self) -> vec[float]:
+        """`Rich.TASK_FEATURES` for each task, before any logarithm is taken."""
         tasks, system, access = self._tasks, self._system, self._access
-        count, device_s = len(tasks), self.device_s
+        count, device_s = len(tasks), self._device_s
         air_s = _vec(access.uplink_bits / tasks.uplink_bps)
         channels = _vec(access.bandwidth_hz / access.channel_hz)
         on_air, can_use = _vec(access.active_uplinks), _vec(access.can_use_server)
@@ -94,6 +88,12 @@ class Neighbours:
             devices[i].total += tasks.cycles_at(i)
             devices[i].dearness += dearness[i]
 
+        loads = vec[float]()
+        for i in range(count):
+            home, server = self._home[i], system.server(self._home[i])
+            users = float(server.active_tasks) + rank[i] + 1
+            loads = append(loads, self._load(home, users, server.backlog_cycles + ahead[i]))
+        chance = self._chances(loads)
         prices: tuple[float, float, float] = system.scenario.objective.prices
         slot_s: float = system.scenario.time.slot
         crowding, usual_s, rows = self._crowding(), _sum(device_s) / float(count), vec[float]()
@@ -111,10 +111,10 @@ class Neighbours:
                 task.priority,
                 float(task.queue),
                 can_use[i],
-                self._load(home, placed + rank[i] + 1, backlog),
+                chance[i],
                 rank[i] / homes[i].count,
-                (placed + rank[i]) / self.cores[home],
-                self.users[home] / self.cores[home],
+                (placed + rank[i]) / self._cores[home],
+                self._users[home] / self._cores[home],
                 crowding,
                 devices[i].count + float(device.active_tasks),
                 own_s / usual_s,
@@ -140,6 +140,54 @@ class Neighbours:
             rows = append(rows, cells[i].spare_roots * air_root / channels[i] / own_s)
         return rows
 
+    def of_hosts(self, hosts: Any, can_use: Any, per_bit_s: Any, latency_s: Any) -> vec[float]:
+        """`Rich.HOST_FEATURES` for each task and host. All but `hosts` have a row for each task."""
+        tasks, system, servers = self._tasks, self._system, len(self._users)
+        usual, loads = _sum(self._at_home) / float(len(tasks)), vec[float]()
+        for s in range(servers):
+            loads = append(loads, self._load(s, self._users[s], self._work[s]))
+            loads = append(loads, self._load(s, self._users[s] + 1, self._work[s] + usual))
+        chances, slots = self._chances(loads), float(self._interruptions.duration_slots)
+        crowding = vec[float]([_log(self._users[s] / self._cores[s]) for s in range(servers)])
+        origins = _groups(self._access.origin)
+        for origin in origins if system.scenario.links.contention else []:
+            origin.count += 1
+
+        named, width = vec[i64](_contiguous(hosts).ravel()), int(hosts.shape[-1])
+        usable, per_bit, latency = _vec(can_use), _vec(per_bit_s), _vec(latency_s)
+        rows, none = vec[float]([0.0] * (len(usable) * 10)), _log(0.0)
+        for i in range(len(tasks)):
+            task, own_s = tasks._tasks[i], self._device_s[i]
+            for pair in range(i * width, (i + 1) * width):
+                if not usable[pair]:
+                    continue
+                host, at = named[pair if len(named) > width else pair - i * width], pair * 10
+                chance, more = chances[2 * host], chances[2 * host + 1]
+                cycles = cycles_on(task.network.processor(host), task)
+                is_home, wired_s = host == self._home[i], 0.0
+                if (
+                    per_bit[pair] < math.inf
+                ):  # without a route, an input may still cross what drains
+                    wired_s = task.size_bits * per_bit[pair] + latency[pair]
+                at_stake_s = self._homed_device_s[host] * slots
+                rows[at], rows[at + 1] = 1.0, 1.0 if is_home else 0.0
+                rows[at + 2], rows[at + 3], rows[at + 4] = chance, more, crowding[host]
+                rows[at + 5] = _log(wired_s / own_s)
+                rows[at + 6] = (
+                    _log(wired_s * origins[i].count / own_s) if origins[i].count else none
+                )
+                rows[at + 7] = _log(cycles / self._cap_hz[host] / own_s)
+                work = self._work[host] + (0.0 if is_home else cycles)
+                rows[at + 8] = _log(work / self._cpu_hz[host] / own_s)
+                risk = more * more - chance * chance + more * more / 10
+                rows[at + 9] = _log(at_stake_s * risk / own_s) if risk else none
+        return rows
+
+    def _chances(self, loads: vec[float]) -> vec[float]:
+        """The roots of the chances of an interruption, which spreads out the small values."""
+        sensitivity = self._interruptions.sensitivity
+        return _vec(np.sqrt(model.interruption_probability(floats(loads), sensitivity)))
+
     def _load(self, server: i64, users: float, cycles: float) -> float:
         """`model.server_load`."""
         cpu_hz = self._cpu_hz[server]
@@ -148,9 +196,9 @@ class Neighbours:
     def _crowding(self) -> float:
         """The users of each core, over all servers that are up."""
         users = cores = 0.0
-        for server in range(len(self.users)):
+        for server in range(len(self._users)):
             if self._system.server(server).up:
-                users, cores = users + self.users[server], cores + self.cores[server]
+                users, cores = users + self._users[server], cores + self._cores[server]
         return users / max(cores, 1.0)
 
     def _cloud_times(self) -> tuple[vec[float], vec[float]]:
@@ -194,7 +242,11 @@ def _line_up(
 
 
 def _vec(values: Floats) -> vec[float]:
-    return vec[float](_contiguous(values, np.float64))
+    return vec[float](_contiguous(values, np.float64).ravel())
+
+
+def _log(ratio: float) -> float:
+    return math.log(ratio + FLOOR)
 
 
 def _sum(values: vec[float]) -> float:
