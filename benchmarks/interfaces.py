@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from measuring import SIZES, command, hex_scenario, process, time_ratio, yardstick
+from measuring import POISSON, SIZES, against_yardstick, command, hex_scenario, process, yardstick
 
 import desim
 
@@ -18,6 +18,12 @@ def play(env: object, slots: int) -> None:
     env.reset(seed=0)
     for slot in range(slots):
         env.step(actions[slot % 10])
+
+
+def play_tasks(env: object, tasks: int) -> None:
+    env.reset(seed=0)
+    for _ in range(tasks):
+        env.step(1 + env.tasks.home_at(0))
 
 
 def rows() -> Iterator[list]:
@@ -51,8 +57,15 @@ def rows() -> Iterator[list]:
 
     for servers, devices, slots in SIZES:
         scenario = hex_scenario(servers, devices, slots := slots // 3)
-        plain = partial(desim.simulate, scenario, "random", trace="tasks")
+        size = f"{servers} x {devices:,}"
         for observation in ("paper", "rich"):
             env = desim.parallel_env(scenario, observation=observation)
-            what = f"The PettingZoo environment's speed, {observation}, {servers} x {devices:,}"
-            yield [what, "`simulate`'s", time_ratio(plain, partial(play, env, slots))]
+            speed = against_yardstick(partial(play, env, slots), devices, slots)
+            yield [
+                f"The PettingZoo environment's speed, {observation}, {size}",
+                "the yardstick",
+                speed,
+            ]
+        env = desim.gym_env(hex_scenario(servers, devices, 1000, POISSON), agents="task")
+        speed = against_yardstick(partial(play_tasks, env, 4000), devices, 4000 / devices)
+        yield [f"The Gymnasium environment's, one task a step, {size}", "the yardstick", speed]

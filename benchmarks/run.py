@@ -8,7 +8,7 @@ import warnings
 
 from desim.engine import compiled
 
-GROUPS = ["peers", "engine", "interfaces", "scale", "sweeps", "sizing", "training"]
+GROUPS = ["peers", "engine", "interfaces", "scale", "sweeps", "sizing", "training", "portable"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -141,7 +141,7 @@ def test_plain_numbers_agree_with_the_arrays():
 
 
 def test_a_plan_estimates_splits_and_takes_choices_back():
-    """The device takes 1 s for all of a task. Its home takes 0.1 s on the air and 0.2 s to compute."""
+    """The device takes 1 s for all of a task. Sending takes 0.1 s, and its home 0.2 s."""
 
     def look(tasks, system):
         plan, seen = system.plan(tasks), []

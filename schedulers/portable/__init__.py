@@ -33,17 +33,17 @@ class Portable(Mappo):
     presets: ClassVar = {
         "tuned": {
             "observation": "estimates",
-            "steps": 100_000,
+            "steps": 200_000,
             "envs": 32,
             "episode_steps": 300,
-            "rollout": 512,
-            "minibatch": 128,
+            "rollout": 1024,
+            "minibatch": 256,
             "hidden": (32, 16),
             "critic_hidden": (32,),
             "actor_lr": 5e-3,
         }
     }
-    for_each_task: ClassVar = {}
+    for_each_task: ClassVar = {"steps": 40_000, "rollout": 512}
 
     @classmethod
     def interface_type(cls, observation: str) -> type[Interface]:

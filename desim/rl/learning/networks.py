@@ -75,6 +75,16 @@ class Standardiser(nn.Module):
         return values * self.scale + self.mean
 
 
+class Unchanged(Standardiser):
+    """For features that lie between 0 and 1 already, and must read the same in every position."""
+
+    def update(self, samples: Tensor) -> None:
+        pass
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values
+
+
 class Mlp(nn.Module):
     """With `copies`, each agent has its own weights, and all run as one batched product."""
 

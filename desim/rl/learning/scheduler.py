@@ -23,7 +23,7 @@ from ..training import Trainable, Training
 from . import files
 from .learner import Learner
 from .memory import Memory, stack
-from .networks import Actor, PlaceScores, RowActor, one_thread, own_generator
+from .networks import Actor, PlaceScores, RowActor, Unchanged, one_thread, own_generator
 from .settings import FOR_EACH_TASK, Settings
 from .trainer import Trainer
 
@@ -60,7 +60,7 @@ class Learned(Trainable):
         """`build_actor`'s, which with `estimates` also scores all places by the same weights."""
         actor = cls.build_actor(interface, settings)
         if interface.observation == "estimates":
-            actor.places = PlaceScores(interface)
+            actor.standardise, actor.places = Unchanged(interface.features), PlaceScores(interface)
         return actor
 
     @classmethod

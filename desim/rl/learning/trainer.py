@@ -126,8 +126,7 @@ class Trainer:
             return learner.explore(actor.prepare(narrowed(seen)))
 
         if batch := rollouts.collect(act, rounds, with_following=bool(self._settings.gamma)):
-            if self._settings.observation != "estimates":  # which lie between 0 and 1 anyway
-                actor.standardise.update(batch.seen.rows[batch.seen.taken])
+            actor.standardise.update(batch.seen.rows[batch.seen.taken])
             learner.update(batch._replace(seen=narrowed(batch.seen)))
 
     def _require_same_training(self) -> None:
