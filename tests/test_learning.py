@@ -30,7 +30,7 @@ from desim.schedulers.maa2c import Maa2c
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
 
 ALGORITHMS = ["maa2c", "a2c", "mad2qn", "mappo", "mappo_pgam", "maddpg", "portable"]
-pytestmark = pytest.mark.filterwarnings("ignore:This training ended worse")
+pytestmark = pytest.mark.filterwarnings("ignore:This policy's training ended worse")
 SMALL = {"hidden": [32, 32], "critic_hidden": [32], "envs": 8}
 
 
@@ -278,8 +278,10 @@ def test_a_training_that_ends_worse_than_random_says_so(tmp_path):
 
     options = {"steps": 200, "settings": SMALL}
     scenario = detour(time={"slots": 50, "carry_over": False})
-    with pytest.warns(TrainingWarning, match="worse than random.* is 1 under its policy"):
-        desim.train(scenario, Stays, tmp_path / "a", **options)
+    with pytest.warns(TrainingWarning, match="worse than random.* was 1 under it"):
+        policy = desim.train(scenario, Stays, tmp_path / "a", **options)
+    with pytest.warns(TrainingWarning, match="worse than random"):
+        desim.simulate(scenario, policy)
     with warnings.catch_warnings(action="error"):
         desim.train(scenario, GoesHome, tmp_path / "b", **options)
 

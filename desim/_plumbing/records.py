@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from .atomic import write_atomically
 from .errors import InputError
 
 RUN_RECORD = "run.json"
@@ -52,3 +53,7 @@ def policy_record(folder: Path) -> dict[str, Any]:
         )
     keys = "algorithm", "name", "interface", "settings", "scenario", "sha256"
     return read_record(folder / POLICY_RECORD, POLICY_FORMAT_VERSION, *keys)
+
+
+def write_policy_record(folder: Path, record: dict[str, Any]) -> None:
+    write_atomically(folder / POLICY_RECORD, json.dumps(record, indent=2).encode() + b"\n")

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._plumbing.errors import InputError
-from .._plumbing.records import policy_record
+from .._plumbing.errors import InputError, TrainingWarning
+from .._plumbing.records import policy_record, write_policy_record
 from ..api.scheduler import Scheduler
 from ..engine.runner import checked_seed
 from ..engine.scheduler_specs import SchedulerSpec, class_of, create, name_of
 from ..scenario import Scenario, as_scenario
-from .trial import warn_if_worse_than_random
+from .trial import shortcoming
 
 _TASKS_IN_A_TRIAL = 2_000  # or fewer, so that the trial takes little of a short training's time
 
@@ -59,7 +60,7 @@ def train(
 ) -> Scheduler:
     """Train a policy into the folder `out` and return its scheduler. Options are `Training`'s.
 
-    It warns if the policy does worse than `random` in a short trial.
+    It warns if the policy does worse than `random` in a short trial, and so does each later run.
     """
     plugin = class_of(algorithm)
     if not issubclass(plugin, Trainable):
@@ -69,6 +70,9 @@ def train(
     checked_seed(training.seed)
     plugin.train(training)
     policy = create(algorithm, training.scenario, policy=training.out)
-    tasks = min(_TASKS_IN_A_TRIAL, policy_record(training.out).get("steps", 0) // 10)
-    warn_if_worse_than_random(policy, training.scenario, tasks)
+    record = policy_record(training.out)
+    tasks = min(_TASKS_IN_A_TRIAL, record.get("steps", 0) // 10)
+    if warning := shortcoming(policy, training.scenario, tasks):
+        write_policy_record(training.out, record | {"warning": warning})
+        warnings.warn(warning, TrainingWarning, stacklevel=2)
     return policy

@@ -2,7 +2,7 @@
 
 import warnings
 
-from .._plumbing.errors import DesimWarning, TrainingWarning
+from .._plumbing.errors import DesimWarning
 from ..api.scheduler import Scheduler
 from ..engine.offered_load import OfferedLoad
 from ..engine.runner import simulate
@@ -22,8 +22,8 @@ def shortened(scenario: Scenario, tasks: int) -> Scenario:
     return scenario.with_overrides({"time.slots": warmup + slots, "time.warmup_slots": warmup})
 
 
-def warn_if_worse_than_random(policy: Scheduler, scenario: Scenario, tasks: int) -> None:
-    """By the scenario's objective, over two runs of about that many tasks."""
+def shortcoming(policy: Scheduler, scenario: Scenario, tasks: int) -> str | None:
+    """What to say if it has a higher objective than `random`, in two runs of about those tasks."""
     scenario = shortened(scenario, tasks)
 
     def mean_cost(scheduler: SchedulerSpec) -> float:
@@ -31,11 +31,10 @@ def warn_if_worse_than_random(policy: Scheduler, scenario: Scenario, tasks: int)
             runs = [simulate(scenario, scheduler, seed=seed, trace="none") for seed in _SEEDS]
         return float(sum(run.summary["mean_cost"] for run in runs) / len(runs))
 
-    if (learned := mean_cost(policy)) > (at_random := mean_cost("random")):
-        warnings.warn(
-            f"This training ended worse than random: the mean cost of a task is {learned:.3g} "
-            f"under its policy, and {at_random:.3g} under random. Train for more steps, or from "
-            "another seed, or with the tuned preset's settings.",
-            TrainingWarning,
-            stacklevel=3,
-        )
+    if not (learned := mean_cost(policy)) > (at_random := mean_cost("random")):
+        return None
+    return (
+        f"This policy's training ended worse than random: the mean cost of a task was {learned:.3g} "
+        f"under it, and {at_random:.3g} under random. Train for more steps, from another seed, or "
+        "with the tuned preset's settings."
+    )

@@ -13,7 +13,7 @@ from torch import Tensor
 import desim
 
 from ..._plumbing.atomic import write_atomically
-from ..._plumbing.records import POLICY_RECORD
+from ..._plumbing.records import write_policy_record
 from .learner import Learner
 
 WEIGHTS = "policy.safetensors"
@@ -28,8 +28,7 @@ def comparable(scenario: dict[str, Any]) -> dict[str, Any]:
 def save_policy(folder: Path, weights: dict[str, Tensor], record: dict[str, Any]) -> None:
     data = safetensors.torch.save({name: tensor.cpu() for name, tensor in weights.items()})
     write_atomically(folder / WEIGHTS, data)
-    record = record | {"sha256": hashlib.sha256(data).hexdigest()}
-    write_atomically(folder / POLICY_RECORD, json.dumps(record, indent=2).encode() + b"\n")
+    write_policy_record(folder, record | {"sha256": hashlib.sha256(data).hexdigest()})
 
 
 def load_weights(folder: Path, record: dict[str, Any]) -> dict[str, Tensor]:

@@ -13,7 +13,7 @@ import torch
 import desim
 
 from ..._plumbing.arrays import Ints
-from ..._plumbing.errors import PolicyWarning
+from ..._plumbing.errors import PolicyWarning, TrainingWarning
 from ..._plumbing.records import policy_record
 from ...engine.scheduler_specs import name_of
 from ...scenario.migration import migrated
@@ -100,6 +100,8 @@ class Learned(Trainable):
         if not self._was_trained_for(record, scenario):
             message = f"{name}'s policy was trained on {record['name']}, with other settings."
             warnings.warn(f"{message} {retrain}", PolicyWarning, stacklevel=2)
+        if "warning" in record:
+            warnings.warn(record["warning"], TrainingWarning, stacklevel=2)
         with own_generator():
             self._actor = self.actor_for(interface, Settings(**record["settings"]))
         self._actor.load_state_dict(files.load_weights(folder, record))
