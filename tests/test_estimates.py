@@ -7,6 +7,7 @@ import pytest
 from support import Fixed, Script, detour, exactly, load, replaying
 
 import desim
+from desim.api.appraisal import Appraiser
 
 CLOUD = {"cpu": "10 GHz", "rate": "80 Mbit/s", "latency": "25 ms"}
 
@@ -157,16 +158,18 @@ def test_a_plan_estimates_splits_and_takes_choices_back():
     assert scheduler.seen[0] == exactly([0.5, 0.27, 1.5, 1, 0.3])
 
 
-def test_an_estimate_follows_the_allocators_weights():
+def test_an_appraisal_follows_the_allocators_weights():
     """Reserved under kkt, 1e9 and 4e9 cycles get a third and two thirds of 5 GHz."""
 
     def look(tasks, system):
-        plan = system.plan(tasks)
-        plan.add(1, 0)
-        return plan.delay_s(0, 0)
+        appraiser = Appraiser(system, tasks)
+        appraiser.plan.add(1, 0)
+        option = appraiser.appraise(0, 0, 0.0, 0.0)
+        return option.own, option.harm
 
     classes = {"small": {"cycles": 1e9}, "large": {"cycles": 4e9}}
     sharing = {"mode": "reserved", "allocator": "kkt"}
     scenario = detour(time__slots=1, tasks__size="0 bit", classes=classes, sharing=sharing)
     run = desim.simulate(scenario, scheduler := Looking(look, 0, 0))
-    assert [scheduler.seen[0], run.tasks.delay_s[0]] == exactly([0.6, 0.6])
+    assert run.tasks.delay_s.tolist() == exactly([0.6, 1.2])
+    assert scheduler.seen[0] == exactly((0.6, 1.2 - 0.8))

@@ -13,7 +13,7 @@ from ..engine.core.stage import Stage
 from ..engine.core.task import Task
 from .forecast import cycles_on
 from .placement import CLOUD, ON_DEVICE
-from .plan import shares_of
+from .plan import Plan, shares_of
 from .risk import Risk
 from .system import SystemView
 from .tasks import Tasks
@@ -46,12 +46,12 @@ class Option:
 
 @final
 class Appraiser:
-    """Prices options with the estimates of `plan`, during one run. Call `open` for each batch."""
+    """Prices options during one run. It starts with a batch, and `open` takes each later one."""
 
     def __init__(self, system: SystemView, tasks: Tasks) -> None:
         self.system: Final = system
         self.tasks = tasks
-        self.plan = system.plan(tasks)
+        self.plan = _plan(system, tasks)
         self._risk: Final = Risk(system)
         prices: tuple[float, float, float] = system.scenario.objective.prices
         self._per_late: Final = prices[0]
@@ -63,7 +63,7 @@ class Appraiser:
         self._risk.update(system)
 
     def open(self, tasks: Tasks) -> None:
-        self.tasks, self.plan = tasks, self.system.plan(tasks)
+        self.tasks, self.plan = tasks, _plan(self.system, tasks)
         self._risk.update(self.system)
 
     def appraise(
@@ -194,6 +194,13 @@ def least_and_scale(options: list[Option | None]) -> tuple[float, float]:
         if option is not None:
             least, total, count = min(least, option.cost()), total + option.cost(), count + 1
     return (least, least + 0.01 * total / count + _TINY) if count else (0.0, 1.0)
+
+
+def _plan(system: SystemView, tasks: Tasks) -> Plan:
+    """One that heeds the allocators' weights, by which a small part of a split gets less."""
+    plan = system.plan(tasks)
+    plan.cell_exponent, plan.server_exponent = system.sharing_exponents
+    return plan
 
 
 def _describe_option(

@@ -20,14 +20,10 @@ from ..trace.codes import NONE
 
 @final
 class Limits:
-    """The best that any server and any link between servers can do, and how they are shared."""
+    """The best that any server and any link between servers can do."""
 
-    def __init__(
-        self, network: Network, rules: list[Rules], sharing_exponents: tuple[float, float]
-    ) -> None:
+    def __init__(self, network: Network, rules: list[Rules]) -> None:
         kinds = len(rules)
-        self.cell_exponent: Final = sharing_exponents[0]
-        self.server_exponent: Final = sharing_exponents[1]
         self.cpu_per_task_hz: Final = vec[float]([0.0] * kinds)  # by kind, of those that it may use
         self.seconds_per_bit = math.inf
         self.latency_s = math.inf
@@ -53,11 +49,11 @@ class _Added:
 
 
 class Forecast:
-    """While `tallies` is set, each estimate adds to `harm_s` and `exposure_s`."""
+    """An `Appraiser` sets the public fields. While `tallies` is set, estimates add to the sums."""
 
-    def __init__(self, network: Network, limits: Limits) -> None:
+    def __init__(self, network: Network) -> None:
         self._network: Final = network
-        self._limits: Final = limits
+        self.cell_exponent = self.server_exponent = 0.0  # as `SystemView.sharing_exponents`
         self.clock = 1.0  # the share of its device's clock that the task at hand has
         self.air_pace = 1.0  # and of its radio's rate
         self.tallies = False
@@ -123,13 +119,13 @@ class Forecast:
         own = self._added_to(transmitter)
         if own is None or not own.flows:
             return self._across(link, work, at_s)
-        exponent = self._limits.cell_exponent
+        exponent = self.cell_exponent
         return self._through(cell, exponent, work + own.work, at_s, -1, -own.work) + link.latency_s
 
     def _across(self, link: Link, work: float, at_s: float) -> float:
         if link.resource is None:
             return at_s + work * link.seconds_per_bit + link.latency_s
-        exponent = self._limits.cell_exponent if link.is_radio else 0.0
+        exponent = self.cell_exponent if link.is_radio else 0.0
         return self._through(link.resource, exponent, work, at_s, 0, 0.0) + link.latency_s
 
     def _on_cpu(self, processor: Processor, cycles: float, at_s: float) -> float:
@@ -158,7 +154,7 @@ class Forecast:
     def _least_on_cpu_s(self, server: i64, task: Task) -> float:
         """Even if all that is there now has ended when it comes."""
         processor = self._network.processor(server)
-        cpu, exponent = processor.resource, self._limits.server_exponent
+        cpu, exponent = processor.resource, self.server_exponent
         return self._time_on(cpu, exponent, cycles_on(processor, task), 0.0, 0, 0.0)
 
     def _time_on(
@@ -192,8 +188,8 @@ class Forecast:
 
     def _exponent_of(self, processor: Processor) -> float:
         if processor.node < self._network.servers:
-            return self._limits.server_exponent
-        return self._limits.cell_exponent if processor.node < self._network.wiring.size else 0.0
+            return self.server_exponent
+        return self.cell_exponent if processor.node < self._network.wiring.size else 0.0
 
     # Adding to it, or with a `sign` of -1 taking from it
 

@@ -49,9 +49,10 @@ class Plan(Forecast):
     def __init__(
         self, tasks: Tasks, network: Network, routes: Routes, limits: Limits, cloud: i64
     ) -> None:
-        super().__init__(network, limits)
+        super().__init__(network)
         self._tasks: Final = tasks._tasks
         self._routes: Final = routes
+        self._limits: Final = limits
         self._cloud: Final = cloud
 
     def delay_s(

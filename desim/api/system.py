@@ -391,7 +391,7 @@ class SystemView:
         """An empty plan for the batch at hand."""
         if self._limits is None or self._refits != self._network.refits:
             self._fitted()
-            self._limits = Limits(self._network, self._rules, self._sharing_exponents())
+            self._limits = Limits(self._network, self._rules)
         return Plan(tasks, self._network, self._live(), self._limits, self._cloud)
 
     def estimate(self, tasks: Tasks) -> Estimate:

@@ -34,7 +34,7 @@ def shortcoming(policy: Scheduler, scenario: Scenario, tasks: int) -> str | None
     if not (learned := mean_cost(policy)) > (at_random := mean_cost("random")):
         return None
     return (
-        f"This policy's training ended worse than random: the mean cost of a task was {learned:.3g} "
+        f"This policy's training ended worse than random: a task's mean cost was {learned:.3g} "
         f"under it, and {at_random:.3g} under random. Train for more steps, from another seed, or "
         "with the tuned preset's settings."
     )

@@ -144,7 +144,7 @@ class Learned(Trainable):
             raise desim.InputError(
                 f"The policy {folder} is damaged ({error!r}). Train it again."
             ) from None
-        if algorithm != name_of(cls):
+        if algorithm.casefold() != name_of(cls).casefold():
             raise desim.InputError(
                 f"{folder} holds a policy of {algorithm}. Run it with -s {algorithm}."
             )
