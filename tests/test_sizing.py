@@ -4,8 +4,10 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import tomli_w
+from distributed import Client
 from support import detour, load, one_server
 
 import desim
@@ -226,6 +228,25 @@ def test_what_cant_be_answered_is_refused_before_the_first_run(require, options,
     with pytest.raises(desim.InputError, match=message):
         size(load("hall"), None, require, out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cluster_gives_the_same_findings(tmp_path):
+    (log := tmp_path / "log.csv").write_text("arrival_s\n" + "\n".join(map(str, range(200))))
+    scenario = failing("500 s", "20 s", tasks__arrivals=None, tasks__file=str(log), time={})
+    question = scenario, {COUNT: [1, 2]}, "on_time_ratio>=0.7"
+    settings = {"dashboard_address": None, "local_directory": str(tmp_path / "workers")}
+    settings |= {"host": "127.0.0.1", "protocol": "tcp://"}
+    with Client(processes=False, n_workers=1, **settings) as client:
+        remote = size(*question, cluster=client)
+    pd.testing.assert_frame_equal(remote, size(*question), check_exact=True)
+    assert remote.chosen.tolist() == [True, False]
+
+
+def test_a_plain_comparison_says_under_its_table_what_it_didnt_see(cli, tmp_path):
+    (tmp_path / "rare.toml").write_text(failing("30 d", "4 h").to_toml())
+    with pytest.warns(UserWarning, match="down 0.55% of the time"):
+        result = cli("compare", "rare.toml", "--seeds", 2, "--jobs", 1)
+    assert "leave out random failures" in result.out
 
 
 def test_a_sweep_takes_named_designs():

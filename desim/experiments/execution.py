@@ -41,7 +41,8 @@ def execute(
             )
         )
         runs = pd.concat(_tables(plan, store, errors, untrained), ignore_index=True)
-        cautions = _cautions(plan, store) + _warnings(plan, store)
+        too_short = _cautions(plan, store)
+        cautions = too_short + _warnings(plan, store)
     units = {key: max(values[key][1] for values in plan.values) for key in experiment.axes}
     for key in units:
         if runs[key].dtype == object:  # numbers beside words, which no one column can hold
@@ -59,6 +60,7 @@ def execute(
         "metric_given": bool(metric),
         "metrics": {name: own.higher_is_better for name, own in plan.metrics.items()},
         "cautions": cautions,
+        "missed_failures": bool(too_short),
         "reused": executor.reused,
         "policies": [
             {"point": cell.point, "scheduler": cell.entrant.label, "folder": cell.policy.name}

@@ -117,6 +117,11 @@ class Results:
             notes.append(
                 "In an overloaded run queues grew throughout, so its delays depend on its length."
             )
+        if self.record.get("missed_failures"):
+            notes.append(
+                "These figures and their intervals leave out random failures that the runs were "
+                "too short to meet. `desim size` counts them."
+            )
         if has_unmade:
             notes.append(
                 "Devices that were down or had empty batteries made no tasks, "

@@ -14,11 +14,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from .._plumbing.wording import heading, is_share, scale_of
 from . import style
 
-_LOOKS = {
-    "meets": {"color": style.GREEN, "marker": "o"},
-    "fails": {"color": style.ROSE, "marker": "X"},
-    "undecided": {"color": style.OLIVE, "marker": "s"},
-}
+_LOOKS = {"meets": (style.GREEN, "o"), "fails": (style.ROSE, "X"), "undecided": (style.OLIVE, "s")}
 _AT_WORST: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "linestyle": ""}
 _MOST_NUMBERS = 30
 
@@ -50,34 +46,32 @@ def cost_against_target(
             ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     line = ax.axhline(target, color=style.INK, linestyle="--", linewidth=1)
     entries: dict[str, Artist] = {"Target": line}
-    for number, (value, low, high, at_worst) in zip(table.index, values.to_numpy(), strict=True):
-        if math.isnan(value):
-            continue
-        verdict, at = table["verdict"][number], x[number]
-        look: dict[str, Any] = _LOOKS[verdict]
-        ax.plot([at, at], [low, high], color=look["color"], linewidth=3, alpha=0.35)
-        (entries[verdict.capitalize()],) = ax.plot(at, value, **look, linestyle="", markersize=7)
+    shown = values[figure].fillna(values[ends[-1]]).dropna()
+    for number, height in zip(shown.index, shown, strict=True):
+        (value, low, high, at_worst), at = values.loc[number], x[number]
+        colour, marker = _LOOKS[verdict := table["verdict"][number]]
+        ax.plot([at, at], [low, high], color=colour, linewidth=3, alpha=0.35)
+        dot: dict[str, Any] = {"color": colour, "marker": marker, "linestyle": "", "markersize": 7}
+        (entries[verdict.capitalize()],) = ax.plot(at, value, **dot)
         if not math.isnan(at_worst):
-            ax.plot([at, at], [value, at_worst], color=look["color"], linewidth=0.8, linestyle=":")
-            ax.plot(at, at_worst, color=look["color"], **_AT_WORST)
+            ax.plot(at, at_worst, color=colour, **_AT_WORST)
             entries["In its worst failure"] = Line2D([], [], color=style.INK, **_AT_WORST)
-        if (chosen := table["chosen"][number]) or values[figure].count() <= _MOST_NUMBERS:
-            label = f"{number}, chosen" if chosen else str(number)
-            text: dict[str, Any] = {
-                "fontsize": 8.5,
-                "fontweight": "bold" if chosen else "normal",
-                "va": "center",
-            }
-            ax.annotate(label, (at, value), (6, 5), textcoords="offset points", **text)
-    if len(others := x[values[figure].isna()]):
-        along: dict[str, Any] = {
-            "transform": ax.get_xaxis_transform(),
-            "color": style.GREY,
-            "markersize": 9,
-        }
+        if table["chosen"][number]:
+            _label(ax, f"{number}, chosen", at, height, "bold")
+        elif len(shown) <= _MOST_NUMBERS:
+            _label(ax, str(number), at, height, "normal", turn=number % 2)
+    if len(others := x.drop(shown.index)):
+        along: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": style.GREY}
         (entries["Not measured"],) = ax.plot(others, [0.02] * len(others), "|", **along)
     ax.margins(x=0.12)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     style.legend(ax, [(artist, name) for name, artist in entries.items()], columns=3)
     return ax
+
+
+def _label(ax: Axes, text: str, x: float, y: float, weight: str, turn: int = 0) -> None:
+    """Designs that follow each other may cost the same, so they take turns at the sides."""
+    offset, side = ((-6, 0), "right") if turn else ((6, 0), "left")
+    look: dict[str, Any] = {"fontsize": 8.5, "fontweight": weight, "ha": side, "va": "center"}
+    ax.annotate(text, (x, y), offset, textcoords="offset points", **look)

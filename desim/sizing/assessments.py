@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cached_property, partial
 
 from .bench import Bench
 from .cases import FAILS, MEETS, UNDECIDED, Case, Terms
@@ -72,11 +72,13 @@ class Assessment:
     @property
     def tried_losses(self) -> list[Case]:
         """The worst first."""
-        return sorted(
-            (case for case in self.losses if case.looks),
-            key=lambda case: case.badness,
-            reverse=True,
-        )
+        tried = (case for case in self.losses if case.looks)
+        return sorted(tried, key=lambda case: case.badness, reverse=True)
+
+    @property
+    def needs(self) -> float:
+        """The budget that is foreseen to bring a verdict, if there is none."""
+        return self.blocker.needs if self.blocker and self.verdict == UNDECIDED else math.nan
 
     @property
     def worst_failure(self) -> tuple[Part, Estimate] | None:
@@ -95,13 +97,15 @@ class Assessment:
         return max(found, key=lambda own: (own[1].severity, own[1].strain), default=None)
 
     def figure(self, requirement: Requirement) -> tuple[float, float, float] | None:
-        """In the long run. If only the screening was run, it has no end on its bad side."""
+        """In the long run. One from a failed screening has no end on its bad side."""
         if self.long_run.looks:
             return self.long_run.figure(requirement)
-        if (values := self.screening.figure(requirement)) and self.design.failing:
-            value, low, high = values
-            return (value, low, math.nan) if requirement.at_most else (value, math.nan, high)
-        return values
+        values = self.screening.figure(requirement)
+        if not values or not self.design.failing:
+            return values
+        value, low, high = values
+        ends = (low, math.nan) if requirement.at_most else (math.nan, high)
+        return (value, *ends) if self.blocker is self.screening else None
 
     def screen(self) -> bool:
         """Whether it is worth judging."""
@@ -118,22 +122,7 @@ class Assessment:
         """`suspects` are losses that other designs have failed."""
         cases = [self.long_run, *self.losses] if self.screen() else []
 
-        def turn(case: Case) -> _Turn:
-            if case.looks:
-                severity = case.worst.severity
-                return (
-                    _Turn.FAILING
-                    if severity > 0
-                    else _Turn.CLOSE
-                    if severity > _CLOSE
-                    else _Turn.REST
-                )
-            if not case.lost:
-                return _Turn.LONG_RUN
-            if case.lost in suspects:
-                return _Turn.SUSPECTS
-            return _Turn.SERVERS if case.lost.kind == "servers" else _Turn.OTHER_LOSSES
-
+        turn = partial(_turn, suspects=suspects)
         while not self.verdict:
             waiting = [case for case in cases if not case.verdict]
             failed = [case for case in cases if case.verdict == FAILS]
@@ -147,3 +136,15 @@ class Assessment:
             else:
                 self.verdict = MEETS
         return self.verdict
+
+
+def _turn(case: Case, suspects: Sequence[Part]) -> _Turn:
+    if case.looks and case.worst.severity > 0:
+        return _Turn.FAILING
+    if case.looks:
+        return _Turn.CLOSE if case.worst.severity > _CLOSE else _Turn.REST
+    if not case.lost:
+        return _Turn.LONG_RUN
+    if case.lost in suspects:
+        return _Turn.SUSPECTS
+    return _Turn.SERVERS if case.lost.kind == "servers" else _Turn.OTHER_LOSSES

@@ -46,9 +46,11 @@ def findings_of(plan: Plan, search: Search, *, seeks_headroom: bool) -> Findings
     currency = wording.currency_of({"scenario": scenario})
     explanation = Explanation(search, currency)
     headroom = search.headroom() if seeks_headroom and search.chosen else None
+    headline, details = explanation.answer()
     rows = {design: _row(search, explanation, design) for design in search.designs}
     for row in rows.values() if seeks_headroom else ():
         row["headroom"] = headroom[0] if headroom and row["chosen"] else math.nan
+    positions = {design: index for index, design in enumerate(search.designs)}
     record = {
         "format_version": FORMAT_VERSION,
         "desim": __version__,
@@ -56,22 +58,17 @@ def findings_of(plan: Plan, search: Search, *, seeks_headroom: bool) -> Findings
         "keys": {key: unit for key, (_, unit) in search.closest.design.values.items()},
         "currency": currency,
         "verdict": search.closest.verdict,
-        "answer": " ".join(answer := explanation.answer()),
-        "headline": answer[0],
+        "answer": f"{headline} {details}",
+        "headline": headline,
         "facts": explanation.facts(headroom),
         "requirements": [
-            {
-                "figure": own.name,
-                "limit": own.limit,
-                "at_most": own.at_most,
-                "words": own.in_words(currency),
-            }
+            {"figure": own.name, "limit": own.limit, "words": own.in_words(currency)}
             for own in search.terms.gauge.requirements
         ],
         "beyond_design": [part.name for part in search.excused],
         "assumptions": assumptions(search),
         "designs": list(rows.values()),
-        "order": [search.designs.index(design) for design in search.by_cost],
+        "order": [positions[design] for design in search.by_cost],
         "rows": explanation.rows(rows),
         "runs": sum(map(len, search.bench.tasks.values())),
         "reused": search.bench.reused,
@@ -87,11 +84,9 @@ def _row(search: Search, explanation: Explanation, design: Design) -> dict[str, 
     worst = assessment and next(iter(assessment.tried_losses), None)
     for requirement in search.terms.gauge.requirements:
         values = assessment.figure(requirement) if assessment else None
-        name = requirement.name
-        for column, value in zip(
-            (name, f"{name}_low", f"{name}_high"), values or [math.nan] * 3, strict=True
-        ):
-            row.setdefault(column, value)
+        name, (value, low, high) = requirement.name, values or [math.nan] * 3
+        row.setdefault(name, value)  # the yearly cost stays the one that designs are ranked by
+        row |= {f"{name}_low": low, f"{name}_high": high}
         if search.survives:
             at_worst = worst and worst.figure(requirement)
             row[f"{name}_in_worst_failure"] = at_worst[0] if at_worst else math.nan
@@ -102,9 +97,7 @@ def _row(search: Search, explanation: Explanation, design: Design) -> dict[str, 
         "verdict": FAILS if design in search.outdone else verdict or UNDECIDED,
         "chosen": bool(assessment) and assessment is search.chosen,
         "reason": explanation.reason(design),
-        "needs": assessment.blocker.needs
-        if assessment and assessment.blocker and verdict == UNDECIDED
-        else math.nan,
+        "needs": assessment.needs if assessment else math.nan,
         "worst_failure": failure[0].name if failure else None,
         "bottleneck": bottleneck,
         "utilisation": utilisation,
