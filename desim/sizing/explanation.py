@@ -134,7 +134,7 @@ class Explanation:
         detail = f"No CPU, link or cell is busier{when}, with nothing down."
         if worst := assessment.worst_failure:
             (survey,) = self._search.bench.survey([assessment.design], worst[0])
-            if (busiest := survey.busiest) and abs(busiest[0] - busy) >= 0.01:
+            if (busiest := survey.busiest) and busiest[0] >= busy + 0.01:
                 detail += f" Without {worst[0].name}, the {busiest[1]} is {busiest[0]:.0%} busy."
         return Fact("Bottleneck", f"{resource}, {busy:.0%} busy", detail)
 

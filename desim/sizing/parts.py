@@ -65,7 +65,8 @@ class Cuts:
         self._sinks = {n: r.sink for n, r in zip(workload.classes, simulation.rules, strict=False)}
         self._graph: nx.Graph[int] = nx.Graph([own[:2] for own in plant.cables.between_relays])
         self._graph.add_nodes_from(range(plant.first_device))
-        entrances = {*plant.cells, *plant.gateway.tolist(), *(c.a for c in plant.cables.to_cloud)}
+        cells = [] if plant.is_cabled.all() else plant.cells
+        entrances = {*cells, *plant.gateway.tolist(), *(c.a for c in plant.cables.to_cloud)}
         leaves = (
             n for n in range(plant.servers) if n not in entrances and len(self._graph[n]) == 1
         )
