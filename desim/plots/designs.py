@@ -62,7 +62,7 @@ def cost_against_target(
             _label(ax, str(number), at, height, "normal", turn=number % 2)
     if len(others := x.drop(shown.index)):
         along: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": style.GREY}
-        (entries["Not measured"],) = ax.plot(others, [0.02] * len(others), "|", **along)
+        (entries["No figure"],) = ax.plot(others, [0.02] * len(others), "|", **along)
     ax.margins(x=0.12)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
