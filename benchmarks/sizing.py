@@ -72,7 +72,7 @@ def rows() -> Iterator[list]:
         options = {"require": "on_time_ratio>=0.99", "budget": BUDGET, **own}
         verdicts = [
             desim.size(scenario, overrides={"seed": seed}, jobs=1, **options).verdict[0]
-            for seed in range(TRIALS)
+            for seed in range(1000, 1000 + TRIALS)
         ]
         yield [f"{name}: passed, of {TRIALS}", str(verdicts.count("meets"))]
     with tempfile.TemporaryDirectory() as folder:

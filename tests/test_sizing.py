@@ -180,10 +180,10 @@ def test_when_none_passes_it_names_the_closest_and_an_undecided_one_says_what_it
     assert result.code == 3
     assert "The closest is server_types.rack.cpu = 4 GHz" in " ".join(result.out.split())
     result = cli(*words, "--require", "on_time_ratio>=0.9999", "--budget", 5000, "--json")
-    # With no miss, n tasks show 99.99% once 50 ln(1 / risk) / n is 1e-4. The risk is near 1 in 200.
+    # With no miss, n tasks show 99.99% once 50 ln(1 / risk) / n is 1e-4. The risk is near 1 in 1,200.
     needs = json.loads(result.out)["designs"][0]["needs"]
     assert result.code == 4
-    assert 1 < needs / (50 * math.log(200) / 1e-4) < 2
+    assert 1 < needs / (50 * math.log(1200) / 1e-4) < 2
 
 
 def test_dropping_tasks_or_emptying_batteries_is_no_way_to_pass():

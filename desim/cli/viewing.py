@@ -13,7 +13,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run.")]
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run, a comparison or a sweep.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What a command has saved.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Default: report.html in DIR.")
     ] = None,

@@ -12,7 +12,7 @@ import jinja2
 from .. import __version__
 from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
-from .._plumbing.records import EXPERIMENT_RECORD
+from .._plumbing.records import EXPERIMENT_RECORD, SIZING_RECORD
 from .._plumbing.wording import percent
 from ..trace.run import Run, load
 
@@ -32,9 +32,8 @@ def report(
 
     A run's replay begins at `start_s`, or else shortly before the first outage.
     """
-    if isinstance(source, str | os.PathLike):
-        source = _opened(Path(source))
-    folder = source.path if isinstance(source, Run) else source.folder
+    opened = _opened(Path(source)) if isinstance(source, str | os.PathLike) else source
+    folder = opened if isinstance(opened, Path) else _folder_of(opened)
     if out is None and folder is None:
         raise InputError(
             'This run has no folder. Say where the report goes, as in out="report.html".'
@@ -43,25 +42,36 @@ def report(
     if path.suffix.casefold() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so {path} must end in .html.")
     # Each kind of page imports only its own libraries, which take longer than most pages do.
-    if isinstance(source, Run):
+    if isinstance(opened, Run):
         from . import runs
 
-        page = _filled("run.html", runs.content_of(source, start_s))
+        page = _filled("run.html", runs.content_of(opened, start_s))
+    elif isinstance(opened, Path):
+        from . import sizing
+
+        page = _filled("sizing.html", sizing.content_of(opened))
     else:
         from . import experiments
 
-        page = _filled("experiment.html", experiments.content_of(source))
+        page = _filled("experiment.html", experiments.content_of(opened))
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, page.encode())
     return path
 
 
-def _opened(folder: Path) -> Run | Results:
+def _opened(folder: Path) -> Run | Results | Path:
+    """A sizing's page is made straight from its folder."""
+    if (folder / SIZING_RECORD).is_file():
+        return folder
     if not (folder / EXPERIMENT_RECORD).is_file():
         return load(folder)
     from ..experiments import load_results
 
     return load_results(folder)
+
+
+def _folder_of(source: Run | Results) -> Path | None:
+    return source.path if isinstance(source, Run) else source.folder
 
 
 def _filled(template: str, content: dict[str, Any]) -> str:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
+from .._plumbing.wording import plural
 from ..scenario.nodes import Money
 from ..scenario.timing import render_time_of_day
 from .cases import RISK
 from .designs import Design
-from .phrases import counted, duration, listed
+from .phrases import duration, listed
 from .requirements import PERCENTILES
 from .search import Search
 
@@ -59,13 +60,13 @@ def _of_the_method(search: Search) -> Iterator[str]:
     terms, figures = search.terms, {own.figure for own in search.terms.gauge.requirements}
     runs = [tasks for own in search.bench.tasks.values() for tasks in own.values()]
     yield (
-        f"The verdicts come from {counted(len(runs), 'run')} with {sum(runs):,} tasks. The chance "
+        f"The verdicts come from {plural(len(runs), 'run')} with {sum(runs):,} tasks. The chance "
         f"that any design is wrongly said to meet the requirements is at most {RISK:.0%}."
     )
     if terms.incident < math.inf:
         yield (
             "No incident that the scenario doesn't describe, and that no run met, costs more than "
-            f"{counted(round(terms.incident), 'task')}."
+            f"{plural(round(terms.incident), 'task')}."
         )
     else:
         yield (

@@ -5,12 +5,13 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from .._plumbing import wording
+from .._plumbing.wording import plural
 from .assessments import Assessment
 from .cases import FAILS, MEETS, UNDECIDED
 from .designs import Design
 from .estimates import Estimate
 from .parts import KINDS
-from .phrases import counted, duration, listed, what_counts
+from .phrases import duration, listed, what_counts
 from .readings import KWH_IN_A_WATT_YEAR
 from .search import Search
 
@@ -49,7 +50,7 @@ class Explanation:
         it = f"It is the {rank} of {count:,} designs that is shown to give"
         why = f"{it if count > 1 else 'It gives'} {wanted}."
         if open_ones := sum(own.verdict == UNDECIDED for own in search.assessments.values()):
-            why += f" A larger budget may yet pass {counted(open_ones, f'{before} design')}."
+            why += f" A larger budget may yet pass {plural(open_ones, f'{before} design')}."
         return f"Choose {named}.", why
 
     def reason(self, design: Design) -> str:
@@ -125,7 +126,7 @@ class Explanation:
         detail = f"While it is down, the plant gives {self._given(estimate)}."
         tried = assessment.tried_losses
         if tried and assessment.verdict == MEETS:
-            detail += f" It survives each of the {counted(len(tried), 'loss')} that count."
+            detail += f" It survives each of the {plural(len(tried), 'loss', 'losses')} that count."
         if others := [own.lost.name for own in tried[1:] if own.lost and own.verdict == FAILS]:
             detail += f" It also fails without {listed(others)}."
         return Fact("Worst failure", part.name, detail)
@@ -149,14 +150,16 @@ class Explanation:
         phrases = [
             f"{KINDS[kind] if len(names) == 1 else kind.replace('_', ' ')} {listed(names)}"
             if kind
-            else f"the only cable of {'each of ' * (len(names) > 1)}{counted(len(names), 'device')}"
+            else f"the only cable of {'each of ' * (len(names) > 1)}{plural(len(names), 'device')}"
             for kind, names in groups.items()
         ]
         detail = (
             "Each of these cuts devices off from every server, in every design, so the verdicts "
             f"leave them out: {'; '.join(phrases)}."
         )
-        return Fact("No design survives", counted(len(parts), "single loss"), detail)
+        return Fact(
+            "No design survives", plural(len(parts), "single loss", "single losses"), detail
+        )
 
     def _given(self, estimate: Estimate) -> str:
         return estimate.requirement.in_words(self._currency, estimate.value)

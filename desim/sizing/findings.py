@@ -14,6 +14,7 @@ from .._plumbing.records import SIZING_RECORD, to_json
 from ..experiments.plan import Plan
 from ..experiments.results import FORMAT_VERSION
 from ..experiments.tables import to_csv
+from ..reporting import report
 from .assumptions import assumptions
 from .cases import FAILS, UNDECIDED
 from .designs import Design
@@ -34,11 +35,9 @@ class Findings:
         return table
 
     def save(self, folder: Path) -> None:
-        from ..reporting.sizing import write_page
-
         write_atomically(folder / "designs.csv", to_csv(self.table).encode("utf-8-sig"))
         write_atomically(folder / SIZING_RECORD, to_json(self.record).encode())
-        write_page(folder)
+        report(folder)
 
 
 def findings_of(plan: Plan, search: Search, *, seeks_headroom: bool) -> Findings:

@@ -24,12 +24,8 @@ def what_counts(key: str) -> str | None:
 
 def setting(key: str, value: object, unit: str) -> str:
     if (things := what_counts(key)) and isinstance(value, int):
-        return counted(value, things.removesuffix("s"))
+        return wording.plural(value, things.removesuffix("s"))
     return ("" if key == DESIGN else f"{key} = ") + wording.value_with_unit(value, unit)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
 
 
 def duration(time_s: float) -> str:

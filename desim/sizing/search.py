@@ -19,6 +19,8 @@ _CAPACITY = re.compile(
     r"|radio\.(downlink_)?bandwidth",
     re.IGNORECASE,
 )
+# Bounds from a few runs understate large clusters, so that no design gets all of the risk.
+_FEWEST_RIVALS = 10
 _MOST_LOAD, _RESOLUTION = 16.0, 1.05
 _LOADS_TRIED = 16  # more than a search for the headroom tries
 
@@ -71,7 +73,7 @@ class Search:
     def _assessment(
         self, design: Design, losses: dict[Part, list[Requirement]], load: float = 1.0
     ) -> Assessment:
-        rivals, budget = len(self.designs), self.terms.budget
+        rivals, budget = max(len(self.designs), _FEWEST_RIVALS), self.terms.budget
         if self.chosen:  # a load on the very limit would use up the budget, and add little
             cases = self.chosen.long_run, *self.chosen.losses
             rivals, budget = _LOADS_TRIED, min(budget, 4 * max(case.work for case in cases))
