@@ -90,7 +90,7 @@ def test_the_moment_of_failing_counts():
     """A spare takes over, but too late for a task that was running, as one is for 0.9 s."""
     slow = {"tasks__cycles": 9e9, "tasks__deadline": "0.91 s", "failures__detection": "0.5 s"}
     scenario = failing("100 s", "10 ms", time__slots=2000, **slow).with_overrides({COUNT: 2})
-    row = size(scenario, require="on_time_ratio>=0.9").iloc[0]
+    row = size(scenario, require="on_time_ratio>=0.985").iloc[0]
     assert 1 - row.on_time_ratio == pytest.approx(-math.expm1(-0.9 / 100), rel=0.3)
 
 
@@ -151,7 +151,7 @@ def test_designs_may_supply_the_plant_and_a_second_cable_is_then_no_longer_excus
     (tmp_path / "ring.csv").write_text("from,to\nap,core\nby,core\nap,by")
     (tmp_path / "study.toml").write_text(
         f"""scenario = "plant.toml"
-        require = "on_time_ratio >= 0.9"
+        require = "on_time_ratio >= 0.6"
         survive = "any-one"
         set = {{ "{COUNT}" = 2, radio.rate = "1 Gbit/s", topology.device_file = "cams.csv" }}
         designs.line.topology = {{ server_file = "nodes.csv", link_file = "line.csv" }}
@@ -180,7 +180,7 @@ def test_when_none_passes_it_names_the_closest_and_an_undecided_one_says_what_it
     assert result.code == 3
     assert "The closest is server_types.rack.cpu = 4 GHz" in " ".join(result.out.split())
     result = cli(*words, "--require", "on_time_ratio>=0.9999", "--budget", 5000, "--json")
-    # With no miss, n tasks show 99.99% once 50 ln(1 / risk) / n is 1e-4. The risk is near 1 in 1,200.
+    # With no miss, n tasks show 99.99% once 50 ln(1 / risk) / n is 1e-4, at a risk of 1 in 1,200.
     needs = json.loads(result.out)["designs"][0]["needs"]
     assert result.code == 4
     assert 1 < needs / (50 * math.log(1200) / 1e-4) < 2
