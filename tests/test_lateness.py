@@ -288,6 +288,16 @@ def test_tasks_whose_home_was_down_are_found_and_tied_to_that_outage(tmp_path, c
     assert by_cause[causes.cause].tolist() == causes.tasks.tolist()
 
 
+def test_a_cpu_that_a_process_shrinks_keeps_its_cores():
+    def shrink(sim):
+        yield sim.env.timeout(0.9)
+        sim.set_cpu("a", "2.5 GHz")
+
+    scenario = due(0.45, servers__cpu_per_task="2.5 GHz")  # a core takes 0.4 s
+    run = desim.simulate(scenario, DEVICE, processes=[shrink])
+    assert run.tasks.late_cause.tolist() == [NOWHERE]
+
+
 def test_a_sample_of_the_late_tasks_gives_counts_that_sum_to_all_of_them():
     scenario = due(0.5, detour, ("a", 0, 750), time__slots=3000)
     run = desim.simulate(scenario, DEVICE)  # a is down for a quarter of the run

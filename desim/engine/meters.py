@@ -75,7 +75,10 @@ class MeterBook:
             cast(Transfer, transfer).catch_up(network.agenda.now)
         site_bits, cloud_bits = (sum(link.bits for link in own) for own in self._cables)
         cloud = None if plant.cloud is None else network.processor(plant.cloud).resource
-        rows = [(a, b, *_readings(own, link, at_s)) for a, b, own, link in self._resources()]
+        rows = [
+            (a, b, *_readings(own, link, network.processor(a).core_hz if a == b else None, at_s))
+            for a, b, own, link in self._resources()
+        ]
         return Usage(
             0.0,
             at_s,
@@ -89,7 +92,10 @@ class MeterBook:
         )
 
 
-def _readings(resource: Resource | None, link: Link | None, at_s: float) -> tuple[float, ...]:
+def _readings(
+    resource: Resource | None, link: Link | None, core_hz: float | None, at_s: float
+) -> tuple[float, ...]:
+    """A CPU's cap is its core, which stays the same if a process changes its capacity."""
     latency_s = 0.0 if link is None else link.latency_s
     bits = math.nan if link is None or link.is_radio else link.bits
     if resource is None:  # an uncontended link, which has no queue
@@ -97,4 +103,5 @@ def _readings(resource: Resource | None, link: Link | None, at_s: float) -> tupl
         rate, none = link.rate_bps, math.nan
         return rate, rate, latency_s, none, none, bits / rate, none, bits
     totals = float(resource.visits), resource.busy_s(at_s), resource.present_s(at_s), bits
-    return resource.capacity, resource.cap, latency_s, float(resource.most_present), *totals
+    cap = core_hz or resource.cap
+    return resource.capacity, cap, latency_s, float(resource.most_present), *totals

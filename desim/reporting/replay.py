@@ -42,7 +42,8 @@ class Replay:
         return {
             "start": self._selection.start_s,
             "windows": [
-                {"start": own.start_s, "end": own.end_s, "step": own.step} for own in self._windows
+                {"start": own.start_s, "end": own.end_s, "drawn": own.drawn}
+                for own in self._windows
             ],
             "plant": self._plant(),
             "tasks": self._tasks(),
@@ -114,12 +115,10 @@ class Replay:
         scenario, measure = self._run.scenario, self._run.scenario.interruptions.load
         if not self._run.has("events"):
             return "tasks", pd.DataFrame(columns=["node", "time_s", "load"])
-        is_whole = all(window.step == 1 for window in self._windows)
-        if (
-            is_whole
-            and scenario.sharing.mode == "dynamic"
-            and not scenario.interruptions.sensitivity
-        ):
+        # The spans tell the utilisation if they are all there, and the CPUs stay as they are.
+        is_told = all(window.drawn == 1 for window in self._windows)
+        is_told &= scenario.sharing.mode == "dynamic" and not self._run.record.get("processes")
+        if is_told and not scenario.interruptions.sensitivity:
             return "utilisation", self._utilisation(spans[spans["stage"] == "compute"])
         loads = pd.concat(self._loads_in(window) for window in self._windows)
         return measure, loads.sort_values("time_s", kind="stable")
@@ -133,7 +132,7 @@ class Replay:
         running = (
             steps.groupby(["time_s", "node"])["step"].sum().groupby("node").cumsum().reset_index()
         )
-        core = running["node"].map(cpus["cap"] / cpus["capacity"])
+        core = running["node"].map((cpus["cap"] / cpus["capacity"]).clip(upper=1))
         return running.assign(load=(running["step"] * core).clip(upper=1).fillna(0))
 
     def _loads_in(self, window: Window) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What the page of a run shows."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from .windows import coverage, length_of, select
 
 _HEADLINE = ("on_time_ratio", "mean_delay_s", "p99_delay_s", "availability")
 _MOST_STAGES = 20
+_MOST_EVENTS = 400
 _MOST_STEPS = 2_500_000  # of late tasks, which take about ten seconds to look into
 _NODES = {"server": "", "switch": "switches", "access_point": "", "device": ""}
 
@@ -110,20 +112,19 @@ def _lives(run: Run, tasks: list[int]) -> list[tuple[float, float]]:
 
 def _stories(run: Run, tasks: list[int]) -> dict[int, list[list[object]]]:
     """The time and the sentence of each event. The page tells a long story by its spans."""
-    short = [
-        n
-        for n, count in zip(tasks, stage_counts(run, pd.Series(tasks)), strict=True)
-        if count <= _MOST_STAGES
-    ]
+    is_short = stage_counts(run, pd.Series(tasks)) <= _MOST_STAGES
+    stories = {task: views.story(run, task) for task in compress(tasks, is_short)}
     return {
-        task: views.story(run, task)[["time_s", "text"]].round(7).to_numpy().tolist()
-        for task in short
+        task: story[["time_s", "text"]].round(7).to_numpy().tolist()
+        for task, story in stories.items()
+        if len(story) <= _MOST_EVENTS
     }
 
 
 def _stride_s(run: Run) -> float:
     """How far an arrow key moves the replay: a round time, about a tenth of a usual task's."""
-    usual_s = np.nan_to_num(run.summary["p50_delay_s"]) or run.scenario.time.slot
+    slot_s = run.scenario.time.slot
+    usual_s = min(np.nan_to_num(run.summary["p50_delay_s"]) or slot_s, 10 * slot_s)
     power = 10.0 ** math.floor(math.log10(usual_s / 10))
     return max(power * factor for factor in (1, 2, 5) if power * factor <= usual_s / 9.99)
 

@@ -25,7 +25,7 @@ _TASK_COLUMNS = [
 class Window(NamedTuple):
     start_s: float
     end_s: float
-    step: int = 1  # it draws one task in so many
+    drawn: float  # the share of its tasks
 
 
 class Selection(NamedTuple):
@@ -70,6 +70,14 @@ def select(
         )
     margin_s = min(_TASKS_ROUND_A_MOMENT / tasks_each_s / 2, 3 * slot_s)
     digits = 1 - math.floor(math.log10(margin_s))
+    moments = [  # of a very long life, the two ends
+        part
+        for first_s, last_s in moments
+        for part in (
+            [(first_s, last_s)] if last_s - first_s < length_s else [(first_s,) * 2, (last_s,) * 2]
+        )
+        if part[0] <= run_s
+    ]
     wanted = [
         (max(round(first_s - margin_s, digits), 0.0), round(last_s + margin_s, digits))
         for first_s, last_s in moments
@@ -82,12 +90,15 @@ def select(
     way_back = (tasks["return_s"] > 0) + (tasks["result_bits"] > 0) * tasks["hops"]
     spans = tasks["hops"] + 3 * stage_counts(run, tasks["task"]) + way_back
     sizes = np.bincount(tasks["window"], spans, len(stretches))
-    steps = np.maximum(np.ceil(sizes / _fair_share(sizes)), 1).astype(int)
-    tasks["is_drawn"] = tasks.groupby("window").cumcount() % steps[tasks["window"]] == 0
+    # One draw for each task, so that windows which share tasks draw the same ones.
+    numbers, rows = np.unique(tasks["task"], return_inverse=True)
+    draw = np.random.default_rng(0).random(len(numbers))[rows]
+    tasks["is_drawn"] = draw * sizes[tasks["window"]] < _fair_share(sizes)
     cost = spans.groupby(tasks["task"]).first().reindex(victims).dropna()
     tasks["is_drawn"] |= tasks["task"].isin([*named, *cost.index[cost.cumsum() < _SPANS / 3]])
     tasks["is_drawn"] = tasks.groupby("task")["is_drawn"].transform("any")
-    windows = [Window(*own, step) for own, step in zip(stretches, steps.tolist(), strict=True)]
+    shares = tasks.groupby("window")["is_drawn"].mean()
+    windows = [Window(*own, float(shares.get(n, 1))) for n, own in enumerate(stretches)]
     return Selection(windows, tasks.drop_duplicates("task").sort_values("task"), start_s)
 
 
@@ -103,7 +114,7 @@ def coverage(run: Run, run_s: float, selection: Selection) -> str:
         others = plural(len(windows) - 1, "other stretch", "other stretches")
         words += f", and {others} round the worst tasks and outages"
     words += "."
-    if any(window.step > 1 for window in windows):
+    if any(window.drawn < 1 for window in windows):
         words += " Where tasks are too many, it draws a sample and those that this page names."
     if not run.has("events"):
         words += " This run has no events table, so routes, loads and outages are not shown."

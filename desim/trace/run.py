@@ -198,7 +198,10 @@ class Run:
             values = value if isinstance(value, list | tuple) else [value]
             conditions.append(pc.field(name).isin(values) if values else pc.scalar(False))
         wanted = reduce(operator.and_, conditions) if conditions else None
-        return dataset.scanner(None if columns is None else list(columns), wanted)
+        # By default Arrow would buffer every part of the file that the scan is going to need.
+        options = ds.ParquetFragmentScanOptions(pre_buffer=False) if self.path else None
+        names = None if columns is None else list(columns)
+        return dataset.scanner(names, wanted, batch_readahead=2, fragment_scan_options=options)
 
     def _repr_html_(self) -> str:
         title = f"{self.record['name']} under {self.scheduler}, seed {self.seed}"

@@ -115,8 +115,9 @@ def finding(run: Run, found: Estimate) -> str:
         words = kind.of_one.format(culprit).replace("its device", "their devices")
     elif pd.notna(culprit):
         words += f", most often {kind.most_often.format(culprit)}"
-    many = "all" if main["tasks"] == late else percent(main["share"], 0)
-    return f"{lead} {('about ' * (found.weight > 1) + many).capitalize()} of them {words}."
+    every, about = ("All or nearly all", "About ") if found.weight > 1 else ("All", "")
+    many = every if main["tasks"] == late else about + percent(main["share"], 0)
+    return f"{lead} {many} of them {words}."
 
 
 def _pieces(run: Run, **rows: Any) -> Iterable[pd.DataFrame]:

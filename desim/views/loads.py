@@ -13,6 +13,8 @@ from ..world.places import speedup_of
 from ..world.stage_graphs import Kind
 from .tasks import in_flight
 
+_MOST_TO_LOOK_BACK = 20_000  # tasks. In an overloaded run, the oldest came at its very start
+
 
 def server_load(
     run: Run, slots: int = 1, start_s: float = 0.0, end_s: float = math.inf
@@ -134,7 +136,7 @@ def load_changes(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
     changes = run.read(
         "events",
         ["time_s", "kind", "node", "load", "cause"],
-        start_s=min(present["arrival_s"], default=start_s),
+        start_s=min(present["arrival_s"].tail(_MOST_TO_LOOK_BACK), default=start_s),
         end_s=end_s,
         kind=["compute_start", "compute_end", "interruption"],
         node=[*nodes_of(run.graph, "server"), "cloud"],

@@ -51,7 +51,7 @@ def readings(run: Run) -> pd.DataFrame:
         for kind, a, b in ends
     ]
     # JSON has no infinity, which is the capacity of a cell that gives each device a fixed rate.
-    table["capacity"] = table["capacity"].fillna(math.inf)
+    table = table.fillna({"capacity": math.inf, "cap": math.inf})
     duration_s = measured_period(run)[1]
     table["utilisation"] = (table["busy_s"] / duration_s).where(table["capacity"] < math.inf)
     table["mean_queue"] = (table["present_s"] / duration_s).clip(lower=0)

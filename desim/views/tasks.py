@@ -48,8 +48,11 @@ def late_chunks(run: Run, most: int, **rows: Any) -> Iterator[pd.DataFrame]:
         lacking = {n: rule(chunk[old]) for n, (old, rule) in _IMPLIED.items() if n not in stored}
         if "uplink_bps" in lacking:
             lacking["uplink_bps"] = chunk["device"].map(_best_rates_seen(run)).astype(float)
-        for first in range(0, len(chunk), most):
-            yield chunk.assign(**lacking)[first : first + most].reset_index(drop=True)
+        # Few late tasks far apart would else have all the events between them read at once.
+        stretches = chunk.assign(**lacking).groupby(chunk["task"] // (10 * most))
+        for _, own in stretches:
+            for first in range(0, len(own), most):
+                yield own[first : first + most].reset_index(drop=True)
 
 
 def _best_rates_seen(run: Run) -> pd.Series:

@@ -4,14 +4,14 @@ import { DIAMOND, arc, colours, label, polygon } from "shapes";
 import { WAIT, isHost, travels } from "trace";
 
 const FATE_COLOURS = [colours.indigo, colours.olive, colours.rose, colours.purple];
-const RINGS = 3;
+const ringsAt = (node) => (isHost(node) ? 3 : 1);
 const SWEEP = 1.5 * Math.PI; // of a ring, which leaves room for the node's name
 
 /** The points round a node, nearest first, and from the middle of each ring outward. */
 function* seatsAt(layout, node) {
   const [[x, y], side, pitch] = [layout.points[node], sideOf(node), 2 * layout.dot + 0.6];
   if (!isHost(node)) yield [x, y];
-  for (let ring = 0; ring < RINGS; ring++) {
+  for (let ring = 0; ring < ringsAt(node); ring++) {
     const orbit = Math.max(layout.radiusOf(node), layout.dot) + layout.dot + 1.5 + ring * pitch;
     for (let seat = 0; seat < Math.floor((SWEEP * orbit) / pitch); seat++) {
       const angle = (Math.ceil(seat / 2) * (seat % 2 ? 1 : -1) * pitch) / orbit;
@@ -41,7 +41,7 @@ export function drawTasks(pen, layout, { time, spans, task }) {
     dots.push(...seats.map((point, seat) => ({ span: present[seat], point })));
     if (present.length > seats.length) {
       const [x, y] = layout.points[node];
-      const reach = layout.radiusOf(node) + (2 * RINGS + 1) * layout.dot + 6;
+      const reach = layout.radiusOf(node) + (2 * ringsAt(node) + 1) * layout.dot + 6;
       label(pen, `+${present.length - seats.length}`, x + reach, y, { align: "left", halo: true });
     }
   }

@@ -8,6 +8,7 @@ const { ink, soft, grey, cyan, teal, green, rose, sand } = colours;
 const above = new Set(plant.above);
 const nodesOf = (...wanted) => [...kinds.keys()].filter((node) => wanted.includes(kinds[node]));
 const [devices, equipment, hosts] = [nodesOf("device"), nodesOf("switch", "access_point"), nodesOf("server", "cloud")];
+const roomForNames = Math.min(hosts.reduce((most, node) => Math.max(most, 8 * names[node].length + 6), 0), 50);
 const isCable = ([a, b]) => kinds[a] === "device" || kinds[b] === "device";
 
 /** Below a node is 1, and above it -1. Its name goes there, and its tasks opposite. */
@@ -65,7 +66,7 @@ function drawHost(pen, layout, node, tint, time) {
   if (radius >= 13 && (isDown || hasLoads)) {
     label(pen, isDown ? "down" : percent(load), x, y, { fill: isDown ? "white" : ink, size: Math.round(radius * 0.56) });
   }
-  if (layout.room >= Math.min(8 * names[node].length + 6, 50)) label(pen, names[node], x, y + sideOf(node) * (radius + 8), { size: radius < 12 ? 9 : 12, halo: true });
+  if (layout.room >= roomForNames) label(pen, names[node], x, y + sideOf(node) * (radius + 8), { size: radius < 12 ? 9 : 12, halo: true });
 }
 
 /** Returns the nodes that are in sight. */

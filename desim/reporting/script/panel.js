@@ -1,5 +1,5 @@
 // Beside the map: the time, how many tasks are where, and each outage with the tasks that it hit.
-import { byId, clock, make, plural, whole } from "dom";
+import { byId, clock, make, percent, plural, whole } from "dom";
 import { follow, state } from "state";
 import { COMPUTE, WAIT, data, isHost, outages, travels } from "trace";
 import { taskList } from "words";
@@ -31,12 +31,12 @@ function newsAt(time) {
 let told;
 
 follow(() => {
-  const { time, spans, window: { step } } = state;
+  const { time, spans, window: { drawn } } = state;
   byId("clock").textContent = clock(time);
   for (const [id, applies] of Object.entries(COUNTERS)) {
     byId(id).textContent = whole(new Set(spans.filter(applies).map((span) => span.task)).size);
   }
-  byId("sample").textContent = step > 1 ? `Here the replay draws and counts about one task in ${step}.` : "";
+  byId("sample").textContent = drawn < 1 ? `Here the replay draws and counts ${percent(Math.max(drawn, 0.01))} of the tasks${drawn < 0.01 ? " or fewer" : ""}.` : "";
   const news = newsAt(time);
   const key = news.map(({ number }) => number).join();
   if (key === told) return;

@@ -1,6 +1,6 @@
 // What the reader is looking at. All that the page shows of the replay is a function of this.
 import { clamp } from "dom";
-import { data, downAt, spansAt, windowAt } from "trace";
+import { data, downAt, spansAt, windowAt, windows } from "trace";
 
 const listeners = [];
 export const state = { window: windowAt(data.start), time: data.start, isPlaying: false, task: null, node: null, outage: null };
@@ -24,9 +24,10 @@ export const choose = (chosen) => ({ task: null, node: null, outage: null, ...ch
 
 /** Goes to the middle of the longest step that the replay has of a task. */
 export function showTask(task) {
-  const shown = task.spans.filter((span) => windowAt((span.start + span.end) / 2));
-  const span = shown.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a), shown[0]);
-  goTo(span ? (span.start + span.end) / 2 : task.arrival, choose({ task }));
+  const overlap = (span, { start, end }) => [Math.max(span.start, start), Math.min(span.end, end)];
+  const shown = task.spans.flatMap((span) => windows.map((own) => overlap(span, own)));
+  const [start, end] = shown.reduce((a, b) => (b[1] - b[0] > a[1] - a[0] ? b : a), [task.arrival, task.arrival]);
+  goTo((start + end) / 2, choose({ task }));
 }
 
 export const showOutage = (outage) => goTo(outage.start, choose({ outage }));

@@ -103,7 +103,7 @@ class Routes:
             kind, resource, last, cap, latency_s, utilisation = row
             thing = thing_of(a or b, b if kind == "link" else None)
             capacity = max(last, peaks.get(thing, 0.0))
-            cap = capacity if cap == last else cap
+            cap = min(cap, capacity)
             slowdown = max(cap / capacity / max(1 - utilisation, 1e-9), 1) if capacity else 1
             things = tuple(dict.fromkeys(own for own in (a, thing, b) if own is not None))
             s_per_bit = 1 / capacity if kind == "link" else 0.0
