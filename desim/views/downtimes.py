@@ -21,9 +21,8 @@ HARMS = {
     "drop": "drops",
 }
 DOWNTIME_COLUMNS = ["start_s", "end_s", "node", "to_node", "cause", "trigger", "load"]
-_KNOWN = WeakKeyDictionary[
-    Run, pd.DataFrame
-]()  # several views need them, and they take a whole scan
+SETBACKS = [*HARMS, "cancel", "rerun"]
+_INCIDENTS = WeakKeyDictionary[Run, pd.DataFrame]()
 _SIGNS = ("interruptions", "empty_batteries", "unmade")
 
 
@@ -47,10 +46,16 @@ def downtimes(run: Run) -> pd.DataFrame:
     """The rows of `outages` without their victims, which is far quicker."""
     if not run.has("events"):
         return pd.DataFrame(columns=DOWNTIME_COLUMNS)
-    if run not in _KNOWN:
+    return paired(_incidents(run)).reset_index(drop=True)
+
+
+def _incidents(run: Run) -> pd.DataFrame:
+    """The events of outages and of setbacks. They are few, but finding them takes a whole scan."""
+    if run not in _INCIDENTS:
         columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load"]
-        _KNOWN[run] = paired(run.read("events", columns, kind=STARTS + _ENDS))
-    return _KNOWN[run].reset_index(drop=True)
+        kinds = [*STARTS, *_ENDS, *SETBACKS, "unreachable"]
+        _INCIDENTS[run] = run.read("events", columns + stage_columns(run), kind=kinds)
+    return _INCIDENTS[run]
 
 
 def paired(events: pd.DataFrame) -> pd.DataFrame:
@@ -67,9 +72,10 @@ def with_blame(
     run: Run, start_s: float = -math.inf, end_s: float = math.inf, harms: Collection[str] = HARMS
 ) -> pd.DataFrame:
     """The events of outages and of harm to tasks. `outage` is the row that did the harm, if any."""
-    columns = ["time_s", "kind", "task", "node", "to_node", "cause", "load", *stage_columns(run)]
-    kinds = [*STARTS, *_ENDS, *harms, "unreachable"]
-    events = run.read("events", columns, start_s=start_s, end_s=end_s, kind=kinds)
+    events = _incidents(run)
+    events = events.iloc[slice(*events["time_s"].searchsorted([start_s, end_s]))]
+    events = events[events["kind"].isin([*STARTS, *_ENDS, *harms, "unreachable"])]
+    events = events.reset_index(drop=True)
     kind, time_s = events["kind"], events["time_s"]
     is_failure = kind.isin(STARTS) & (events["cause"] != "maintenance")
     row = events.index.to_series().where(is_failure)

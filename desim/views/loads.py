@@ -135,12 +135,13 @@ def load_changes(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
     present = in_flight(run, start_s, math.nextafter(start_s, math.inf), ["arrival_s"])
     changes = run.read(
         "events",
-        ["time_s", "kind", "node", "load", "cause"],
+        ["time_s", "node", "load", "cause"],
         start_s=min(present["arrival_s"].tail(_MOST_TO_LOOK_BACK), default=start_s),
         end_s=end_s,
-        kind=["compute_start", "compute_end", "interruption"],
-        node=[*nodes_of(run.graph, "server"), "cloud"],
+        where=pc.field("load").is_valid(),  # far quicker than to compare kinds and names
     )
-    changes = changes[changes["cause"] != "maintenance"]
-    load = changes["load"].mask(changes["kind"] == "interruption", 0)
-    return changes[["time_s", "node"]].assign(load=load)
+    is_host = changes["node"].isin([*nodes_of(run.graph, "server"), "cloud"])
+    changes = changes[is_host & (changes["cause"] != "maintenance")]
+    return changes[["time_s", "node"]].assign(
+        load=changes["load"].where(changes["cause"].isna(), 0)
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
 from .chains import attempts, is_taken_back, numbered
-from .downtimes import HARMS, with_blame
+from .downtimes import HARMS, SETBACKS, with_blame
 from .spans import detection_s
 
 Event = dict[Any, Any]
@@ -81,7 +81,6 @@ _OF_STAGES = {
     "return": "The result of stage {pipeline_stage} sets out from {node} to {to_node}.",
 }
 _RESULTS_WAY = ("result", "queued", "uplink", "hop", "downlink", "reroute")
-SETBACKS = [*HARMS, "cancel", "rerun"]
 
 
 def of_span(span: Event) -> str:

@@ -9,8 +9,9 @@ from .._plumbing.wording import seconds, value_with_unit
 from ..trace.run import Run
 from .chains import is_taken_back
 from .delays import PIECES
+from .downtimes import SETBACKS
 from .lateness import late_tasks
-from .narration import BEATEN, SETBACKS, Narrator, of_span
+from .narration import BEATEN, Narrator, of_span
 from .spans import ROUNDING_S, spans
 from .stages import critical_path, on_critical_paths, stages_of
 from .tasks import events_of, read_tasks

@@ -1,9 +1,12 @@
 """Reads tasks and their events for the other views, from a run of any release."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
@@ -11,6 +14,7 @@ from ..scenario import Scenario
 from ..scenario.demand import TaskClass
 from ..trace.run import Run
 
+_MOST_STRETCHES = 100
 # For each column that version 1 lacks, one that it has, and how the first follows from that.
 _IMPLIED: dict[str, tuple[str, Callable[[pd.Series], pd.Series]]] = {
     "return_s": ("compute_s", lambda compute_s: compute_s * 0),
@@ -94,12 +98,21 @@ def in_flight(run: Run, start_s: float, end_s: float, columns: list[str]) -> pd.
 
 
 def events_of(run: Run, tasks: pd.DataFrame) -> pd.DataFrame:
-    """Giving the time window too lets Parquet skip the rest of the file."""
-    last_s = tasks["finish_s"].fillna(tasks["arrival_s"] + tasks["deadline_s"]).max()
-    for end_s in (last_s * (1 + 1e-9) + run.scenario.time.slot, math.inf):
-        events = run.read(
-            "events", start_s=tasks["arrival_s"].min(), end_s=end_s, task=tasks["task"].tolist()
-        )
+    """Giving the tasks' times too lets Parquet skip the rest of the file."""
+    end_s = tasks["finish_s"].fillna(tasks["arrival_s"] + tasks["deadline_s"])
+    lives = _covering(tasks["arrival_s"], end_s * (1 + 1e-9) + run.scenario.time.slot)
+    for where in (lives, pc.field("time_s") >= tasks["arrival_s"].min()):
+        events = run.read("events", where=where, task=tasks["task"].tolist())
         if (events["kind"] == "drop").sum() == tasks["finish_s"].isna().sum():
             break
     return events.astype({"task": "int64"})
+
+
+def _covering(start_s: pd.Series, end_s: pd.Series) -> pc.Expression:
+    """The times of some periods, and of all but the widest gaps between them."""
+    order = start_s.to_numpy().argsort()
+    starts_s, ends_s = start_s.to_numpy()[order], np.maximum.accumulate(end_s.to_numpy()[order])
+    cuts = np.flatnonzero(starts_s[1:] - ends_s[:-1] > (ends_s[-1] - starts_s[0]) / _MOST_STRETCHES)
+    stretches = zip(starts_s[[0, *cuts + 1]].tolist(), ends_s[[*cuts, -1]].tolist(), strict=True)
+    time_s = pc.field("time_s")
+    return reduce(operator.or_, ((time_s >= first) & (time_s < last) for first, last in stretches))
