@@ -70,11 +70,12 @@ def select(
         )
     margin_s = min(_TASKS_ROUND_A_MOMENT / tasks_each_s / 2, 3 * slot_s)
     digits = 1 - math.floor(math.log10(margin_s))
+    longest_s = max(length_s, 10 * slot_s)
     moments = [  # of a very long life, the two ends
         part
         for first_s, last_s in moments
         for part in (
-            [(first_s, last_s)] if last_s - first_s < length_s else [(first_s,) * 2, (last_s,) * 2]
+            [(first_s, last_s)] if last_s - first_s < longest_s else [(first_s,) * 2, (last_s,) * 2]
         )
         if part[0] <= run_s
     ]

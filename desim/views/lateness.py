@@ -15,6 +15,7 @@ from .causes.kinds import KINDS, cause_in_words
 
 _KEY = ["kind", "culprit"]
 _STEPS_BESIDES_HOPS = 6
+_STANDS_OUT = 0.1  # a culprit with less of its kind's tasks is only one of many
 _TYPES = {"task": int, "slot": int, "kind": object, "culprit": object, "outage": int}
 
 
@@ -113,7 +114,7 @@ def finding(run: Run, found: Estimate) -> str:
     words, culprit = kind.of_many, own["culprit"].iloc[0]
     if pd.notna(culprit) and len(own) == 1:
         words = kind.of_one.format(culprit).replace("its device", "their devices")
-    elif pd.notna(culprit):
+    elif pd.notna(culprit) and own["tasks"].iloc[0] >= _STANDS_OUT * main["tasks"]:
         words += f", most often {kind.most_often.format(culprit)}"
     every, about = ("All or nearly all", "About ") if found.weight > 1 else ("All", "")
     many = every if main["tasks"] == late else about + percent(main["share"], 0)

@@ -69,9 +69,9 @@ document.querySelectorAll("section.table").forEach(enliven);
 export function figuresOf(name) {
   const buttons = [...document.querySelectorAll("#resources [data-node]")];
   const rows = buttons.filter((button) => button.dataset.node === name).map((button) => button.closest("tr"));
-  return rows.filter((row) => !row.dataset.groups.includes("Links")).map((row) => {
+  return rows.filter((row) => !row.dataset.groups.includes("Links")).flatMap((row) => {
     const [title, ...cells] = [...row.cells].filter((cell) => cell.textContent);
     const figures = cells.map((cell) => `${cell.dataset.label.toLowerCase()} ${cell.textContent}`);
-    return `${title.textContent}, over the run: ${figures.join(", ")}.`;
+    return figures.length ? [`${title.textContent}, over the run: ${figures.join(", ")}.`] : [];
   });
 }
