@@ -8,6 +8,7 @@ import pandas as pd
 from .._plumbing.wording import plural, seconds
 from ..views.downtimes import name_of, thing_of
 from ..views.outages import COUNTS
+from ..views.readings import link_name
 from .tables import Cell, Table, count
 
 _WORST = 10
@@ -50,7 +51,7 @@ def outages_table(worst: pd.DataFrame, in_all: int) -> Table:
 
 def in_words(outage: dict[Any, Any]) -> str:
     thing = thing_of(outage["node"], outage["to_node"])
-    name = thing if isinstance(thing, str) else "The link {} - {}".format(*thing)
+    name = thing if isinstance(thing, str) else f"The {link_name(*thing)}"
     when = f"at {outage['start_s']:,.3f} s"
     if outage["cause"] == "maintenance":
         return f"{name} went into maintenance {when}, and takes no new work."

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..trace.run import Run
 from .chains import stage_columns
+from .readings import link_name
 
 Thing = str | tuple[str, str]  # a node, or the link between two
 
@@ -32,7 +33,7 @@ def thing_of(node: str, to_node: object) -> Thing:
 
 def name_of(thing: Thing, cause: str = "") -> str:
     if isinstance(thing, tuple):
-        return "the link {} - {}".format(*thing)
+        return f"the {link_name(*thing)}"
     return f"the battery of {thing}" if cause == "battery" else thing
 
 

@@ -87,13 +87,16 @@ def _sending(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
         yield periods
 
 
-def _rate_changes(run: Run) -> dict[Hashable, pd.DataFrame]:
-    """For each link whose rate changed during the run, the `time_s` and the new `capacity`."""
+def may_be_refitted(run: Run) -> bool:
+    """Whether its events are worth a search for changes of capacity."""
     cloud = run.scenario.cloud
     may_change = run.record.get("processes") or (cloud and cloud.rate_changes_every)
-    if not (
-        may_change and run.has("events") and len(changes := run.read("events", kind="new_rate"))
-    ):
+    return bool(may_change) and run.has("events")
+
+
+def _rate_changes(run: Run) -> dict[Hashable, pd.DataFrame]:
+    """For each link whose rate changed during the run, the `time_s` and the new `capacity`."""
+    if not (may_be_refitted(run) and len(changes := run.read("events", kind="new_rate"))):
         return {}
     return {
         way: own

@@ -14,6 +14,7 @@ from ..._plumbing.arrays import Floats, Ints
 from ...scenario.topology import nodes_of
 from ...trace.run import Run
 from ..downtimes import Thing, thing_of
+from ..links import may_be_refitted
 from ..readings import readings
 
 Down = frozenset[Thing]
@@ -129,15 +130,13 @@ class Routes:
 
 
 def _peak_capacities(run: Run) -> dict[Thing, float]:
-    graph, cloud = run.graph, run.scenario.cloud
-    if not (run.record.get("processes") or (cloud and cloud.rate_changes_every)):
+    if not may_be_refitted(run):
         return {}
-    peaks: dict[Thing, float] = {n: own.get("cpu_hz", 0.0) for n, own in graph.nodes.items()}
-    peaks |= {thing_of(a, b): own["rate_bps"] for a, b, own in graph.edges(data=True)}
-    if run.has("events"):
-        changes = run.read("events", ["node", "to_node", "capacity"], kind=["new_cpu", "new_rate"])
-        most = changes.groupby(["node", "to_node"], observed=True, dropna=False).max().reset_index()
-        for node, to_node, capacity in most.to_numpy().tolist():
-            thing = thing_of(node, to_node)
-            peaks[thing] = max(peaks.get(thing, 0.0), capacity)
+    peaks: dict[Thing, float] = {n: own.get("cpu_hz", 0.0) for n, own in run.graph.nodes.items()}
+    peaks |= {thing_of(a, b): own["rate_bps"] for a, b, own in run.graph.edges(data=True)}
+    changes = run.read("events", ["node", "to_node", "capacity"], kind=["new_cpu", "new_rate"])
+    most = changes.groupby(["node", "to_node"], observed=True, dropna=False).max().reset_index()
+    for node, to_node, capacity in most.to_numpy().tolist():
+        thing = thing_of(node, to_node)
+        peaks[thing] = max(peaks.get(thing, 0.0), capacity)
     return peaks
