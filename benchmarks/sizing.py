@@ -61,7 +61,6 @@ CASES = {
         {},
     ),
     "Stalls of 50 tasks, with `incident` at 50": ({}, {"processes": [stalls(50)], "incident": 50}),
-    "Stalls of 500 tasks": ({}, {"processes": [stalls(500)]}),
 }
 
 

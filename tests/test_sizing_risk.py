@@ -63,6 +63,17 @@ def test_a_busy_queue_just_under_the_target_seldom_passes():
     assert verdicts.count("meets") <= 1
 
 
+def test_a_process_that_could_cost_a_whole_run_is_not_passed_on_a_few():
+    def seldom(sim):
+        if sim.rng.random() < 0.02:
+            sim.take_down(0)
+
+    options = {"require": "on_time_ratio>=0.99", "budget": 1e4, "incident": None}
+    row = size(star(time__slots=2000), processes=[seldom], **options).iloc[0]
+    assert row.verdict == "undecided"
+    assert "an incident that bounds" in row.reason
+
+
 @pytest.mark.parametrize("window_s", [1, 30])
 def test_the_histories_together_are_the_failures_of_the_long_run(window_s):
     """At any moment, each part is down for its share of the time, whatever the others are."""
