@@ -40,7 +40,7 @@ def grid(servers: int, devices: int, slots: int) -> dict:
 
 PLANTS = [  # the base scenario, the changes to it, and the seeds
     ("A grid of 13 x 61, with interruptions", "hex5x20", grid(13, 61, 60), 20),
-    ("`priority3x10`, with splits and a cloud", "priority3x10", {"time.slots": 60}, 20),
+    ("`priority3x10`, with splits and a cloud", "priority3x10", {"time.slots": 160}, 20),
     ("A ring of 8 x 56, with a cloud and `run_on`", "hotspot", CONSTRAINED, 10),
     ("A tree of 7 x 40, with graphs of 12 stages", "hotspot", GRAPHS, 20),
     ("A grid of 100 x 1,000, realistic", "hex5x20", grid(100, 1000, 20) | REALISTIC, 5),
