@@ -129,6 +129,14 @@ class Appraiser:
         if taken.place >= 0:
             savings[taken.place] += taken.harm
 
+    def outage_cost(self, server: i64) -> float:
+        """What later slots are expected to lose, since the plan may interrupt that server."""
+        if not self._risk.exists:
+            return 0.0
+        processor = self.system._network.processor(server)
+        parts, cycles = self.plan.placed_on(processor)
+        return self._chance(processor, parts, cycles) * self._risk.outage_cost[server]
+
     def describe(self, indices: list[int], options: list[list[Option | None]]) -> Floats:
         """A row for each task: `TASK_FEATURES` numbers, and `OPTION_FEATURES` for each option.
 
@@ -160,19 +168,23 @@ class Appraiser:
 
     def _add_risk(self, option: Option, task: Task, share: float, server: Processor) -> None:
         (parts, cycles), cpu, risk = self.plan.placed_on(server), server.resource, self._risk
-        cores = cpu.capacity / cpu.cap
-        option.crowding = float(parts) / cores
+        option.crowding = float(parts) * cpu.cap / cpu.capacity
         if not risk.exists:
             return
-        before, after = min(option.crowding, 1.0), min(option.crowding + 1 / cores, 1.0)
-        if risk.depends_on_backlog:
-            before = cycles / cpu.capacity
-            after = before + share * cycles_on(server, task) / cpu.capacity
+        before = self._chance(server, parts, cycles)
+        after = self._chance(server, parts + 1, cycles + share * cycles_on(server, task))
         running = self._per_second * cycles / cpu.cap * max(option.crowding, 1.0)
         loss = risk.outage_cost[server.node] + max(cycles * self._restart_per_cycle - running, 0.0)
-        own = risk.at(after) * max(share * self._restart(task) - option.own, 0.0)
-        harm = (risk.at(after) - risk.at(before)) * loss
+        own = after * max(share * self._restart(task) - option.own, 0.0)
+        harm = (after - before) * loss
         option.own, option.harm, option.risk = option.own + own, option.harm + harm, own + harm
+
+    def _chance(self, server: Processor, parts: i64, cycles: float) -> float:
+        cpu = server.resource
+        used = (
+            cycles if self._risk.depends_on_backlog else min(float(parts) * cpu.cap, cpu.capacity)
+        )
+        return self._risk.at(used / cpu.capacity)
 
     def _cost_of(self, task: Task, delay_s: float) -> float:
         late = self._per_late * (1 + task.priority) if delay_s > task.deadline_s else 0.0

@@ -28,11 +28,12 @@ class Shortlists:
         self._splittable: Final[list[bool]] = tasks.splittable.tolist()
         self._is_uniform: Final = system.is_uniform
         self.plan: Final = [Option(DEFER, 0.0, 0.0)] * len(order)
-        # All choose their cheapest option first, so that each later choice sees the whole batch.
-        sweeps = _SWEEPS_FOR_SPLITS if True in self._splittable else 1
-        for _ in range(sweeps if len(order) > 1 else 0):
-            for index in order:
-                self._move(index, min([o for o in self.of(index) if o is not None], key=_cost))
+        self._order: Final = order
+        if len(order) > 1:
+            # All choose their cheapest option first, so that each later choice sees the whole batch.
+            self._settle()
+            if system.scenario.interruptions.sensitivity:
+                self._try_crowding()
 
     def of(self, index: i64) -> list[Option | None]:
         appraiser, present = self._appraiser, self.plan[index]
@@ -53,13 +54,40 @@ class Shortlists:
         self._move(index, option)
         self._appraiser.credit(index, option, options[0])
 
-    def harm(self, index: i64) -> float:
-        """What the task's option costs all others, as the plan stands now."""
+    def taken(self, index: i64) -> Option:
+        """The task's option, priced as the plan stands now."""
         appraiser, option = self._appraiser, self.plan[index]
         appraiser.remove(index, option)
-        harm = appraiser.appraise(index, option.place, option.on_device, option.in_cloud).harm
+        priced = appraiser.appraise(index, option.place, option.on_device, option.in_cloud)
         appraiser.add(index, option)
-        return harm
+        return priced
+
+    def _settle(self) -> None:
+        for _ in range(_SWEEPS_FOR_SPLITS if True in self._splittable else 1):
+            for index in self._order:
+                self._move(index, min([o for o in self.of(index) if o is not None], key=_cost))
+
+    def _try_crowding(self) -> None:
+        """Once a server is at full risk, more tasks add none. Filling it one by one misses that."""
+        appraiser, first_plan, first_cost = self._appraiser, self.plan.copy(), self._total()
+        for index in self._order:
+            home = appraiser.tasks.home_at(index)
+            if not self._to_the_cloud[index] and appraiser.system.allows(
+                appraiser.tasks, index, home
+            ):
+                self._move(index, Option(home, 0.0, 0.0))
+        self._settle()
+        if self._total() > first_cost:
+            for index in self._order:
+                self._move(index, first_plan[index])
+
+    def _total(self) -> float:
+        total = 0.0
+        for index in self._order:
+            total += self.taken(index).own
+        for server in sorted({option.place for option in self.plan if option.place >= 0}):
+            total += self._appraiser.outage_cost(server)
+        return total
 
     def _move(self, index: i64, option: Option) -> None:
         self._appraiser.remove(index, self.plan[index])

@@ -61,7 +61,7 @@ class WaveSeating(Seating):
         return desim.Placement(places, [o.on_device for o in plan], [o.in_cloud for o in plan])
 
     def charges(self) -> Charges:
-        return Charges([*map(self._shortlists.harm, range(len(self.tasks)))])
+        return Charges([self._shortlists.taken(index).harm for index in range(len(self.tasks))])
 
     def yardstick(self, seat: int, task: int) -> tuple[float, float]:
         return least_and_scale(self._offered[seat])
