@@ -30,7 +30,7 @@ class Shortlists:
         self.plan: Final = [Option(DEFER, 0.0, 0.0)] * len(order)
         self._order: Final = order
         if len(order) > 1:
-            # All choose their cheapest option first, so that each later choice sees the whole batch.
+            # All choose their cheapest option first, so that later choices see the whole batch.
             self._settle()
             if system.scenario.interruptions.sensitivity:
                 self._try_crowding()
