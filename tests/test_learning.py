@@ -358,7 +358,6 @@ def test_the_train_command_ends_with_a_comparison(tmp_path, cli):
     assert (record["seed"], record["scenario"]["servers"]["cpu"]) == (0, "5 GHz")
     alone = cli(*brief, "--no-compare", "--out", tmp_path / "alone")
     assert "Saved in" in alone.out and "planner" not in alone.out
-    assert "--no-compare leaves out" in cli(*brief, "--no-compare", "--jobs", 2).err
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,9 @@ def test_actions_can_set_the_clock_and_the_power():
     assert [reward for reward, _ in steps] == exactly([-sum(pair) for pair in expected])
 
 
-@pytest.mark.parametrize("options", [{}, {"agents": "task", "observation": backlogs}])
+@pytest.mark.parametrize(
+    "options", [{}, {"agents": "task", "observation": lambda *seen: backlogs(*seen)}]
+)
 def test_a_copy_goes_on_where_its_environment_stands(options):
     env = desim.gym_env(hotspot(), **options)
     env.reset(seed=1)

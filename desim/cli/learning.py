@@ -42,13 +42,12 @@ def train(
     ] = True,
     jobs: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Cores for that comparison. Default: all."),
+        typer.Option(min=1, metavar="N", help="The most cores to use. Default: all."),
     ] = None,
 ) -> None:
     """Train a learned scheduler, and print it beside random, greedy and planner."""
     from .. import plots
     from .._plumbing.atomic import write_atomically
-    from .._plumbing.errors import InputError
     from .._plumbing.wording import slug
     from ..engine.scheduler_specs import name_of
     from ..plots.style import Chart
@@ -56,8 +55,6 @@ def train(
     from ..scenario.overrides import parse_settings
     from . import display
 
-    if jobs and not compare:
-        raise InputError("--jobs is for the closing comparison, which --no-compare leaves out.")
     loaded, name = load_scenario(scenario, settings), name_of(algorithm)
     out = out or Path("policies", slug(name, loaded.name, seed))
     with display.progress_bars() as progress:

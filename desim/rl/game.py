@@ -1,9 +1,10 @@
 """What both environments do: start episodes, check actions and hand out rewards."""
 
 import os
+import pickle
 from collections.abc import Sequence
-from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from .._plumbing.arrays import Array, Ints
@@ -57,11 +58,13 @@ class Game:
         self._choices = frozenset(range(self.interface.choices))
         self._begin(self.scenario.seed)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("episode", "feedback")}
+    def __getstate__(self) -> bytes:
+        """By cloudpickle, since an observation or a reward is often a lambda."""
+        kept = {k: v for k, v in vars(self).items() if k not in ("episode", "feedback")}
+        return bytes(cloudpickle.dumps(kept))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+    def __setstate__(self, pickled: bytes) -> None:
+        vars(self).update(state := pickle.loads(pickled))
         self._begin(self._seed)
         for actions in state["_played"]:
             self.step(actions)
