@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import safetensors.torch
 import torch
-from support import ROOT, command, detour, load, one_server
+from support import ROOT, command, detour, load, one_server, replaying
 
 import desim
 from desim._plumbing.errors import PolicyWarning, TrainingWarning
@@ -25,6 +25,7 @@ from desim.rl.learning.memory import Memory
 from desim.rl.learning.networks import Mlp
 from desim.rl.learning.rollouts import Rollouts
 from desim.rl.learning.scheduler import BUNDLED
+from desim.rl.trial import shortened
 from desim.scenario.demand import DELAY_ALONE
 from desim.schedulers.maa2c import Maa2c
 from desim.schedulers.mappo_pgam import PriorityGatedAttention
@@ -265,6 +266,23 @@ def test_each_algorithm_spreads_unslotted_tasks_that_would_swamp_any_one_server(
     assert json.loads((tmp_path / "policy.json").read_text())["interface"]["agents"] == "task"
     # Dealt out evenly at random, each is an M/G/1 queue with shared service: 0.12 s / (1 - 0.6).
     assert desim.simulate(scenario, policy, trace="none").summary["mean_delay_s"] < 0.25
+
+
+def test_an_episode_of_short_slots_still_has_its_400_tasks(tmp_path):
+    """40 devices make 0.04 tasks in a slot."""
+    arrivals = {"kind": "poisson", "rate": "1 /s"}
+    scenario = load("hotspot", time={"slot": "1 ms", "slots": 20_000}, tasks__arrivals=arrivals)
+    desim.train(scenario, "mappo", tmp_path, steps=16, settings={"envs": 1})
+    settings = json.loads((tmp_path / "policy.json").read_text())["settings"]
+    assert settings["episode_slots"] == pytest.approx(10_000, rel=0.1)
+
+
+def test_a_policy_trains_on_a_task_log_and_is_tried_on_its_start(tmp_path):
+    log = "arrival_s,cycles\n" + "".join(f"{k / 2},1e8\n" for k in range(2000))
+    scenario = replaying(tmp_path, log)
+    assert shortened(scenario, 100).time.slots == 50
+    policy = desim.train(scenario, "maa2c", tmp_path / "out", steps=64, settings={"envs": 2})
+    assert json.loads((policy.policy / "policy.json").read_text())["interface"]["agents"] == "task"
 
 
 def test_a_training_that_ends_worse_than_random_says_so(tmp_path):

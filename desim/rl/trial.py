@@ -4,20 +4,30 @@ import warnings
 
 from .._plumbing.errors import DesimWarning
 from ..api.scheduler import Scheduler
-from ..engine.offered_load import OfferedLoad
 from ..engine.runner import simulate
 from ..engine.scheduler_specs import SchedulerSpec
 from ..scenario import Scenario
+from ..world.plant import Plant
+from ..world.streams import Streams
+from ..world.workload import Workload, create_workload
 
 _SEEDS = range(2)
+_SLOTS_AT_A_GUESS = 20
+
+
+def slots_for(scenario: Scenario, tasks: int) -> int:
+    """How many slots bring about that many tasks. It is a guess if only processes make any."""
+    workload = _workload(scenario)
+    if not workload.expected_tasks:
+        return _SLOTS_AT_A_GUESS
+    return max(round(workload.slots * tasks / workload.expected_tasks), 1)
 
 
 def shortened(scenario: Scenario, tasks: int) -> Scenario:
     """With only as many slots as measure about that many tasks, and at most as long a warm-up."""
-    time, ahead = scenario.time, OfferedLoad(scenario)
-    slots = max(round(ahead.slots * tasks / max(ahead.tasks, 1)), 1)
-    warmup = min(time.warmup_slots, slots)
-    if not (time.slots and ahead.tasks and warmup + slots < time.slots):
+    slots = slots_for(scenario, tasks)
+    warmup = min(scenario.time.warmup_slots, slots)
+    if warmup + slots >= (scenario.time.slots or _workload(scenario).slots):
         return scenario
     return scenario.with_overrides({"time.slots": warmup + slots, "time.warmup_slots": warmup})
 
@@ -38,3 +48,7 @@ def shortcoming(policy: Scheduler, scenario: Scenario, tasks: int) -> str | None
         f"under it, and {at_random:.3g} under random. Train for more steps, from another seed, or "
         "with the tuned preset's settings."
     )
+
+
+def _workload(scenario: Scenario) -> Workload:
+    return create_workload(scenario, Plant(scenario, scenario.seed), Streams(scenario.seed))

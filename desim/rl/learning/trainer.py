@@ -22,6 +22,7 @@ from ...scenario import documents
 from ...scenario.migration import migrated
 from .. import Episode
 from ..training import Training
+from ..trial import slots_for
 from . import files
 from .learner import Learner
 from .networks import Seen, one_thread, own_generator
@@ -208,7 +209,12 @@ def _settings_for(
             "agents": "task",
             **(algorithm.for_each_task if training.preset == "tuned" else {}),
         }
-    return documents.validate(Settings, chosen | stated, "The training's settings", Path())
+    settings = documents.validate(Settings, chosen | stated, "The training's settings", Path())
+    if started or "episode_slots" in stated or not settings.episode_steps:
+        return settings
+    # However short its slots are, an episode is to see the plant under load.
+    slots = max(settings.episode_slots, slots_for(training.scenario, settings.episode_steps))
+    return settings.model_copy(update={"episode_slots": slots})
 
 
 def _is_slotted(scenario: desim.Scenario) -> bool:
