@@ -125,7 +125,7 @@ def test_deciding_one_at_a_time_changes_nothing_else(name):
 
 @pytest.mark.parametrize("scenario", [hotspot(), load("hotspot", time__slots=3)])
 def test_a_policy_as_a_scheduler_does_what_it_did_in_its_environment(scenario):
-    env = desim.gym_env(scenario, agents="task", observation=backlogs, trace="tasks")
+    env = desim.gym_env(scenario, agents="task", observation=backlogs, trace="events")
     play(env, least_backlog, seed=2)
     scheduler = env.as_scheduler(least_backlog)
     pd.testing.assert_frame_equal(
