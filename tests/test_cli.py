@@ -164,10 +164,8 @@ def test_list_names_everything(cli):
         (["--help"], {"numpy", "pydantic"}),
         (["run", "detour"], {"torch", "pandas", "matplotlib", "scipy"}),
         (["run", "hex5x20", "--set", "time.slots=9", "--json"], {"pandas", "matplotlib", "scipy"}),
-        (
-            ["run", "hex5x20", "--set", "time.slots=9"],
-            {"torch", "matplotlib"},
-        ),  # it explains lateness
+        # The causes of lateness are worked out with pandas.
+        (["run", "hex5x20", "--set", "time.slots=9"], {"torch", "matplotlib", "scipy"}),
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, arguments, unwanted):

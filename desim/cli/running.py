@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .._plumbing.garbage import fewer_collections
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
 
 if TYPE_CHECKING:
     from ..trace.run import Run
 
 _MOST_CAUSES = 5
-_MOST_STEPS = 100_000  # of late tasks, which take about a second to look into
+_MOST_STEPS = 40_000  # of late tasks: some thousands of them, which give shares to within a point
 
 
 class TraceLevel(enum.StrEnum):
@@ -23,6 +24,7 @@ class TraceLevel(enum.StrEnum):
     none = "none"
 
 
+@fewer_collections()  # most of them would only scan the libraries as these are imported
 def run(
     scenario: ScenarioName,
     scheduler: Annotated[

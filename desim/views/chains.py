@@ -1,7 +1,11 @@
 """Which events follow one another. Each part, and each input of a stage, is a chain of its own."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from .._plumbing.arrays import Ints
 from ..trace.run import Run
 
 
@@ -15,7 +19,29 @@ def numbered(table: pd.DataFrame, *columns: str) -> pd.Series:
     keys = [column for column in columns if column in table]
     if keys == ["task"]:
         return table["task"]
-    return table.groupby(keys, observed=True, dropna=False, sort=False).ngroup()
+    return pd.Series(_numbers(table[keys]), table.index)
+
+
+def distinct(table: pd.DataFrame) -> tuple[Ints, list[list[Any]]]:
+    """Each row's index into a list of the rows that differ, and that list."""
+    numbers = _numbers(table)
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    return numbers, table.iloc[first].to_numpy(object).tolist()
+
+
+def _numbers(table: pd.DataFrame) -> Ints:
+    """Equal rows share one, and they count up from 0. It is far quicker than `ngroup`."""
+    numbers, count = np.zeros(len(table), np.int64), 1
+    for _, column in table.items():
+        is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+        codes, values = (
+            (column.cat.codes, column.cat.categories) if is_coded else column.factorize()
+        )
+        digits = len(values) + 1  # a missing value has the code -1
+        if count * digits > np.iinfo(np.int64).max:
+            numbers, count = pd.factorize(numbers)[0], len(table)
+        numbers, count = numbers * digits + np.asarray(codes), count * digits
+    return pd.factorize(numbers)[0]
 
 
 def is_of_a_stage(events: pd.DataFrame) -> pd.Series:

@@ -12,6 +12,8 @@ from .._plumbing.wording import percent, plural
 from ..trace.codes import NONE
 from ..trace.run import Run
 from .causes.kinds import KINDS, cause_in_words
+from .causes.verdicts import verdicts
+from .chains import distinct
 
 _KEY = ["kind", "culprit"]
 _STEPS_BESIDES_HOPS = 6
@@ -64,7 +66,7 @@ def late_tasks(run: Run, **rows: Any) -> pd.DataFrame:
     table = pd.concat(_pieces(run, **rows), ignore_index=True).sort_values(
         "task", ignore_index=True
     )
-    codes, keys = pd.MultiIndex.from_frame(table[_KEY]).factorize()
+    codes, keys = distinct(table[_KEY])
     causes = pd.Series([cause_in_words(*key) for key in keys], dtype=str)
     return table.assign(
         late_cause=causes.array.take(codes),
@@ -124,6 +126,4 @@ def finding(run: Run, found: Estimate) -> str:
 def _pieces(run: Run, **rows: Any) -> Iterable[pd.DataFrame]:
     yield pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)
     if any(map(len, run.chunks("tasks", ["task"], on_time=False, **rows))):
-        from .causes.verdicts import verdicts  # it imports parts of SciPy that no other view needs
-
         yield from verdicts(run, **rows)

@@ -9,6 +9,7 @@ import pandas as pd
 from .._plumbing.errors import DesimWarning
 from ..trace.codes import NONE
 from ..trace.run import Run
+from .causes.detours import met_later
 from .chains import is_of_a_stage, is_taken_back
 from .downtimes import DOWNTIME_COLUMNS, HARMS, had_outages, paired, with_blame
 
@@ -43,8 +44,6 @@ def outages_behind(run: Run, late_tasks: Callable[[], pd.DataFrame]) -> pd.DataF
         table[name] = np.bincount(victims["outage"][harm == name], minlength=len(table))
     if table.empty:
         return table.reindex(columns=_COLUMNS)
-
-    from .causes.detours import met_later  # it imports parts of SciPy that no other view needs
 
     late = late_tasks().dropna(subset="outage")
     pairs = [victims, met_later(run, events), late]

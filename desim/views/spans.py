@@ -113,7 +113,8 @@ def _placed(events: pd.DataFrame) -> pd.DataFrame:
     steps = steps[steps["kind"].isin([*_PIECE_OF, *_ENDINGS]) & steps["part"].notna()]
     # A stage that is placed does nothing of its own until its inputs have come.
     steps = steps[~((steps["kind"] == "decision") & is_of_a_stage(steps))]
-    kind, chain = steps["kind"].astype(str), numbered(steps, *_PART, "from_stage")
+    kind, chain = steps["kind"], numbered(steps, *_PART, "from_stage")
+    following = steps[["node", "time_s"]].groupby(chain).shift(-1)
     is_setback = steps["kind"].isin(["fallback", "cancel"])
     setbacks = is_setback.groupby(chain)
     is_in_vain = setbacks.cumsum() < setbacks.transform("sum")
@@ -121,12 +122,13 @@ def _placed(events: pd.DataFrame) -> pd.DataFrame:
         is_cancelled = is_setback & steps["from_stage"].isna() & steps["stage"].notna()
         is_in_vain |= is_cancelled.groupby(numbered(steps, *_PART)).transform("any")
     # A lost hop ends in a reroute, and the next one doesn't start from where it was going.
-    lost_hop = (kind == "hop") & (steps["node"].groupby(chain).shift(-1) != steps["to_node"])
+    lost_hop = (kind == "hop") & (following["node"] != steps["to_node"])
+    turns = kind.map({"result": 1.0, "fallback": 0.0}).astype(float)
     table = steps.assign(
         piece=kind.map(_PIECE_OF),
-        end_s=steps["time_s"].groupby(chain).shift(-1).fillna(steps["given_up_s"]),
+        end_s=following["time_s"].fillna(steps["given_up_s"]),
         lost=is_in_vain | lost_hop | steps["given_up_s"].notna(),
-        returning=kind.map({"result": 1.0, "fallback": 0.0}).groupby(chain).ffill() == 1,
+        returning=turns.groupby(chain).ffill() == 1,
     ).dropna(subset="piece")
     # As a rule, the first step of the way follows these two at once.
     return table[(table["end_s"] > table["start_s"]) | ~table["kind"].isin(["decision", "result"])]

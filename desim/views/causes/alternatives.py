@@ -2,8 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import NamedTuple, TypeVar
 
@@ -48,10 +48,11 @@ class Offers:
     def _find(self, gateway: str, task_class: str, down: Down) -> list[Offer]:
         routes, work, sink = self.routes, self.work, self.sink(task_class)
         end = gateway if sink is None else routes.gateway_of(sink)
-        near = [work.column[n] for n in routes.by_distance(gateway, down) if n in work.column]
-        hosts = {work.column["cloud"]}.intersection(near) if "cloud" in work.column else set()
+        has_cloud = "cloud" in work.column and routes.path(gateway, "cloud", down)
+        hosts = {work.column["cloud"]} if has_cloud else set()
         for needs in {id(own): own for own in work.all_needs(task_class)}.values():
-            hosts.update(near[n] for n in _unbeaten((work.core_hz * needs.speedups)[near]))
+            near = (work.column[n] for n in routes.by_distance(gateway, down) if n in work.column)
+            hosts.update(_unbeaten(near, work.core_hz * needs.speedups))
         offers = [Offer(NONE, Way(), routes.between(end, gateway, down))]
         for host in sorted(hosts):
             name = work.hosts[host]
@@ -62,12 +63,12 @@ class Offers:
         return offers
 
 
-def _unbeaten(speeds: Floats) -> Iterator[int]:
-    fastest, top = [0.0] * _RIVALS, speeds.max(initial=0)
-    for index, speed in enumerate(speeds.tolist()):
-        if speed > fastest[0]:
+def _unbeaten(hosts: Iterator[int], speeds: Floats) -> Iterator[int]:
+    fastest, top = [0.0] * _RIVALS, float(speeds.max(initial=0))
+    for host in hosts:
+        if (speed := speeds.item(host)) > fastest[0]:
             heapq.heapreplace(fastest, speed)
-            yield index
+            yield host
         if fastest[0] == top:
             return
 
@@ -145,11 +146,7 @@ class Alternatives:
     def best(self, usable: Array | bool = True, load: Floats | None = None) -> Best:
         """Alone in the plant, or beside each CPU's `load` and the usual traffic on the way."""
         is_busy, routes, work = load is not None, self._routes, self.work
-        first, last = (
-            self._timer(ways, self._access[:, None], is_busy) for ways in (self._first, self._last)
-        )
-        out = self._timer([offer.out for offer in self._offers], self._offer, is_busy)
-        back = self._timer([offer.back for offer in self._offers], self._offer, is_busy)
+        first, last, out, back = (own.busy() if is_busy else own for own in self._timers)
         load = np.zeros(self.hosts.shape) if load is None else load
         usable = np.broadcast_to(usable, self.hosts.shape)
         time_s = np.full(self.hosts.shape, np.inf)
@@ -176,8 +173,7 @@ class Alternatives:
     def ways_there_s(self) -> Floats:
         """How long each task's data would take to each place, up to its deadline."""
         rows, bits = np.arange(len(self._tasks)), self._tasks[["size_bits"]].to_numpy()
-        first = self._timer(self._first, self._access[:, None], False)
-        out = self._timer([offer.out for offer in self._offers], self._offer, False)
+        first, _, out, _ = self._timers
         deadline_s = self._tasks[["deadline_s"]].to_numpy()
         ways_s: Floats = np.fmin(first(rows, bits) + out(rows, bits), deadline_s)
         return ways_s
@@ -194,11 +190,18 @@ class Alternatives:
             device, gateway = sink, self._routes.gateway_of(sink)
         return Way() if device == gateway else self._routes.access(device, gateway, is_up=False)
 
-    def _timer(self, ways: list[Way], way: Ints, is_busy: bool) -> "_Timer":
+    @cached_property
+    def _timers(self) -> list["_Timer"]:
+        """Those of the first and the last step, and of the ways out and back between them."""
+        ends = [self._timer(ways, self._access[:, None]) for ways in (self._first, self._last)]
+        _, out, back = zip(*self._offers, strict=True)
+        return [*ends, self._timer(out, self._offer), self._timer(back, self._offer)]
+
+    def _timer(self, ways: Sequence[Way], way: Ints) -> "_Timer":
         latency_s, s_per_bit, slowdown = np.array([own[1:4] for own in ways]).T[:, way]
         is_air = np.array([bool(own.resource) and not own.s_per_bit for own in ways])[way]
         s_per_bit = np.where(is_air, 1 / self._tasks[["uplink_bps"]].to_numpy(), s_per_bit)
-        return _Timer(latency_s, s_per_bit * (slowdown if is_busy else 1))
+        return _Timer(latency_s, s_per_bit, slowdown)
 
     def _speedups(self, steps: pd.DataFrame) -> Floats:
         codes, keys = _factorized(zip(steps["task_class"], steps["stage"], strict=True))
@@ -219,6 +222,10 @@ class Alternatives:
 class _Timer(NamedTuple):
     latency_s: Floats
     s_per_bit: Floats
+    slowdown: Floats
+
+    def busy(self) -> "_Timer":
+        return self._replace(s_per_bit=self.s_per_bit * self.slowdown)
 
     def __call__(self, rows: Ints, bits: Floats) -> Floats:
         return self.latency_s[rows] + self.s_per_bit[rows] * bits

@@ -6,10 +6,11 @@ import pandas as pd
 from ..._plumbing.arrays import Ints
 from ...trace.codes import NONE
 from ...trace.run import Run
+from ..chains import distinct
 from ..downtimes import Thing, thing_of
 from ..tasks import read_tasks, sinks_of
 from .faults import Faults
-from .routes import Routes
+from .routes import Routes, routes_of
 
 
 def met_later(run: Run, events: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def met_later(run: Run, events: pd.DataFrame) -> pd.DataFrame:
     if len(stuck):
         columns = ["task", "device", "gateway", "task_class", "server"]
         stuck = stuck.merge(read_tasks(run, columns, task=stuck["task"].tolist()))
-        pairs.append(stuck[["task"]].assign(outage=in_the_way(run, Routes(run), faults, stuck)))
+        pairs.append(stuck[["task"]].assign(outage=in_the_way(run, routes_of(run), faults, stuck)))
     return pd.concat(pairs)
 
 
@@ -55,5 +56,5 @@ def in_the_way(run: Run, routes: Routes, faults: Faults, rows: pd.DataFrame) -> 
     ends = rows[["device", "gateway", "task_class"]].assign(
         host=host.fillna(rows["gateway"].astype(object))
     )
-    codes, keys = pd.MultiIndex.from_frame(ends).factorize()
+    codes, keys = distinct(ends)
     return faults.first_on([things(*key) for key in keys], codes, rows["time_s"].to_numpy())

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ..._plumbing.arrays import Bools
+from ..._plumbing.arrays import Array, Bools
 from ...trace.run import Run
-from ..chains import numbered
+from ..chains import distinct, numbered
 from ..readings import cell_name, cpu_name
 from ..spans import spans_of
 from .routes import Routes, Way, joined
@@ -111,7 +111,7 @@ def _critical(table: pd.DataFrame, tasks: pd.DataFrame, chains: pd.DataFrame) ->
 
 def _travels(
     run: Run, routes: Routes, spans: pd.DataFrame, own: pd.DataFrame
-) -> tuple[pd.Series, list[object]]:
+) -> tuple[pd.Series, Array]:
     def way(node: str, to_node: str, gateway: str | None) -> Way:
         gateway = gateway or (to_node if node in routes.devices else node)
         first, last = (gateway if end in routes.devices else end for end in (node, to_node))
@@ -126,9 +126,9 @@ def _travels(
     piece, ends = spans["stage"], spans[["node", "to_node"]].assign(gateway=own["gateway"])
     if run.has("events"):  # events name a cell as one of the ends, and the task's may have changed
         ends["gateway"] = None
-    codes = numbered(ends, *ends).to_numpy()
-    unique = ends.drop_duplicates().to_numpy().tolist()
+    codes, unique = distinct(ends)
     ways = pd.DataFrame([way(*key) for key in unique]).drop(columns="things")
+    names = ways.pop("resource").to_numpy(object)
     ways = ways.iloc[codes].set_index(spans.index)
     # The offloaded parts of a split task cross the air as one.
     is_shared = (piece == "uplink") & ~spans["returning"] & spans["pipeline_stage"].isna()
@@ -136,20 +136,20 @@ def _travels(
     ends_on_air = [end in routes.devices and not run.graph[end] for _, end, _ in unique]
     on_air = (piece == "uplink") | np.array(ends_on_air)[codes]
     s_per_bit = ways["s_per_bit"] + (1 / own["uplink_bps"]).where(on_air, 0)
-    return ways["latency_s"] + bits * s_per_bit, ways["resource"].tolist()
+    return ways["latency_s"] + bits * s_per_bit, names[codes]
 
 
 def _computations(
     routes: Routes, work: Work, spans: pd.DataFrame, own: pd.DataFrame
-) -> tuple[pd.Series, list[object]]:
+) -> tuple[pd.Series, Array]:
     def speed_hz(node: str, task_class: str, stage: object) -> float:
         column = work.column.get(node)
         speedup = 1.0 if column is None else work.needs(task_class, stage).speedups[column]
         return float(routes.cpus[node][1] * speedup) or np.nan
 
-    node = spans["node"].astype(object)
-    keys = pd.MultiIndex.from_arrays([node, own["task_class"], spans["pipeline_stage"].fillna("")])
-    codes, unique = keys.factorize()
+    node = spans["node"]
+    keys = spans[["node"]].assign(task_class=own["task_class"], stage=spans["pipeline_stage"])
+    codes, unique = distinct(keys)
     place = np.select([node.isin(routes.devices), node == "cloud"], ["device", "cloud"], "server")
     tier = spans["part"].astype(object).fillna(pd.Series(place, spans.index))
     shares = own["on_device"], own["in_cloud"], 1 - own["on_device"] - own["in_cloud"]
@@ -157,7 +157,7 @@ def _computations(
     is_whole = spans["pipeline_stage"].notna() | (share < 1e-9)
     cycles = spans["cycles"] * np.where(is_whole, 1.0, share)
     names = np.array([cpu_name(key[0]) for key in unique], object)
-    return cycles / np.array([speed_hz(*key) for key in unique])[codes], names[codes].tolist()
+    return cycles / np.array([speed_hz(*key) for key in unique])[codes], names[codes]
 
 
 def _had_room(work: Work, spans: pd.DataFrame, own: pd.DataFrame) -> Bools:

@@ -1,23 +1,23 @@
 """The ways through a plant, and how long data takes on each of them alone."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import mul
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
-
-from ..._plumbing.arrays import Floats, Ints
 from ...scenario.topology import nodes_of
 from ...trace.run import Run
 from ..downtimes import Thing, thing_of
 from ..links import may_be_refitted
 from ..readings import readings
+from .search import Search
 
 Down = frozenset[Thing]
+_NODES_TO_KEEP = 3_000_000  # in all searches together, at 17 bytes each
+_ROUTES: "WeakKeyDictionary[Run, Routes]" = WeakKeyDictionary()
 
 
 class Way(NamedTuple):
@@ -36,14 +36,15 @@ class Way(NamedTuple):
 
 def joined(ways: Iterable[Way]) -> Way:
     ways = [Way(), *ways]
-    s_per_bit = sum(way.s_per_bit for way in ways)
-    busy_s_per_bit = sum(way.s_per_bit * way.slowdown for way in ways)
-    busiest = max(ways, key=lambda way: way.utilisation)
-    return busiest._replace(
-        things=tuple(dict.fromkeys(thing for way in ways for thing in way.things)),
-        latency_s=sum(way.latency_s for way in ways),
-        s_per_bit=s_per_bit,
-        slowdown=busy_s_per_bit / s_per_bit if s_per_bit else 1.0,
+    things, latencies_s, times_s, slowdowns, utilisations, _ = zip(*ways, strict=True)
+    s_per_bit, busiest = sum(times_s), ways[utilisations.index(max(utilisations))]
+    return Way(
+        tuple(dict.fromkeys(chain(*things))),
+        sum(latencies_s),
+        s_per_bit,
+        sum(map(mul, times_s, slowdowns)) / s_per_bit if s_per_bit else 1.0,
+        busiest.utilisation,
+        busiest.resource,
     )
 
 
@@ -59,29 +60,29 @@ class Routes:
         self.legs: dict[tuple[str | None, str | None], Way] = {}
         self._read_legs(run)
         links = [(a, b) for a, b in self.legs if a != b and a in self._index and b in self._index]
-        self._ends = np.array([[self._index[end] for end in link] for link in links], np.int32)
-        self._ends = self._ends.reshape(-1, 2)
         legs = [self.legs[link] for link in links]
-        self._link_things = [leg.things for leg in legs]
-        mean_bits = next(run.chunks("tasks", ["size_bits"]))["size_bits"].mean()
-        times_s = np.array([leg.latency_s + leg.s_per_bit * max(mean_bits, 1) for leg in legs])
-        self._costs = np.ones(len(legs)) if run.scenario.links.routing == "hops" else times_s
+        bits = max(next(run.chunks("tasks", ["size_bits"]))["size_bits"].mean(), 1)
+        counts_hops = run.scenario.links.routing == "hops"
+        self._steps: list[list[tuple[int, float]]] = [[] for _ in self.relays]
+        for (a, b), leg in zip(links, legs, strict=True):
+            if a != "cloud":  # it relays nothing
+                cost = 1.0 if counts_hops else float(leg.latency_s + leg.s_per_bit * bits)
+                self._steps[self._index[a]].append((self._index[b], cost))
         self.least_latency_s = min((leg.latency_s for leg in legs), default=math.inf)
         self.least_s_per_bit = min((leg.s_per_bit for leg in legs), default=0.0)
-        self._search = lru_cache(256)(self._search_from)
+        self._search = lru_cache(max(_NODES_TO_KEEP // len(self.relays), 1))(self._search_from)
 
-    def by_distance(self, start: str, down: Down) -> list[str]:
+    def by_distance(self, start: str, down: Down) -> Iterator[str]:
         """The relays that can be reached, the nearest first."""
-        costs = self._search(start, down)[0]
-        return [self.relays[n] for n in costs.argsort(kind="stable")[: np.isfinite(costs).sum()]]
+        return (self.relays[number] for number in self._search(start, down).nearest_first())
 
     def between(self, start: str, end: str, down: Down = frozenset()) -> Way:
         """From one relay to another. Without a route, it takes for ever."""
         if start == "cloud" and end != start:  # one search then serves both ways
-            path = self._path(end, start, down)[::-1]
+            path = self.path(end, start, down)[::-1]
         else:
-            path = self._path(start, end, down)
-        hops = (self.legs[hop] for hop in pairwise(path))
+            path = self.path(start, end, down)
+        hops = [self.legs[hop] for hop in pairwise(path)]
         return joined([Way((start,), 0.0 if path else math.inf), *hops])
 
     def access(self, device: str, gateway: str, *, is_up: bool = True) -> Way:
@@ -112,21 +113,27 @@ class Routes:
             if kind == "cpu":
                 self.cpus[a] = capacity, cap
 
-    def _path(self, start: str, end: str, down: Down) -> list[str]:
-        before, path = self._search(start, down)[1], [self._index[end]]
-        while before[path[-1]] >= 0:
-            path.append(before[path[-1]])
-        return [self.relays[n] for n in reversed(path)] if path[-1] == self._index[start] else []
+    def path(self, start: str, end: str, down: Down) -> list[str]:
+        """The relays on the way, both ends included. It is empty without a route."""
+        return [self.relays[n] for n in self._search(start, down).path_to(self._index[end])]
 
-    def _search_from(self, start: str, down: Down) -> tuple[Floats, Ints]:
-        source, size = self._index[start], len(self.relays)
-        usable = self._ends[:, 0] != self._index.get("cloud", -1)  # it relays nothing
-        if down:
-            usable &= np.array([down.isdisjoint(things) for things in self._link_things], bool)
-        starts, ends = self._ends[usable].T
-        links = csr_array((self._costs[usable], (starts, ends)), shape=(size, size))
-        costs, before = dijkstra(links, indices=[source], return_predecessors=True)
-        return costs[0], before[0].astype(np.int64)
+    def _search_from(self, start: str, down: Down) -> Search:
+        def live_steps(node: int) -> list[tuple[int, float]]:
+            return [
+                (end, cost)
+                for end, cost in self._steps[node]
+                if down.isdisjoint(self.legs[self.relays[node], self.relays[end]].things)
+            ]
+
+        steps = live_steps if down else self._steps.__getitem__
+        return Search(self._index[start], len(self.relays), steps)
+
+
+def routes_of(run: Run) -> Routes:
+    """The same for every view of a run, so that they share its searches."""
+    if run not in _ROUTES:
+        _ROUTES[run] = Routes(run)
+    return _ROUTES[run]
 
 
 def _peak_capacities(run: Run) -> dict[Thing, float]:

@@ -16,7 +16,7 @@ from .alternatives import Alternatives, Offers
 from .choices import review
 from .faults import Faults
 from .holdups import holdups
-from .routes import Routes
+from .routes import routes_of
 from .setbacks import setbacks
 from .work import Work
 
@@ -26,7 +26,7 @@ _HIT = ["rerouted", "fell_back"]
 
 def verdicts(run: Run, **rows: Any) -> Iterator[pd.DataFrame]:
     """The `task`, `slot`, `kind`, `culprit` and `outage` of the late tasks, a piece at a time."""
-    routes = Routes(run)
+    routes = routes_of(run)
     offers, faults = Offers(run, routes, Work(run, routes)), Faults(run)
     for tasks in late_chunks(run, _TASKS_AT_A_TIME, **rows):
         # A place that can't be used takes for ever, and a part of no size no time.
