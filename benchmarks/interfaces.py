@@ -37,14 +37,14 @@ def rows() -> Iterator[list]:
         best(command, "--help") / best(process, "-c", "import numpy"),
     ]
     run_s, yardstick_s = (
-        best(command, "run", "hex5x20", "--json"),
+        best(command, "run", "hex5x20"),
         60_000 / max(yardstick(20) for _ in range(3)),
     )
-    yield ["The time of `desim run hex5x20 --json`", "the yardstick's", run_s / yardstick_s]
+    yield ["The time of `desim run hex5x20`", "the yardstick's", run_s / yardstick_s]
     yield [
-        "The same with its causes of lateness",
+        "The same with `--json`, which seeks no causes of lateness",
         "the run's",
-        best(command, "run", "hex5x20") / run_s,
+        best(command, "run", "hex5x20", "--json") / run_s,
     ]
     with tempfile.TemporaryDirectory() as folder:
         command("run", "hex5x20", "--out", folder)

@@ -32,7 +32,7 @@ def rows() -> Iterator[list]:
     ):
         with tempfile.TemporaryDirectory() as folder:
             run_s, run_mb = command(
-                "run", "hex5x20", *sized(servers, devices, slots), "--out", folder, "--json"
+                "run", "hex5x20", *sized(servers, devices, slots), "--out", folder
             )
             report_s, _ = command("report", folder)
             size_mb = Path(folder, "report.html").stat().st_size / 1e6

@@ -138,10 +138,10 @@ class Replay:
     def _loads_in(self, window: Window) -> pd.DataFrame:
         """Each server starts with the last load that it had before the window."""
         changes = load_changes(self._run, window.start_s, math.nextafter(window.end_s, math.inf))
-        idle = pd.DataFrame({"node": [*nodes_of(self._run.graph, "server"), "cloud"], "load": 0.0})
+        hosts = nodes_of(self._run.graph, "server") + ["cloud"] * ("cloud" in self._index)
+        idle = pd.DataFrame({"node": hosts, "load": 0.0})
         changes = pd.concat([idle.assign(time_s=0.0), changes.astype({"node": str})])
         changes["time_s"] = changes["time_s"].clip(lower=window.start_s)
-        changes = changes[changes["node"].isin(self._index)]
         length_s = sum(own.end_s - own.start_s for own in self._windows)
         most = _LOAD_CHANGES * (window.end_s - window.start_s) / length_s
         return _thinned(changes.drop_duplicates(["node", "time_s"], keep="last"), most)

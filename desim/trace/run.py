@@ -55,6 +55,7 @@ class Run:
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
         self._graph, self._meters = graph, meters
+        self._datasets: dict[str, Any] = {}
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -184,8 +185,10 @@ class Run:
         import pyarrow.compute as pc
         import pyarrow.dataset as ds
 
-        source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
-        dataset = ds.dataset(source)
+        if table not in self._datasets:  # each keeps its file's index, which is slow to parse
+            source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
+            self._datasets[table] = ds.dataset(source)
+        dataset = self._datasets[table]
         for name in (*(columns or ()), *equal_to):
             if name not in dataset.schema.names:
                 remedy = suggestion(name, dataset.schema.names)

@@ -33,14 +33,14 @@ def _numbers(table: pd.DataFrame) -> Ints:
     """Equal rows share one, and they count up from 0. It is far quicker than `ngroup`."""
     numbers, count = np.zeros(len(table), np.int64), 1
     for _, column in table.items():
-        is_coded = isinstance(column.dtype, pd.CategoricalDtype)
-        codes, values = (
-            (column.cat.codes, column.cat.categories) if is_coded else column.factorize()
-        )
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            codes, values = column.cat.codes.to_numpy(), column.cat.categories
+        else:
+            codes, values = column.factorize()
         digits = len(values) + 1  # a missing value has the code -1
         if count * digits > np.iinfo(np.int64).max:
             numbers, count = pd.factorize(numbers)[0], len(table)
-        numbers, count = numbers * digits + np.asarray(codes), count * digits
+        numbers, count = numbers * digits + codes, count * digits
     return pd.factorize(numbers)[0]
 
 

@@ -125,5 +125,4 @@ def finding(run: Run, found: Estimate) -> str:
 
 def _pieces(run: Run, **rows: Any) -> Iterable[pd.DataFrame]:
     yield pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)
-    if any(map(len, run.chunks("tasks", ["task"], on_time=False, **rows))):
-        yield from verdicts(run, **rows)
+    yield from verdicts(run, **rows)

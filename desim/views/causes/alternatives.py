@@ -4,8 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,13 @@ import pandas as pd
 from ..._plumbing.arrays import Array, Bools, Floats, Ints
 from ...trace.codes import NONE
 from ...trace.run import Run
+from ..chains import distinct
 from ..readings import cpu_name
 from ..tasks import sinks_of
 from .faults import Faults
 from .routes import Down, Routes, Way, joined
 from .work import Work
 
-Key = TypeVar("Key")
 _RIVALS = 8  # a host is left out if so many nearer ones are at least as fast
 _DEVICE = 0  # its column, which the hosts follow
 
@@ -89,8 +88,8 @@ class Alternatives:
             row=pd.Index(tasks["task"]).get_indexer(pd.Index(chains["task"]))
         )
         self._result_bits = self._chains.groupby("row")["output_bits"].last().to_numpy()[:, None]
-        classes, gateways = tasks["task_class"].tolist(), tasks["gateway"].tolist()
-        codes, keys = _factorized(zip(gateways, classes, down or repeat(Down()), strict=False))
+        states = pd.Series(down or [Down()] * len(tasks), tasks.index, object)
+        codes, keys = distinct(tasks[["gateway", "task_class"]].assign(down=states))
         lists = [offers.of(*key) for key in keys]
         self._offers = [Offer(NONE, Way(latency_s=math.inf), Way())]  # it fills the short rows
         index = np.zeros((len(lists), max(2, *map(len, lists))), np.int64)
@@ -100,9 +99,7 @@ class Alternatives:
         self._offer = index[codes]
         self.hosts: Ints = np.array([offer.host for offer in self._offers])[self._offer]
 
-        self._access, keys = _factorized(
-            zip(tasks["device"].tolist(), gateways, classes, strict=True)
-        )
+        self._access, keys = distinct(tasks[["device", "gateway", "task_class"]])
         self._first = [self._routes.access(device, gateway) for device, gateway, _ in keys]
         self._last = [self._way_down(offers.sink(key[2]), *key[:2]) for key in keys]
         settings = [self.work.settings(key[2]) for key in keys]
@@ -204,7 +201,7 @@ class Alternatives:
         return _Timer(latency_s, s_per_bit, slowdown)
 
     def _speedups(self, steps: pd.DataFrame) -> Floats:
-        codes, keys = _factorized(zip(steps["task_class"], steps["stage"], strict=True))
+        codes, keys = distinct(steps[["task_class", "stage"]])
         needs = [self.work.needs(*key) for key in keys]
         table = np.array([[*own.speedups, own.may_stay] for own in needs])
         speedups: Floats = table[codes[:, None], self.hosts[steps["row"]]]
@@ -245,8 +242,3 @@ def _moved(time_s: Floats, first_s: Floats, out_s: Floats, routes: Routes, bits:
 
 def _either(first: Ints, second: Ints) -> Ints:
     return np.where(first == NONE, second, first)
-
-
-def _factorized(keys: Iterator[Key]) -> tuple[Ints, list[Key]]:
-    numbers: dict[Key, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys]), list(numbers)

@@ -121,7 +121,7 @@ def _travels(
         ways = [routes.access(node, first)] if node in routes.devices else []
         ways += [routes.between(first, last)] if first != last else []
         ways += [routes.access(to_node, last, is_up=False)] if to_node in routes.devices else []
-        return joined(ways)
+        return ways[0] if len(ways) == 1 else joined(ways)
 
     piece, ends = spans["stage"], spans[["node", "to_node"]].assign(gateway=own["gateway"])
     if run.has("events"):  # events name a cell as one of the ends, and the task's may have changed

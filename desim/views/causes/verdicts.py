@@ -1,6 +1,7 @@
 """Gives each late or dropped task one cause. docs/traces.md states the rules in words."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,12 @@ _HIT = ["rerouted", "fell_back"]
 
 def verdicts(run: Run, **rows: Any) -> Iterator[pd.DataFrame]:
     """The `task`, `slot`, `kind`, `culprit` and `outage` of the late tasks, a piece at a time."""
+    chunks = late_chunks(run, _TASKS_AT_A_TIME, **rows)
+    if (first := next(chunks, None)) is None:
+        return
     routes = routes_of(run)
     offers, faults = Offers(run, routes, Work(run, routes)), Faults(run)
-    for tasks in late_chunks(run, _TASKS_AT_A_TIME, **rows):
+    for tasks in chain([first], chunks):
         # A place that can't be used takes for ever, and a part of no size no time.
         with np.errstate(divide="ignore", invalid="ignore"):
             found = _verdicts(run, offers, faults, tasks)
