@@ -17,6 +17,7 @@ from .recorder import TABLES, Sink, Trace
 LAYOUT = "layout.json"
 _FILES = (*(f"{table}.parquet" for table in (*TABLES["events"], "stages")), LAYOUT, RUN_RECORD)
 _ROWS_IN_A_GROUP = 1 << 16
+_EVENTS_FOR_A_NAME = 8
 
 
 class RunFolder(Sink):
@@ -67,7 +68,7 @@ class RunFolder(Sink):
 
     def write(self, table: str, batch: pa.RecordBatch) -> None:
         super().write(table, batch)
-        if sum(map(len, self.batches[table])) >= _ROWS_IN_A_GROUP:
+        if sum(map(len, self.batches[table])) >= _rows_in_a_group(table, batch):
             self._flush(table)
 
     def commit(self, record: dict[str, Any], layout: dict[str, Any]) -> None:
@@ -98,3 +99,9 @@ class RunFolder(Sink):
 
     def _partial(self, name: str) -> Path:
         return self.path / f"{name}.partial"
+
+
+def _rows_in_a_group(table: str, batch: pa.RecordBatch) -> int:
+    """Each group repeats all nodes' names, which in a large plant would outweigh its events."""
+    names = len(batch["node"].dictionary) if table == "events" else 0
+    return max(_ROWS_IN_A_GROUP, _EVENTS_FOR_A_NAME * names)

@@ -34,10 +34,11 @@ def _numbers(table: pd.DataFrame) -> Ints:
     numbers, count = np.zeros(len(table), np.int64), 1
     for _, column in table.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            codes, values = column.cat.codes.to_numpy(), column.cat.categories
+            codes, size = column.cat.codes.to_numpy(), len(column.cat.categories)
         else:
-            codes, values = column.factorize()
-        digits = len(values) + 1  # a missing value has the code -1
+            codes = column.factorize()[0]
+            size = int(codes.max(initial=0)) + 1
+        digits = size + 1  # a missing value has the code -1
         if count * digits > np.iinfo(np.int64).max:
             numbers, count = pd.factorize(numbers)[0], len(table)
         numbers, count = numbers * digits + codes, count * digits
