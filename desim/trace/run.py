@@ -55,7 +55,7 @@ class Run:
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
         self._graph, self._meters = graph, meters
-        self._datasets: dict[str, Any] = {}
+        self._datasets: dict[tuple[str, int, int], Any] = {}
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -185,10 +185,7 @@ class Run:
         import pyarrow.compute as pc
         import pyarrow.dataset as ds
 
-        if table not in self._datasets:  # each keeps its file's index, which is slow to parse
-            source = self._file(table) if self.path else pa.Table.from_batches(self._batches(table))
-            self._datasets[table] = ds.dataset(source)
-        dataset = self._datasets[table]
+        dataset = self._dataset(table)
         for name in (*(columns or ()), *equal_to):
             if name not in dataset.schema.names:
                 remedy = suggestion(name, dataset.schema.names)
@@ -205,6 +202,19 @@ class Run:
         options = ds.ParquetFragmentScanOptions(pre_buffer=False) if self.path else None
         names = None if columns is None else list(columns)
         return dataset.scanner(names, wanted, batch_readahead=2, fragment_scan_options=options)
+
+    def _dataset(self, table: str) -> Any:
+        """A file's index is slow to parse, so it is kept for as long as the file is unchanged."""
+        import pyarrow.dataset as ds
+
+        if not self.path:
+            return ds.dataset(pa.Table.from_batches(self._batches(table)))
+        self._require(table)
+        with self._reading(table):
+            file = (self.path / f"{table}.parquet").stat()
+        if (key := (table, file.st_mtime_ns, file.st_size)) not in self._datasets:
+            self._datasets[key] = ds.dataset(self._file(table))
+        return self._datasets[key]
 
     def _repr_html_(self) -> str:
         title = f"{self.record['name']} under {self.scheduler}, seed {self.seed}"
