@@ -9,7 +9,7 @@ from mypy_extensions import i64, mypyc_attr
 from .._plumbing.arrays import Floats
 from ..engine.core.columns import floats
 from ..engine.core.node import Processor
-from ..engine.core.stage import Stage
+from ..engine.core.stage import Stage, cycles_after
 from ..engine.core.task import Task
 from .forecast import cycles_on
 from .placement import CLOUD, ON_DEVICE
@@ -156,11 +156,10 @@ class Appraiser:
 
     def _describe_task(self, row: vec[float], task: Task, scale: float) -> vec[float]:
         now, battery = task.network.agenda.now, task.node.battery
-        after = task.cycles_after if isinstance(task, Stage) else 0.0
         row = append(row, min(task.priority, 1.0))
         row = append(row, _share(self._per_late * (1 + task.priority), scale))
         row = append(row, _share(now - task.arrival_s, task.deadline_s))
-        row = append(row, _share(after, task.cycles))
+        row = append(row, _share(cycles_after(task), task.cycles))
         row = append(row, 1.0 if isinstance(task, Stage) else 0.0)
         row = append(row, 1 / float(len(self.tasks)))
         charge = 1.0 if battery is None else battery.level_j(now) / self._full_j[task.device]

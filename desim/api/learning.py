@@ -19,6 +19,7 @@ from ..rl.learning.networks import (
     Pooled,
     RowActor,
     Seen,
+    Unchanged,
     dueling,
 )
 from ..rl.learning.rollouts import Batch
@@ -60,6 +61,7 @@ __all__ = [
     "Seen",
     "Settings",
     "Turn",
+    "Unchanged",
     "by_home",
     "chosen",
     "dueling",

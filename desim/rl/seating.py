@@ -152,7 +152,8 @@ class Seating:
         )
         for index, (server, on_device, _, in_cloud, clock, power) in enumerate(choices):
             self._latest = appraiser.appraise(index, server, on_device, in_cloud, clock, power)
-            appraiser.credit(index, self._latest, appraiser.whole(index, ON_DEVICE))
+            if self.system.scenario.interruptions.sensitivity:  # or else no server's worth is read
+                appraiser.credit(index, self._latest, appraiser.whole(index, ON_DEVICE))
 
     def _estimates(self, tasks: Tasks) -> Floats:
         appraiser, actions = self.appraiser(), self.interface.actions

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 import desim
-from desim.api.learning import Actor, Interface, OptionScorer, Seen, Settings
+from desim.api.learning import Actor, Interface, OptionScorer, Seen, Settings, Unchanged
 
 from ..mappo import Mappo
 from .nearest import NearestHosts, PairScorer
@@ -17,10 +17,8 @@ from .waves import Waves
 class ShortlistScorer(Actor):
     def __init__(self, interface: Interface, settings: Settings) -> None:
         super().__init__(interface.features)
+        self.standardise = Unchanged(interface.features)
         self.scorer = OptionScorer(settings.hidden)
-
-    def prepare(self, seen: Seen) -> Seen:
-        return seen
 
     def scores(self, seen: Seen) -> Tensor:
         scores: Tensor = self.scorer(seen.rows)

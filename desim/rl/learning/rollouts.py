@@ -180,7 +180,8 @@ class Replay:
             self._ring = map_tensors(
                 lambda t: t.new_empty(self._capacity * bool(len(t)), *t.shape[1:]), batch
             )
-        batch = batch.select(torch.arange(len(batch.actions))[-self._capacity :])
+        if (count := len(batch.actions)) > self._capacity:
+            batch = batch.select(torch.arange(count - self._capacity, count))
         places = (self._added + torch.arange(len(batch.actions))) % self._capacity
         map_tensors(
             lambda ring, new: ring.index_put_((places[: len(new)],), new), self._ring, batch
