@@ -164,6 +164,7 @@ def test_list_names_everything(cli):
         (["--help"], {"numpy", "pydantic"}),
         (["run", "detour"], {"torch", "pandas", "matplotlib", "scipy"}),
         (["run", "hex5x20", "--set", "time.slots=9", "--json"], {"pandas", "matplotlib", "scipy"}),
+        (["run", "factory", "--set", "time.slots=11", "--json"], {"pandas", "scipy"}),
         # The causes of lateness are worked out with pandas.
         (["run", "hex5x20", "--set", "time.slots=9"], {"torch", "matplotlib", "scipy"}),
     ],

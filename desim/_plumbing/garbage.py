@@ -14,3 +14,14 @@ def fewer_collections(tasks_at_once: float = 0) -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """For a command's imports, which last as long as its process, so no collection scans them.
+
+    That includes the collections at exit. What is made later is collected and closed as usual.
+    """
+    with fewer_collections(100_000):
+        yield
+        gc.freeze()

@@ -15,12 +15,13 @@ from .user_code import load_file, load_module
 
 _Plugin = TypeVar("_Plugin")
 GROUPS = {"scheduler": "schedulers", "allocator": "allocators", "topology": "topologies"}
+_installed = cache(entry_points)  # a search for any one kind reads the files of all packages
 
 
 @cache
 def registered(kind: str) -> dict[str, EntryPoint]:
     """The installed plugins of one kind: "scheduler", "allocator" or "topology"."""
-    return {entry.name: entry for entry in entry_points(group=f"desim.{GROUPS[kind]}")}
+    return {entry.name: entry for entry in _installed().select(group=f"desim.{GROUPS[kind]}")}
 
 
 def description(kind: str, name: str) -> str:

@@ -1,6 +1,7 @@
 """The `desim` command. Commands import what they need when they run, so `--help` is quick."""
 
 import io
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -58,6 +59,8 @@ def _write_any_name() -> None:
 
 def main() -> None:
     _write_any_name()
+    # As NumPy is imported, each idle thread of its BLAS would else spin for 2**28 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .._plumbing.garbage import fewer_collections
+from .._plumbing.garbage import fewer_collections, importing
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class TraceLevel(enum.StrEnum):
     none = "none"
 
 
-@fewer_collections()  # most of them would only scan the libraries as these are imported
+@fewer_collections()
 def run(
     scenario: ScenarioName,
     scheduler: Annotated[
@@ -42,12 +42,13 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary alone.")] = False,
 ) -> None:
     """Simulate a scenario, print its summary and save its trace."""
-    from .._plumbing import wording
-    from .._plumbing.records import policy_record, to_json
-    from .._plumbing.user_code import one_run
-    from ..engine.runner import simulate
-    from ..engine.scheduler_specs import SchedulerSpec, create, name_of
-    from . import display
+    with importing():
+        from .._plumbing import wording
+        from .._plumbing.records import policy_record, to_json
+        from .._plumbing.user_code import one_run
+        from ..engine.runner import simulate
+        from ..engine.scheduler_specs import SchedulerSpec, create, name_of
+        from . import display
 
     with one_run(isolated=True), ExitStack() as stack:
         loaded = load_scenario(scenario, settings)

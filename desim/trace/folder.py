@@ -87,9 +87,7 @@ class RunFolder(Sink):
         if batches := self.batches[table]:
             rows = pa.Table.from_batches(batches)
             if table not in self._writers:
-                named = [field.name for field in rows.schema if pa.types.is_dictionary(field.type)]
-                file = self._open(f"{table}.parquet")
-                self._writers[table] = pq.ParquetWriter(file, rows.schema, use_dictionary=named)
+                self._writers[table] = _writer(self._open(f"{table}.parquet"), rows.schema)
             self._writers[table].write_table(rows)
             batches.clear()
 
@@ -99,6 +97,19 @@ class RunFolder(Sink):
 
     def _partial(self, name: str) -> Path:
         return self.path / f"{name}.partial"
+
+
+def _writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
+    """The least and the greatest of a group's names are slow to find, and help no reader."""
+    names = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+    numbers = [name for name in schema.names if name not in names]
+    return pq.ParquetWriter(
+        file,
+        schema,
+        use_dictionary=names,
+        write_statistics=numbers,
+        write_batch_size=_ROWS_IN_A_GROUP,
+    )
 
 
 def _rows_in_a_group(table: str, batch: pa.RecordBatch) -> int:

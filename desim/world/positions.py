@@ -1,7 +1,8 @@
 """Positions on the floor or on a map, in metres, as complex numbers x + iy."""
 
 import math
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .._plumbing.arrays import Array, Floats, Ints
 
 _EARTH_RADIUS_M = 6_371_009
 _METRES_IN_A_DEGREE = _EARTH_RADIUS_M * math.pi / 180
+_FEW_SITES = 16
 
 
 class Origin(NamedTuple):
@@ -69,17 +71,29 @@ class Nearest:
     """Finds the nearest of a set of sites."""
 
     def __init__(self, sites: Array, origin: Origin | None) -> None:
-        from scipy.spatial import KDTree
-
         self._origin = origin
-        self._tree = KDTree(self._in_space(sites))
+        self._sites = self._in_space(sites)
 
     def __call__(self, points: Array, count: int = 1) -> tuple[Floats, Ints]:
         """The distances and indices of each point's `count` nearest sites, nearest first."""
-        ranks = list(range(1, min(count, self._tree.n) + 1))
-        distances, indices = self._tree.query(self._in_space(points), ranks)
-        straight_m = np.asarray(distances, dtype=np.float64)
+        straight_m, indices = self._search(self._in_space(points), min(count, len(self._sites)))
         return _arcs_m(straight_m) if self._origin else straight_m, np.asarray(indices, np.int64)
+
+    def _search(self, points: Floats, count: int) -> tuple[Floats, Ints]:
+        """Importing SciPy takes longer than a small run, so it is left for many sites and ties."""
+        if len(self._sites) <= _FEW_SITES:
+            squares = ((points.T[:, :, None] - self._sites.T[:, None]) ** 2).sum(axis=0)
+            least = np.sort(squares)[:, : count + 1]
+            if np.diff(least).all():
+                return np.sqrt(least[:, :count]), np.argsort(squares)[:, :count]
+        found: tuple[Floats, Ints] = self._tree.query(points, list(range(1, count + 1)))
+        return found
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self._sites)
 
     def _in_space(self, points: Array) -> Floats:
         if self._origin:
