@@ -18,11 +18,22 @@ def fits(texts: "pd.Series[str]", mark: str) -> Array:
     return texts.str.fullmatch(f"(?:{_PATTERNS[mark]})?").to_numpy(bool)
 
 
-def read_numbers(texts: "pd.Series[str]", mark: str) -> Floats:
-    digits = texts.str.replace(f"[{'.,'.replace(mark, '')}+{_SPACES}]", "", regex=True)
-    digits = digits.str.replace(",", ".").where(texts != "")
-    numbers: Floats = pa.array(digits).cast(pa.float64()).to_numpy(zero_copy_only=False)
+def are_plain(texts: "pd.Series[str]", *, decimals: bool) -> bool:
+    """Whether all texts are numbers as a program writes them, with a point if `decimals`."""
+    pattern = r"-?[0-9]+" + r"(?:\.[0-9]*)?" * decimals + r"(?:[eE][-+]?[0-9]+)?"
+    return bool(texts.str.fullmatch(pattern, na=False).all())
+
+
+def read_plain(texts: "pd.Series[str]") -> Floats:
+    """Convert texts that `are_plain`. A missing one becomes NaN."""
+    numbers: Floats = pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return numbers
+
+
+def read_numbers(texts: "pd.Series[str]", mark: str) -> Floats:
+    """Convert texts that `fits` has passed for this decimal mark. An empty one becomes NaN."""
+    digits = texts.str.replace(f"[{'.,'.replace(mark, '')}+{_SPACES}]", "", regex=True)
+    return read_plain(digits.str.replace(",", ".").where(texts != ""))
 
 
 def split_units(texts: "pd.Series[str]") -> "tuple[pd.Series[str], pd.Series[str] | None]":

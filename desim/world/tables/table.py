@@ -16,7 +16,7 @@ from ...scenario import units
 from ...scenario.columns import Column, Heading
 from ...scenario.extras import DIMENSIONS, LABEL
 from . import times, totals
-from .numbers import MARKS, fits, read_numbers, split_units
+from .numbers import MARKS, are_plain, fits, read_numbers, read_plain, split_units
 from .text import plain
 
 _UNIX_TIMES_FROM_S = 1e8
@@ -171,16 +171,12 @@ class Table:
         return self.cells[self.header.index(column)]
 
     def _texts(self, column: str) -> "pd.Series[str]":
-        if pd.api.types.is_float_dtype(raw := self._raw(column)):
-            # Whole numbers that name things turn into floats wherever one of them is missing.
-            return raw.astype("string[pyarrow]").fillna("").str.removesuffix(".0")
-        # Exports of fixed width pad their texts with NULs.
-        return raw.astype("string[pyarrow]").fillna("").str.rstrip("\0").str.strip()
+        return _as_texts(self._raw(column))
 
     def _holds_timestamps(self, column: str) -> bool:
         if not pd.api.types.is_string_dtype(self._raw(column)):
             return pd.api.types.is_datetime64_dtype(self._raw(column))
-        texts = self._texts(column).head(_ROWS_TO_JUDGE_BY)
+        texts = _as_texts(self._raw(column).head(_ROWS_TO_JUDGE_BY))
         dated = texts.str.contains(r"\d:\d|\d[-/. ]\w+[-/. ]\d|\d, \d{4}").mean() > 0.5
         return bool(dated) and not any(fits(texts, mark).all() for mark in MARKS)
 
@@ -193,6 +189,8 @@ class Table:
             return raw.to_numpy() / np.timedelta64(1, "s"), pd.Series("s", raw.index)
         if pd.api.types.is_numeric_dtype(raw):
             return raw.to_numpy(float, na_value=np.nan), None
+        if pd.api.types.is_string_dtype(raw) and are_plain(raw, decimals=self.delimiter != ";"):
+            return read_plain(raw), None  # five times as quickly as what follows
         texts, own_units = split_units(self.texts(column, optional=optional))
         return read_numbers(texts, self._decimal_mark(texts, column)), own_units
 
@@ -216,6 +214,14 @@ class Table:
         columns = map(self._texts, self.header)
         fitting = ([mark for mark in MARKS if fits(texts, mark).all()] for texts in columns)
         return sorted({marks[0] for marks in fitting if len(marks) == 1})
+
+
+def _as_texts(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    texts = cells.astype("string[pyarrow]").fillna("")
+    if pd.api.types.is_float_dtype(cells):
+        # Whole numbers that name things turn into floats wherever one of them is missing.
+        return texts.str.removesuffix(".0")
+    return texts.str.rstrip("\0").str.strip()  # exports of fixed width pad their texts with NULs
 
 
 def _in_si_units(numbers: Floats, own_unit: str, column: Column, dimension: units.Dimension) -> Any:
