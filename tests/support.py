@@ -39,7 +39,9 @@ def one_server(**overrides):
 def replaying(folder, log, **overrides):
     """`one_server`, with the tasks of a log that is given as text or bytes."""
     (folder / "log.csv").write_bytes(log if isinstance(log, bytes) else log.encode())
-    return one_server(**{"time": {}, "tasks__file": str(folder / "log.csv")} | overrides)
+    return one_server(
+        **{"time": {}, "tasks__file": str(folder / "log.csv"), "tasks__arrivals": None} | overrides
+    )
 
 
 AWKWARD_NAMES = ["<script>", "=1+1", "$a_$", "_Säge"]

@@ -81,3 +81,12 @@ def test_bernoulli_arrivals_come_singly_at_slot_starts():
 def test_bad_times_and_probabilities_are_named(changes, message):
     with pytest.raises(desim.InputError, match=message):
         vehicle().with_overrides(changes)
+
+
+def test_rare_slotted_arrivals_cost_nothing_in_empty_slots():
+    """A billion slots of 1 ms are 11.6 days, of which 6 have the factor 3 and 5.6 the factor 1."""
+    arrivals = {"kind": "slotted", "probability": 1e-6, "profile": {"00:00": 3, "12:00": 1}}
+    times_s = np.asarray(arrival_times(arrivals, {"slot": "1 ms", "slots": 10**9}))
+    by_half = np.bincount((times_s % 86_400 >= 43_200).astype(int))
+    assert by_half == pytest.approx([3 * 518.4, 481.6], rel=0.15)
+    assert times_s * 1000 == pytest.approx(np.rint(times_s * 1000), abs=1e-5)

@@ -254,3 +254,29 @@ def test_a_sweep_takes_named_designs():
     runs = desim.sweep(detour(), None, ["local_edge"], 1, designs=designs, jobs=1)
     assert runs.design.tolist() == ["slow", "fast"]
     assert np.diff(runs.mean_delay_s) < 0
+
+
+def test_a_queue_that_grows_within_one_long_slot_is_not_passed():
+    slow = {"tasks__cycles": 1.01e10, "tasks__deadline": "200 s", "servers__allocator": "fifo"}
+    scenario = star(time={"slot": "300 s", "slots": 1}, **slow)
+    assert size(scenario, require="on_time_ratio>=0.9").verdict[0] == "fails"
+
+
+def test_a_slower_device_is_tried_when_a_faster_one_empties_its_battery():
+    """300 tasks of 1e8 cycles take 4.3 J at 1.2 GHz, and 27 J at 3 GHz."""
+    scenario = star(scheduler="on_device", devices__battery="10 J")
+    table = size(scenario, {"devices.cpu": ["1.2 GHz", "3 GHz", "4 GHz"]}, "on_time_ratio>=0.9")
+    assert table.chosen.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("names", [["both", "alone"], ["alone", "both"]])
+def test_a_requirement_on_a_class_holds_in_designs_with_and_without_other_classes(names):
+    classes = {"alone": {"a": {}}, "both": {"a": {}, "b": {"deadline": "1 ms"}}}
+    designs = {name: {"classes": classes[name]} for name in names}
+    row = size(star(), require="a.on_time_ratio>=0.9", designs=designs).iloc[0]
+    assert (row["a.on_time_ratio"], row.verdict) == (1, "meets")
+
+
+def test_an_option_that_only_an_experiment_file_has_is_refused():
+    with pytest.raises(desim.InputError, match=r"no option 'set'\. Use overrides"):
+        size(star(), require="on_time_ratio>=0.9", set={"tasks.deadline": "1 ms"})

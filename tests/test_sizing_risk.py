@@ -9,11 +9,11 @@ from test_sizing import short_runs, size, star  # noqa: F401
 from desim.experiments.api import define_as
 from desim.experiments.plan import Plan
 from desim.scenario.timing import Reliability
-from desim.sizing.cases import RISK, Case, Terms
+from desim.sizing.cases import RISK, Case, Criteria
 from desim.sizing.designs import Design
 from desim.sizing.failures import Failures
 from desim.sizing.parts import Part
-from desim.sizing.readings import LAST_STEP, Gauge
+from desim.sizing.readings import LAST_STEP, RunReader
 from desim.sizing.requirements import Requirement
 from desim.sizing.study import Study
 
@@ -29,8 +29,8 @@ def design():
 
 def verdict(design, misses, cluster, rng):
     """Of runs that are made up, in which misses come in clusters of one size."""
-    terms = Terms(Gauge((TARGET,)), (RISK, RISK), budget=1.5e6, incident=50)
-    case = Case(design, design.in_one_state(), [TARGET], terms)
+    criteria = Criteria(RunReader((TARGET,)), (RISK, RISK), budget=1.5e6, incident=50)
+    case = Case(design, design.in_one_state(), [TARGET], criteria)
     runs = case.strata[0].runs
     while not case.verdict:
         for late in cluster * rng.poisson(misses * TASKS / cluster, case.wanted[0] - len(runs)):

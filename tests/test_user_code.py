@@ -11,9 +11,9 @@ from support import Fixed, detour, exactly
 import desim
 from desim._plumbing.user_code import one_run
 from desim.experiments.api import define
-from desim.experiments.freezing import freeze
 from desim.experiments.inputs import inputs_of
 from desim.experiments.jobs import mirrored, perform
+from desim.experiments.pickling import pickled
 from desim.experiments.plan import Plan
 
 # A task of detour takes 0.3 s on its home server, and 1 s on its device.
@@ -143,9 +143,9 @@ def test_a_function_that_a_scenario_names_counts_with_its_compiled_helper(write,
 
 def test_instances_that_differ_in_a_digest_are_not_taken_for_each_other():
     assert (
-        freeze(Fixed("a" * 32), (), {})
-        == freeze(Fixed("a" * 32), (), {})
-        != freeze(Fixed("b" * 32), (), {})
+        pickled(Fixed("a" * 32), (), {})
+        == pickled(Fixed("a" * 32), (), {})
+        != pickled(Fixed("b" * 32), (), {})
     )
 
 

@@ -4,6 +4,7 @@ import difflib
 import importlib.util
 import os
 import traceback
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -52,6 +53,11 @@ class OverloadWarning(DesimWarning):
 
 class UncompiledWarning(DesimWarning):
     """The results are the same as the compiled engine's, but they came far more slowly."""
+
+
+def warn(message: str) -> None:
+    """Tell the user of something that doesn't stop the work, with a `DesimWarning`."""
+    warnings.warn(message, DesimWarning, stacklevel=3)
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -1,20 +1,22 @@
 """How loaded a scenario will be, estimated from its first tasks without running it."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 import numpy as np
 
 from .._plumbing.arrays import Columns, Floats
+from .._plumbing.errors import DesimWarning
 from ..scenario import Scenario
 from ..trace.codes import NONE
 from ..trace.recorder import Sink
 from ..world.profiles import shifts_of
 from .core.columns import flags
 from .core.rules import Rules
+from .load_sample import Sample, take_sample
 from .simulation import Simulation
-
-_TASKS_IN_A_SAMPLE = 200_000
 
 _SERVER = "The busiest server, if tasks run at home"
 _NEAREST = "The busiest server, if tasks run on the nearest that they may use"
@@ -53,19 +55,17 @@ class OfferedLoad:
         self.follows_the_day = bool((self._factors != 1).any())
         if self.follows_the_day:
             self.notes.append("Each load is that of its busiest time of day")
-            simulation = Simulation(_without_profiles(scenario), scenario.seed, Sink("none"))
+            with warnings.catch_warnings(action="ignore", category=DesimWarning):  # given above
+                simulation = Simulation(_without_profiles(scenario), scenario.seed, Sink("none"))
         self._cells = simulation.cells
-        sample, seconds = _sample(simulation)
-        if workload.stage_names:
-            self.notes.append("The loads leave out the data that goes from stage to stage")
+        sample = take_sample(simulation)
         for rules, kind in zip(simulation.rules, workload.kinds, strict=True):
-            own = sample["kind"] == rules.kind if sample else np.empty(0, dtype=bool)
             name = kind.task_class + f"'s {kind.stage}" * bool(kind.stage)
-            if own.any():
-                tasks = {column: values[own] for column, values in sample.items()}
-                self._add_cpus(name, rules, tasks, seconds)
-                self._add_radio(rules, tasks, seconds)
-                self._add_routes(rules, tasks, seconds)
+            if tasks := sample.of_kind(rules.kind):
+                self._add_cpus(name, rules, tasks, sample.seconds)
+                self._add_radio(rules, tasks, sample.seconds)
+                self._add_routes(rules, tasks, sample.seconds)
+        self._add_edges(simulation.rules, sample)
         self.loads = dict(map(self._busiest, self._loads))
         carries_over = scenario.time.carry_over and not scenario.tasks.drop_late
         self.overloaded = carries_over and any(self._busiest(n)[1] >= 1 for n in self._limits)
@@ -114,53 +114,58 @@ class OfferedLoad:
         if plant.radio.transfers_per_device == 1:
             nodes = plant.first_device + tasks["device"][sends]
             self._add_by_node(_RADIO, rules, nodes, bits / tasks["uplink_bps"][sends])
-        if "result_bits" in tasks and not 0 <= rules.sink < plant.first_device:
-            end = "sink_" if "sink_device" in tasks else ""
-            hears = ~plant.is_cabled[tasks[f"{end}device"]]
-            bits, gateway = tasks["result_bits"][hears] / seconds, tasks[f"{end}gateway"][hears]
-            spectrum = bits / tasks[f"{end}down_efficiency"][hears] / cells.downlink_hz[gateway]
+        if "sink_down_efficiency" in tasks:
+            hears = (tasks["sink_device"] != NONE) & ~plant.is_cabled[tasks["sink_device"]]
+            bits, gateway = tasks["result_bits"][hears] / seconds, tasks["sink_gateway"][hears]
+            spectrum = bits / tasks["sink_down_efficiency"][hears] / cells.downlink_hz[gateway]
             self._add_by_node(_DOWNLINK, rules, gateway, spectrum)
 
     def _add_routes(self, rules: Rules, tasks: Columns, seconds: float) -> None:
-        """Tasks go to the nearest hosts that they may use, and the faster of those get more."""
+        """Add the work on the nearest hosts, and the data on the links to and from them."""
         plant, names, speeds = self.plant, self.plant.node_names, self._speeds(rules)
-        end = "sink_" if "sink_device" in tasks else ""
-        exits = tasks[f"{end}gateway"]
-        if 0 <= rules.sink < plant.first_device:
-            exits = np.full(len(exits), rules.sink)
-        result_bits = tasks.get("result_bits", np.zeros(len(exits)))
-        needs = np.array([tasks["cycles"], tasks["size_bits"], result_bits]) / seconds
-        ways, way = np.unique(np.array([tasks["gateway"], exits]), axis=1, return_inverse=True)
+        needs = np.array([tasks["cycles"], tasks["size_bits"], tasks["result_bits"]]) / seconds
+        ends = np.array([tasks["gateway"], tasks["sink_gateway"]])
+        ways, way = np.unique(ends, axis=1, return_inverse=True)
         totals = np.array([np.bincount(way.ravel(), need) for need in needs]).T.tolist()
         is_plain = not plant.access_points and not plant.is_cabled.any()
         is_plain = is_plain and not any(
             own.run_on for own in self._scenario.task_classes().values()
         )
         for (gateway, exit), (cycles, bits, back) in zip(ways.T.tolist(), totals, strict=True):
-            hosts = self._nearest_hosts(gateway, rules, speeds)
-            for host in hosts:
-                share = speeds[host] / speeds[hosts].sum()
+            for host, share in self._shares(gateway, rules, speeds).items():
                 load = share * cycles / speeds[host]
                 self._add(_SERVER if is_plain else _NEAREST, rules, [(names[host], load)])
                 self._add(_LINK, rules, self._along(gateway, host, share * bits))
                 self._add(_LINK, rules, self._along(host, exit, share * back))
+        to_device = tasks["sink_device"] != NONE
         sent = np.bincount(tasks["device"], needs[1], plant.devices)
-        received = np.bincount(tasks[f"{end}device"], needs[2], plant.devices)
-        received *= not 0 <= rules.sink < plant.first_device
+        received = np.bincount(tasks["sink_device"][to_device], needs[2, to_device], plant.devices)
         for a, b, rate_bps, _ in plant.cables.to_devices:
             loads = (bits[b - plant.first_device] / rate_bps for bits in (sent, received))
             ways_across = f"{names[b]} to {names[a]}", f"{names[a]} to {names[b]}"
             self._add(_LINK, rules, zip(ways_across, loads, strict=True))
 
-    def _nearest_hosts(self, gateway: int, rules: Rules, speeds: Floats) -> list[int]:
+    def _add_edges(self, rules: list[Rules], sample: Sample) -> None:
+        """Add the data between stages on hosts. As much of it as can stays where it is made."""
+        speeds = list(map(self._speeds, rules))
+        for (gateway, earlier, later), bits in sample.edge_bits.items():
+            made, needed = (self._shares(gateway, rules[k], speeds[k]) for k in (earlier, later))
+            surplus, lack = _excess(made, needed), _excess(needed, made)
+            for start, end in product(surplus, lack):
+                bps = bits / sample.seconds * surplus[start] * lack[end] / sum(lack.values())
+                self._add(_LINK, rules[later], self._along(start, end, bps))
+
+    def _shares(self, gateway: int, rules: Rules, speeds: Floats) -> dict[int, float]:
+        """Divide work among the nearest hosts that it may use, in proportion to their speeds."""
         usable, router = flags(rules.hosts) & (speeds > 0), self._network.router
         if gateway < self.plant.servers and usable[gateway]:
-            return [gateway]
+            return {gateway: 1.0}
         hosts = [host for host in np.flatnonzero(usable).tolist() if router.connects(gateway, host)]
         hosts = [host for host in hosts if host != self.plant.cloud] or hosts
         distances = router.distances(gateway)
         least = min((distances[host] for host in hosts), default=NONE)
-        return [host for host in hosts if distances[host] == least]
+        hosts = [host for host in hosts if distances[host] == least]
+        return dict(zip(hosts, (speeds[hosts] / speeds[hosts].sum()).tolist(), strict=True))
 
     def _along(self, start: int, end: int, bps: float) -> Iterator[tuple[str, float]]:
         route, names = self._network.router.route(start, end), self.plant.node_names
@@ -181,36 +186,8 @@ class OfferedLoad:
             )
 
 
-def _sample(simulation: Simulation) -> tuple[Columns, float]:
-    """The first tasks or their stages, and the seconds that they cover."""
-    blocks, count, slots = [], 0, simulation.workload.slots
-    for block in simulation.blocks():
-        blocks.append(rows := _by_stage(block))
-        if (count := count + len(rows["slot"])) > _TASKS_IN_A_SAMPLE:
-            slots = block["slot"][-1] + 1
-            break
-    sample = {name: np.concatenate([b[name] for b in blocks]) for name in (blocks or [{}])[0]}
-    return sample, simulation.scenario.time.start_of(slots)
-
-
-def _by_stage(tasks: Columns) -> Columns:
-    """A row for each plain task and each stage, with its `kind`, and its data from the device."""
-    tasks["kind"] = tasks["task_class"]
-    if (workflows := tasks.pop("workflow", None)) is None:
-        return tasks
-    names = "kind", "cycles", "result_bits", "size_bits"
-    needs = []
-    for row, workflow in enumerate(workflows):
-        if workflow is None:
-            needs.append(np.array([[tasks[name][row]] for name in names]))
-            continue
-        graph, count = workflow.graph, len(workflow.graph.kinds)
-        own = np.nan_to_num(np.vstack([graph.kinds, workflow.values[: 3 * count].reshape(3, -1)]))
-        own[2, [start for start, _ in graph.edges]] = 0
-        needs.append(own)
-    counts = [own.shape[1] for own in needs]
-    rows = {name: column.repeat(counts) for name, column in tasks.items()}
-    return rows | dict(zip(names, np.concatenate(needs, axis=1), strict=True))
+def _excess(shares: dict[int, float], others: dict[int, float]) -> dict[int, float]:
+    return {h: more for h, share in shares.items() if (more := share - others.get(h, 0)) > 1e-12}
 
 
 def _without_profiles(scenario: Scenario) -> Scenario:

@@ -25,6 +25,12 @@ from .statistics import idle_keys
 Source = Scenario | str | os.PathLike[str]
 Form = TypeVar("Form", bound=Experiment)
 
+DEFINING_OPTIONS = (
+    *("overrides", "designs", "sample", "metric"),
+    *("metrics", "training", "quick", "processes"),
+)
+_CONDUCTING_OPTIONS = ("out", "jobs", "cluster", "progress")
+
 
 def compare(
     scenario: Source,
@@ -39,10 +45,7 @@ def compare(
     """
     if options.keys() & {"vary", "sample", "designs"}:
         raise InputError("compare runs one scenario. To vary it, use desim.sweep.")
-    results = conduct(
-        define(scenario, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
-    )
-    _require_some(results)
+    results = _run(scenario, options, schedulers=schedulers, seeds=seeds)
     return results.table.drop(columns="point").set_index("scheduler")
 
 
@@ -59,11 +62,7 @@ def sweep(
     (a `Metric` for each name), `training`, `quick`, `processes`, `jobs`, `cluster` (an address or
     a Dask client), `out` and `progress`. With `out`, the same call resumes.
     """
-    results = conduct(
-        define(scenario, vary=vary, schedulers=schedulers, seeds=seeds, **_keys(options)), **options
-    )
-    _require_some(results)
-    return results.runs
+    return _run(scenario, options, vary=vary, schedulers=schedulers, seeds=seeds).runs
 
 
 def define(source: Source, **keys: Any) -> Experiment:
@@ -127,12 +126,12 @@ def conduct(
             f"Queues grew throughout {overloaded:,} of the runs, whose delays therefore depend on "
             "time.slots."
         )
-        warnings.warn(message, OverloadWarning, stacklevel=3)
+        warnings.warn(message, OverloadWarning, stacklevel=4)
     for message in results.record["cautions"]:
-        warnings.warn(message, DesimWarning, stacklevel=3)
+        warnings.warn(message, DesimWarning, stacklevel=4)
     for key in idle_keys(results.runs):
         message = f"Varying {key} changed nothing. A data file, a group or a class may override it."
-        warnings.warn(message, DesimWarning, stacklevel=3)
+        warnings.warn(message, DesimWarning, stacklevel=4)
     new_share = 1 - results.record["reused"] / len(results.runs)
     compiled.warn_if_slow(int(results.runs.get("tasks", pd.Series()).sum() * new_share))
     return results
@@ -155,26 +154,21 @@ def failure_report(results: Results, most: int = 5) -> str:
     return "\n".join(lines)
 
 
-def _require_some(results: Results) -> None:
+def require_known_options(options: Iterable[str], known: Sequence[str]) -> None:
+    """Refuse a keyword argument that is none of those `known`."""
+    for name in options:
+        if name not in known:
+            remedy = "Use overrides." if name == "set" else suggestion(name, known)
+            raise InputError(f"There is no option {name!r}. {remedy}")
+
+
+def _run(source: Source, options: dict[str, Any], **keys: Any) -> Results:
+    """Define and conduct an experiment, and raise an error if all of its runs fail."""
+    require_known_options(options, (*DEFINING_OPTIONS, *_CONDUCTING_OPTIONS))
+    keys |= {name: options.pop(name) for name in DEFINING_OPTIONS if name in options}
+    results = conduct(define(source, **keys), **options)
     if results.all_failed:
         raise DesimError(failure_report(results))
     if len(results.failures):
         warnings.warn(failure_report(results), DesimWarning, stacklevel=3)
-
-
-def _keys(options: dict[str, Any]) -> dict[str, Any]:
-    """Takes out of `options` those that define the experiment, and leaves how to conduct it."""
-    names = (
-        "overrides",
-        "designs",
-        "sample",
-        "metric",
-        "metrics",
-        "training",
-        "quick",
-        "processes",
-    )
-    known = (*names, "out", "jobs", "cluster", "progress")
-    for name in options.keys() - known:
-        raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
-    return {name: options.pop(name) for name in names if name in options}
+    return results

@@ -22,7 +22,7 @@ DESIGN = "design"
 _WHOLE_VALUES = {"kind", "range", "normal", "lognormal", "exponential", "choice"}
 
 
-class Budget(Section):
+class TrainingBudget(Section):
     """How a learned scheduler is trained at points for which it has no policy."""
 
     steps: Count | None = None
@@ -30,13 +30,13 @@ class Budget(Section):
     seed: Whole | None = None
 
 
-class Entrant(Section):
+class SchedulerEntry(Section):
     """A scheduler in an experiment, perhaps under its own name and with its own changes."""
 
     scheduler: Any
     name: str | None = None
     set: Overrides = default({})
-    training: Budget | None = None
+    training: TrainingBudget | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -50,7 +50,7 @@ class Entrant(Section):
 
 class Experiment(Section):
     scenario: Any
-    schedulers: tuple[Entrant, ...] = ()
+    schedulers: tuple[SchedulerEntry, ...] = ()
     seeds: Count | tuple[Whole, ...] = 10
     set: Overrides = default({})
     vary: Overrides = default({})
@@ -58,7 +58,7 @@ class Experiment(Section):
     sample: Count | None = None
     metric: str | None = None
     metrics: dict[str, Any] = default({})
-    training: Budget = default({})
+    training: TrainingBudget = default({})
 
     @property
     def axes(self) -> Overrides:
@@ -175,13 +175,13 @@ def read_experiment(
         exists = (path.parent / (plugins.source_file(str(name)) or str(name))).exists()
         return str(path.parent / str(name)) if exists else str(name)
 
-    entrants = [
-        dict(entrant) | {"scheduler": beside(entrant.scheduler), "set": _dotted(entrant.set)}
-        for entrant in experiment.schedulers
+    entries = [
+        dict(entry) | {"scheduler": beside(entry.scheduler), "set": _dotted(entry.set)}
+        for entry in experiment.schedulers
     ]
     return table | {
         "scenario": beside(experiment.scenario),
-        "schedulers": entrants,
+        "schedulers": entries,
         "designs": {name: _dotted(own) for name, own in experiment.designs.items()},
         "metric": experiment.metric and beside(experiment.metric),
         "metrics": {name: beside(metric) for name, metric in experiment.metrics.items()},

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
-from .._plumbing.errors import DesimWarning
+from .._plumbing.errors import DesimWarning, warn
 from .._plumbing.wording import value_with_unit
 from ..trace.exposure import Exposure, shortfall
 from .definition import Experiment
@@ -30,6 +30,8 @@ def execute(
 ) -> Results:
     plan = Plan(experiment, folder)
     metric = _ranking_metric(plan)
+    if "seed" in {*experiment.set, *(key for entry in plan.entries for key in entry.set)}:
+        warn("seed is unused, since an experiment runs each of its seeds. Set seeds instead.")
     require_room(folder, plan.base.name, list(experiment.axes))
     with executing(plan, folder, jobs, cluster, progress) as executor:
         store, untrained = executor.store, executor.untrained
@@ -63,7 +65,7 @@ def execute(
         "missed_failures": bool(too_short),
         "reused": executor.reused,
         "policies": [
-            {"point": cell.point, "scheduler": cell.entrant.label, "folder": cell.policy.name}
+            {"point": cell.point, "scheduler": cell.entry.label, "folder": cell.policy.name}
             for cell in plan.cells
             if cell.policy and cell.policy not in untrained
         ],
@@ -80,7 +82,7 @@ def _ranking_metric(plan: Plan) -> str | None:
             f"{metric} is shown but ranks nothing, since it doesn't say which way is better. "
             f"Write {metric} = desim.Metric({metric}, higher_is_better=True), or False."
         )
-        warnings.warn(message, DesimWarning, stacklevel=5)
+        warnings.warn(message, DesimWarning, stacklevel=6)
         return None
     return metric
 
@@ -107,7 +109,7 @@ def _warnings(plan: Plan, store: Store) -> list[str]:
     """For each scheduler, those of the first run that gave any."""
     warned: dict[str, list[str]] = {}
     for cell, seed in plan.runs():
-        if not warned.get(label := cell.entrant.label):
+        if not warned.get(label := cell.entry.label):
             warned[label] = (store.get(plan.key(cell, seed)) or {}).get("warnings", [])
     return [f"{label}: {message}" for label, messages in warned.items() for message in messages]
 
@@ -121,7 +123,7 @@ def _tables(
         for cell, seed in chunk:
             row: dict[str, Any] = {"point": cell.point}
             row |= {key: value for key, (value, _) in plan.values[cell.point].items()}
-            row |= {"scheduler": cell.entrant.label, "seed": seed}
+            row |= {"scheduler": cell.entry.label, "seed": seed}
             key = plan.key(cell, seed)
             summary = store.get(key) or {}
             summary.pop("exposures", None)

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from .._plumbing.atomic import write_atomically
+from .._plumbing.errors import warn
 from .._plumbing.records import EXPERIMENT_STORE, POLICY_RECORD
 from .jobs import Job
 from .plan import Plan
@@ -51,6 +52,8 @@ def executing(
     else:
         from .cluster import Cluster
 
+        if jobs is not None:
+            warn("jobs is unused, since the cluster's own workers make the runs.")
         workers = Cluster(cluster)
     folder.mkdir(parents=True, exist_ok=True)
     with closing(workers), closing(Store(folder / EXPERIMENT_STORE)) as store:

@@ -1,14 +1,17 @@
 """The work that is sent to a worker: one run or one training, described by plain data."""
 
+import json
 import os
 import pickle
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._plumbing.errors import DesimError, DesimWarning, PluginError
+from .._plumbing.errors import DesimError, DesimWarning, PluginError, SchedulerWarning
 from .._plumbing.records import POLICY_RECORD
 from .._plumbing.user_code import one_run
 from ..engine import compiled
@@ -20,7 +23,6 @@ from ..trace.exposure import exposures
 from ..trace.recorder import Trace
 from ..trace.run import Run
 from .own_metrics import measure
-from .run_warnings import scheduler_warnings
 
 Reader = Callable[[Run, dict[str, Any]], dict[str, Any]]
 
@@ -90,10 +92,14 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
     spec = relocated(spec)
     given = {Path(relocated(file)).resolve(): module for file, module in shared.items()}
     with one_run(isolated=True, given=given):
-        scenario = Scenario.from_dict(relocated(job.scenario), Path(f"{job.name}.toml"), allocators)
+        document, path = relocated(job.scenario), Path(f"{job.name}.toml").absolute()
+        if allocators:
+            scenario = Scenario.from_dict(document, path, allocators)
+        else:  # a copy, so that nothing that a plugin changes in it reaches the next run
+            scenario = pickle.loads(_checked(json.dumps(document), path))
         scenario = scenario.with_processes(processes)
         if job.training is None:
-            with scheduler_warnings() as warned:
+            with _scheduler_warnings() as warned:
                 run = simulate(scenario, spec, seed=job.seed, trace=job.trace)
             figures = run.summary | measure(run, metrics | relocated(job.metrics))
             return job.reader(run, figures) | {"warnings": warned}
@@ -102,3 +108,26 @@ def _perform(job: Job, root: Path | None) -> dict[str, Any]:
         if not (out / POLICY_RECORD).exists():
             train(scenario, spec, out, resume=True, command="desim sweep", **options)
     return {path.name: path.read_bytes() for path in out.iterdir()}
+
+
+@lru_cache(maxsize=1)
+def _checked(document: str, path: Path) -> bytes:
+    """Return a scenario, pickled. Runs in a row mostly share one, and its check is slow."""
+    return pickle.dumps(Scenario.from_dict(json.loads(document), path))
+
+
+@contextmanager
+def _scheduler_warnings() -> Iterator[list[str]]:
+    """Collects their distinct messages. Other warnings go their usual way."""
+    messages: list[str] = []
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, SchedulerWarning):
+            usual(message, category, *where, **more)
+        elif str(message) not in messages:
+            messages.append(str(message))
+
+    with warnings.catch_warnings(action="always", category=SchedulerWarning):
+        warnings.showwarning = show
+        yield messages

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._plumbing import plugins
-from .._plumbing.errors import InputError
+from .._plumbing.errors import InputError, warn
 from .._plumbing.imports import is_installed, module_file
 from .._plumbing.records import policy_record
 from .._plumbing.user_code import imported_by_the_program
@@ -23,19 +23,19 @@ from ..scenario import Scenario
 from ..scenario.allocators import class_of as allocator_class
 from ..scenario.overrides import format_value
 from ..trace.recorder import TABLES, Sink, Trace
-from .definition import Entrant, Experiment
+from .definition import Experiment, SchedulerEntry
 from .fingerprints import Fingerprints, digest, installation
-from .freezing import freeze
 from .inputs import inputs_of
 from .jobs import Job
 from .own_metrics import Metric, as_metric, require_free_name
+from .pickling import pickled
 
 
 class Cell(NamedTuple):
     """One scheduler at one point. Its runs differ only in their seeds."""
 
     point: int
-    entrant: Entrant
+    entry: SchedulerEntry
     overrides: dict[str, Any]
     key: str
     scenario: str  # as JSON, which is compact enough to keep for every cell of a large sweep
@@ -50,8 +50,8 @@ class Plan:
             self.base = experiment.scenario_with({})
         except InputError:  # its points may supply what it lacks
             self.base = experiment.scenario_with(experiment.changes_at(next(experiment.points())))
-        self.entrants = experiment.schedulers or (Entrant(scheduler=self.base.scheduler),)
-        for label, count in Counter(entrant.label for entrant in self.entrants).most_common(1):
+        self.entries = experiment.schedulers or (SchedulerEntry(scheduler=self.base.scheduler),)
+        for label, count in Counter(entry.label for entry in self.entries).most_common(1):
             if count > 1:
                 raise InputError(
                     f"Two schedulers are called {label!r}. List each once, or name them: with a "
@@ -69,9 +69,9 @@ class Plan:
         self.metrics = {name: as_metric(own) for name, own in experiment.metrics.items()}
         self._fingerprints = Fingerprints()
         self._imported = imported_by_the_program()
-        self._frozen: dict[tuple[object, ...], tuple[bytes, str]] = {}
-        for entrant in self.entrants:
-            class_of(entrant.scheduler)  # a misspelt name is refused before any plant is built
+        self._pickles: dict[tuple[object, ...], tuple[bytes, str]] = {}
+        for entry in self.entries:
+            class_of(entry.scheduler)  # a misspelt name is refused before any plant is built
         self.trainings: dict[Path, Job] = {}
         self.values: list[dict[str, Any]] = []
         self.cells: list[Cell] = []
@@ -82,7 +82,7 @@ class Plan:
             self.values.append(
                 {key: scenario.value_of(key, value) for key, value in values.items()}
             )
-            self.cells += [self._cell(point, scenario, entrant) for entrant in self.entrants]
+            self.cells += [self._cell(point, scenario, entry) for entry in self.entries]
 
     def runs(self) -> Iterator[tuple[Cell, int]]:
         for cell in self.cells:
@@ -91,14 +91,14 @@ class Plan:
 
     def scenario(self, cell: Cell) -> Scenario:
         changes = self.experiment.changes_at(self._points[cell.point])
-        return self.experiment.scenario_with(changes).with_overrides(cell.entrant.set)
+        return self.experiment.scenario_with(changes).with_overrides(cell.entry.set)
 
     def job(self, cell: Cell, seed: int) -> Job:
         return cell.job._replace(scenario=json.loads(cell.scenario), seed=seed)
 
     def command(self, cell: Cell, seed: int) -> str:
         """The command that repeats one run."""
-        spec = cell.entrant.scheduler
+        spec = cell.entry.scheduler
         if not isinstance(spec, str):
             spec = plugins.as_written(class_of(spec))
         words = ["desim", "run", self.base.source, "-s", spec, "--seed", str(seed)]
@@ -111,10 +111,14 @@ class Plan:
         return shlex.join(words)
 
     def _portable(
-        self, entrant: Entrant, scenario: Scenario, named: list[Path], metrics: dict[str, object]
+        self,
+        entry: SchedulerEntry,
+        scenario: Scenario,
+        named: list[Path],
+        metrics: dict[str, object],
     ) -> tuple[str | bytes, str]:
         """A scheduler in a form that means the same in any process, and a digest of that."""
-        spec, processes = entrant.scheduler, self.base.given_processes
+        spec, processes = entry.scheduler, self.base.given_processes
         allocators = scenario.given_allocators
         if isinstance(spec, str):
             folder = policy_folder(spec)
@@ -123,31 +127,31 @@ class Plan:
             if not (processes or metrics or allocators):
                 return spec, name
         shared = {file: known for file in named if (known := self._imported.get(file.resolve()))}
-        key = (entrant.label, *metrics, *shared, *map(id, allocators.values()))
-        if key not in self._frozen:
-            frozen = freeze(spec, processes, shared, metrics, allocators)
-            self._frozen[key] = frozen, hashlib.sha256(frozen).hexdigest()
-        return self._frozen[key]
+        key = (entry.label, *metrics, *shared, *map(id, allocators.values()))
+        if key not in self._pickles:
+            frozen = pickled(spec, processes, shared, metrics, allocators)
+            self._pickles[key] = frozen, hashlib.sha256(frozen).hexdigest()
+        return self._pickles[key]
 
     def _simulation(self, scenario: Scenario) -> Simulation:
         """Building one finds the faults that show only once the plant and its files are read."""
         return Simulation(scenario, self.experiment.seeds_at(0)[0], Sink("none"))
 
-    def _cell(self, point: int, scenario: Scenario, entrant: Entrant) -> Cell:
-        if entrant.set:
-            scenario = scenario.with_overrides(entrant.set)
+    def _cell(self, point: int, scenario: Scenario, entry: SchedulerEntry) -> Cell:
+        if entry.set:
+            scenario = scenario.with_overrides(entry.set)
             self._simulation(scenario)
-        scheduler = create(entrant.scheduler, scenario)
-        owner = name_of(type(scheduler) if policy_folder(entrant.scheduler) else entrant.scheduler)
+        scheduler = create(entry.scheduler, scenario)
+        owner = name_of(type(scheduler) if policy_folder(entry.scheduler) else entry.scheduler)
         options = scenario.options_of(owner)
         document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}
         document["scheduler_options"] = {owner: options} if options else {}
 
-        job_with = partial(self._job, entrant, scenario, document, scheduler)
+        job_with = partial(self._job, entry, scenario, document, scheduler)
         job, inputs, fingerprint = job_with(self.metrics)
         policy = None
         if isinstance(scheduler, Trainable):
-            if chosen := self._ready_policy(scheduler, scenario, entrant):
+            if chosen := self._ready_policy(scheduler, scenario, entry):
                 inputs += sorted(chosen.absolute().glob("policy.*"))
                 if scheduler.policy:
                     job.files[str(chosen.absolute())] = str(chosen.absolute())
@@ -155,24 +159,26 @@ class Plan:
                 training, read, of_training = job_with({})  # a new metric needs no new policy
                 key = digest(of_training, document, self._fingerprints.of_files(read))
                 policy = self._plan_training(
-                    entrant, owner, training._replace(scenario={**document}), key
+                    entry, owner, training._replace(scenario={**document}), key
                 )
                 job.files[str(policy)] = str(policy)
                 document["scheduler_options"] = {owner: options | {"policy": str(policy)}}
+        if entry.training and not policy:
+            warn(f"The training of {entry.label} is unused, since it needs no policy or has one.")
         key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
         text = json.dumps(document, default=str)
-        return Cell(point, entrant, scenario.overrides, key, text, job, policy)
+        return Cell(point, entry, scenario.overrides, key, text, job, policy)
 
     def _job(
         self,
-        entrant: Entrant,
+        entry: SchedulerEntry,
         scenario: Scenario,
         document: dict[str, Any],
         scheduler: Scheduler,
         metrics: dict[str, Metric],
     ) -> tuple[Job, list[Path], str]:
         """A cell's job, the files that it reads, and a digest of all else that it depends on."""
-        prints, spec = self._fingerprints, entrant.scheduler
+        prints, spec = self._fingerprints, entry.scheduler
         options = [document["scheduler_options"]]
         options += [getattr(spec, "__dict__", {})] if isinstance(spec, Scheduler) else []
         algorithm = policy_record(folder)["algorithm"] if (folder := policy_folder(spec)) else spec
@@ -181,7 +187,7 @@ class Plan:
         specs = {name: _by_its_file(f) for name, f in functions.items() if isinstance(f, str)}
         given: dict[str, object] = {n: f for n, f in functions.items() if n not in specs}
         named = inputs_of([document, scenario.data_files(), source, specs], options)
-        portable, of_scheduler = self._portable(entrant, scenario, named.files, given)
+        portable, of_scheduler = self._portable(entry, scenario, named.files, given)
         registered, bases = _plugins_modules(scenario, algorithm, scheduler)
         modules = {name: prints.of_module(name) for name in (*named.modules, *registered)}
         inputs = named.files + [
@@ -204,22 +210,22 @@ class Plan:
         return job, inputs, digest(installation(), of_scheduler, folders, of_metrics, trace)
 
     def _ready_policy(
-        self, scheduler: Trainable, scenario: Scenario, entrant: Entrant
+        self, scheduler: Trainable, scenario: Scenario, entry: SchedulerEntry
     ) -> Path | None:
         """The policy that was given or is bundled, once it is seen to fit."""
         policy = scheduler.policy or (
-            None if entrant.training else scheduler.bundled_policy(scenario)
+            None if entry.training else scheduler.bundled_policy(scenario)
         )
         if policy:
             simulation = self._simulation(scenario)
             scheduler.start(simulation.system, simulation.streams.rng("scheduler"))
-        elif isinstance(entrant.scheduler, Scheduler):
-            raise InputError(f"{entrant.label} has no policy. To have it trained, give its name.")
+        elif isinstance(entry.scheduler, Scheduler):
+            raise InputError(f"{entry.label} has no policy. To have it trained, give its name.")
         return policy
 
-    def _plan_training(self, entrant: Entrant, algorithm: str, job: Job, key: str) -> Path:
+    def _plan_training(self, entry: SchedulerEntry, algorithm: str, job: Job, key: str) -> Path:
         budget = self.experiment.training.model_dump(exclude_none=True)
-        budget |= entrant.training.model_dump(exclude_none=True) if entrant.training else {}
+        budget |= entry.training.model_dump(exclude_none=True) if entry.training else {}
         policy = self._folder / "policies" / f"{algorithm}-{digest(key, budget)[:12]}"
         files, training = job.files | {str(policy): str(policy)}, budget | {"out": str(policy)}
         self.trainings[policy] = job._replace(files=files, training=training)
@@ -247,7 +253,7 @@ def _plugins_modules(
     scenario: Scenario, spec: object, scheduler: Scheduler
 ) -> tuple[list[str], list[str]]:
     """The modules of a run's registered plugins, and those that define any plugin or its bases."""
-    allocators = list(filter(None, (scenario.sharing.allocator, scenario.servers.allocator)))
+    allocators = list(dict.fromkeys(scenario.allocator_names().values()))
     names = [("scheduler", spec), ("topology", scenario.topology.kind)]
     names += [("allocator", name) for name in allocators]
     found = (plugins.registered_module(kind, name) for kind, name in names if isinstance(name, str))

@@ -1,6 +1,5 @@
 """Turns a networkx graph into plain stages, so that a scenario stays what a file could hold."""
 
-import warnings
 import zlib
 from collections.abc import Mapping
 from typing import Any, TypeGuard
@@ -8,7 +7,7 @@ from typing import Any, TypeGuard
 import networkx as nx
 import numpy as np
 
-from .._plumbing.errors import DesimWarning, InputError
+from .._plumbing.errors import InputError, warn
 from .stages import repeated
 
 _KEYS = ("workflow", "stages")
@@ -71,11 +70,10 @@ def stages_of(graph: "nx.Graph[Any]", key: str) -> dict[str, dict[str, Any]]:
             stage["after"] = list(after) if all(v == "output" for v in after.values()) else after
     has_sizes = any("output" in s or isinstance(s.get("after"), dict) for s in stages.values())
     if unused and graph.number_of_edges() and not has_sizes:
-        message = (
+        warn(
             f"{key}: No edge has a `size` and no node an `output`, so the edges carry no data. "
             f"These attributes are unused: {', '.join(sorted(unused))}."
         )
-        warnings.warn(message, DesimWarning, stacklevel=2)
     return stages
 
 

@@ -89,10 +89,6 @@ def _plugin_beside_scenario(spec: str, info: ValidationInfo) -> str:
     return f"{_beside_scenario(file, info)}:{spec.rpartition(':')[2]}"
 
 
-def _allow_one_name(written: object) -> object:
-    return [written] if isinstance(written, str) else written
-
-
 def _refuse_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("Expected a number.")
@@ -100,8 +96,9 @@ def _refuse_boolean(value: object) -> object:
 
 
 AnyCase = BeforeValidator(lambda word: word.strip().casefold() if isinstance(word, str) else word)
+OneOrMore = BeforeValidator(lambda written: [written] if isinstance(written, str) else written)
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_allow_one_name), Field(min_length=1)]
+Names = Annotated[tuple[Name, ...], OneOrMore, Field(min_length=1)]
 File = Annotated[Path, AfterValidator(_beside_scenario)]
 PluginName = Annotated[str, AfterValidator(_plugin_beside_scenario)]
 Whole = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0)]

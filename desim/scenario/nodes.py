@@ -145,6 +145,11 @@ class Cloud(Section):
     price_per_hour: Weight | None = None
     price_per_gb: Weight | None = None
 
+    @property
+    def has_prices(self) -> bool:
+        """Whether its use costs anything."""
+        return bool(self.price_per_hour or self.price_per_gb)
+
 
 class Money(Section):
     currency: str = ""

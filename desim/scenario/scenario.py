@@ -21,7 +21,7 @@ from .locations import locate, located, shown
 from .network import Links, Radio, Sharing
 from .nodes import Cloud, Devices, Equipment, Group, Money, Servers, ServerType
 from .overrides import apply, format_value
-from .timing import Failures, Interruptions, Outage, Time
+from .timing import Failures, Interruptions, Outage, Reliability, Time
 from .topology import Topology
 
 
@@ -96,11 +96,11 @@ class Scenario(Section):
         resolved: dict[str, Section] = {"topology": scenario.topology.model_copy(update=options)}
         if "objective" not in scenario.model_fields_set and not scenario.splittable:
             resolved["objective"] = Objective.model_validate(DELAY_ALONE)
-        for key, section in scenario._sections_with_an_allocator().items():
-            if (spec := section.allocator) in known:
+        for key, spec in scenario.allocator_names().items():
+            if spec in known:
                 scenario._allocators[spec] = known[spec]
-            elif spec:
-                scenario.find_allocator(spec, f"{key}.allocator")
+            else:
+                scenario.find_allocator(spec, key)
         for number, spec in enumerate(scenario.processes):
             try:
                 plugins.find_function("process", spec)
@@ -154,6 +154,17 @@ class Scenario(Section):
     def given_allocators(self) -> dict[str, allocators.Given]:
         """Those that a program has passed as classes or instances, by their names in here."""
         return dict(self._allocators)
+
+    def allocator_names(self) -> dict[str, str]:
+        """Return the name of each allocator that the scenario sets, by its dotted key."""
+        sections: dict[str, Sharing | Servers | Devices | Group] = {
+            "sharing": self.sharing,
+            "servers": self.servers,
+            "devices": self.devices,
+            **{f"server_types.{name}": own for name, own in self.server_types.items()},
+            **{f"groups.{name}": own for name, own in self.groups.items()},
+        }
+        return {f"{key}.allocator": own.allocator for key, own in sections.items() if own.allocator}
 
     def find_allocator(self, spec: str, key: str = "allocator") -> allocators.Given:
         """The class or the instance that `spec`, which is the value of `key`, stands for."""
@@ -235,6 +246,11 @@ class Scenario(Section):
             return self.tasks.splittable
         return any(settings.splittable for settings in self.task_classes().values())
 
+    @property
+    def random_failures(self) -> dict[str, Reliability]:
+        """The mean times up and down, in seconds, of each kind of part that fails at random."""
+        return self.failures.at_random() if self.failures else {}
+
     def task_classes(self) -> dict[str, TaskClass]:
         """Each class with its gaps filled. By default it comes from the group of its own name."""
         classes = self.classes or {"task": TaskClass()}
@@ -290,15 +306,6 @@ class Scenario(Section):
             if value not in ({}, [])
         ]
         return html_table(f"Scenario {self.name}", rows)
-
-    def _sections_with_an_allocator(self) -> dict[str, Sharing | Servers | Devices | Group]:
-        return {
-            "sharing": self.sharing,
-            "servers": self.servers,
-            "devices": self.devices,
-            **{f"server_types.{name}": own for name, own in self.server_types.items()},
-            **{f"groups.{name}": own for name, own in self.groups.items()},
-        }
 
     def _require_registered(self, name: str) -> None:
         if name not in (known := plugins.registered("scheduler")):

@@ -87,6 +87,7 @@ class Dimension:
         times, over = self._scales[unit]
         return number * times / over
 
+    @lru_cache(1024)  # noqa: B019 (each point of a sweep has much the same values)
     def _parse_text(self, text: str) -> float:
         if "," in text:
             raise ValueError("A comma is ambiguous. Use a decimal point and no other separator.")

@@ -11,16 +11,22 @@ import pandas as pd
 
 from .._plumbing.errors import DesimError, DesimWarning, InputError
 from .._plumbing.records import SIZING_RECORD
-from ..experiments.api import Source, define_as, working_folder
+from ..experiments.api import (
+    DEFINING_OPTIONS,
+    Source,
+    define_as,
+    require_known_options,
+    working_folder,
+)
 from ..experiments.executor import Progress, executing
 from ..experiments.plan import Plan
 from ..experiments.results import require_room
-from .bench import Bench
-from .cases import RISK, Terms
+from .cases import RISK, Criteria
 from .designs import Design
 from .findings import Findings, findings_of
-from .readings import Gauge
+from .readings import RunReader
 from .requirements import Requirement, parse_requirement
+from .sampler import Sampler
 from .search import Search
 from .study import Study
 
@@ -47,6 +53,8 @@ def size(
     The table's `attrs["answer"]` says it in a sentence. With `out`, the same call resumes, and the
     folder gets a page for a manager.
     """
+    # A study refuses `seeds`, `sample` and `metric` itself, and says why.
+    require_known_options(options, (*DEFINING_OPTIONS, "schedulers", "seeds", "budget", "incident"))
     study = define_as(
         Study, scenario, vary=vary, require=require, survive=survive, headroom=headroom, **options
     )
@@ -70,16 +78,16 @@ def conduct(
         # A process may do anything, however seldom, so that only a whole run bounds its harm.
         has_processes = any(design.scenario.process_names() for design in designs)
         incident = study.incident or (math.inf if has_processes else _USUAL_INCIDENT)
-        terms = Terms(Gauge(requirements), (RISK, RISK), study.budget, incident)
+        criteria = Criteria(RunReader(requirements), (RISK, RISK), study.budget, incident)
         with executing(plan, folder, jobs, cluster, progress) as executor:
             for error in executor.untrained.values():
                 raise DesimError(error)
-            search = Search(designs, terms, Bench(executor), survives=bool(study.survive))
+            search = Search(designs, criteria, Sampler(executor), survives=bool(study.survive))
             search.run()
             findings = findings_of(plan, search, seeks_headroom=study.headroom)
         if out is not None:
             findings.save(Path(out))
-    for label, messages in search.bench.warnings.items():
+    for label, messages in search.sampler.warnings.items():
         for message in messages:
             warnings.warn(f"{label}: {message}", DesimWarning, stacklevel=3)
     return findings

@@ -7,12 +7,12 @@ from dataclasses import replace
 from enum import IntEnum, auto
 from functools import cached_property, partial
 
-from .bench import Bench
-from .cases import FAILS, MEETS, UNDECIDED, Case, Terms
+from .cases import FAILS, MEETS, UNDECIDED, Case, Criteria
 from .designs import Design
 from .estimates import Estimate
 from .parts import Part
 from .requirements import Requirement
+from .sampler import Sampler
 
 _LOOKS_OF_A_SCREENING = 3
 _NOTABLE = 1e-3  # a share of time
@@ -37,16 +37,18 @@ class Assessment:
     def __init__(
         self,
         design: Design,
-        terms: Terms,
-        bench: Bench,
+        criteria: Criteria,
+        sampler: Sampler,
         losses: dict[Part, list[Requirement]],
         load: float = 1.0,
     ) -> None:
-        self.design, self._bench, self._load, self._losses = design, bench, load, losses
-        self._requirements = terms.gauge.requirements
+        self.design, self._sampler, self._load, self._losses = design, sampler, load, losses
+        self._requirements = criteria.reader.requirements
         # A design meets only if every case does, but any one case and requirement can fail it.
         chances_to_fail = len(self._requirements) * (len(losses) + 2)
-        self._terms = replace(terms, risks=(terms.risks[0] / chances_to_fail, terms.risks[1]))
+        self._criteria = replace(
+            criteria, risks=(criteria.risks[0] / chances_to_fail, criteria.risks[1])
+        )
         self.verdict: str | None = None
         self.blocker: Case | None = None  # the case that failed, or stayed undecided
 
@@ -54,18 +56,18 @@ class Assessment:
     def screening(self) -> Case:
         """Short runs in which nothing is down. What fails these would fail the long run too."""
         requirements = [own for own in self._requirements if own.is_on_delays]
-        return Case(self.design, self.design.in_one_state(self._load), requirements, self._terms)
+        return Case(self.design, self.design.in_one_state(self._load), requirements, self._criteria)
 
     @cached_property
     def long_run(self) -> Case:
         shares = [own.allowance / 2 for own in self._requirements if own.is_on_misses]
         strata = self.design.in_the_long_run(self._load, min([*shares, _NOTABLE]))
-        return Case(self.design, list(strata), self._requirements, self._terms)
+        return Case(self.design, list(strata), self._requirements, self._criteria)
 
     @cached_property
     def losses(self) -> list[Case]:
         return [
-            Case(self.design, self.design.in_one_state(self._load, part), own, self._terms, part)
+            Case(self.design, self.design.in_one_state(self._load, part), own, self._criteria, part)
             for part, own in self._losses.items()
         ]
 
@@ -113,7 +115,7 @@ class Assessment:
         while case.requirements and not case.verdict and case.looks < _LOOKS_OF_A_SCREENING:
             if case.looks and case.worst.severity <= 0:
                 break
-            self._bench.look([case])
+            self._sampler.look([case])
         if case.verdict == FAILS:
             self.verdict, self.blocker = FAILS, case
         return case.verdict != FAILS
@@ -132,7 +134,7 @@ class Assessment:
                 self.verdict = FAILS if failed else UNDECIDED
                 self.blocker = max(failed or stuck, key=lambda case: case.badness)
             elif waiting:
-                self._bench.look([case for case in waiting if turn(case) == first])
+                self._sampler.look([case for case in waiting if turn(case) == first])
             else:
                 self.verdict = MEETS
         return self.verdict

@@ -20,7 +20,7 @@ def assumptions(search: Search) -> list[str]:
 def _of_the_plant(design: Design, search: Search) -> Iterator[str]:
     scenario, money = design.scenario, design.scenario.money or Money()
     yield (
-        f"Tasks are placed by the scheduler {design.cell.entrant.label}. Positions and hardware "
+        f"Tasks are placed by the scheduler {design.cell.entry.label}. Positions and hardware "
         f"that the scenario leaves to chance are those of seed {scenario.topology.seed}."
     )
     if any(search.costs.values()):
@@ -29,13 +29,13 @@ def _of_the_plant(design: Design, search: Search) -> Iterator[str]:
             running.append(
                 f"electricity at {f'{money.price_per_kwh:g} {money.currency}'.strip()} a kWh"
             )
-        if scenario.cloud and (scenario.cloud.price_per_hour or scenario.cloud.price_per_gb):
+        if scenario.cloud and scenario.cloud.has_prices:
             running.append("the cloud's charges")
         adds = f", and adds {listed(running)} over whole days" if running else ""
         yield f"The yearly cost spreads the prices over {money.years:g} years{adds}."
     else:
         yield "The scenario has no prices, so designs are preferred in the order of their list."
-    kinds = scenario.failures.at_random() if scenario.failures else {}
+    kinds = scenario.random_failures
     for kind, own in kinds.items():
         yield (
             f"{kind.replace('_', ' ').capitalize()} fail independently, after {duration(own.mtbf)} "
@@ -57,16 +57,16 @@ def _of_the_plant(design: Design, search: Search) -> Iterator[str]:
 
 
 def _of_the_method(search: Search) -> Iterator[str]:
-    terms, figures = search.terms, {own.figure for own in search.terms.gauge.requirements}
-    runs = [tasks for own in search.bench.tasks.values() for tasks in own.values()]
+    criteria, figures = search.criteria, {own.figure for own in search.criteria.reader.requirements}
+    runs = [tasks for own in search.sampler.tasks.values() for tasks in own.values()]
     yield (
         f"The verdicts come from {plural(len(runs), 'run')} with {sum(runs):,} tasks. The chance "
         f"that any design is wrongly said to meet the requirements is at most {RISK:.0%}."
     )
-    if terms.incident < math.inf:
+    if criteria.incident < math.inf:
         yield (
             "No incident that the scenario doesn't describe, and that no run met, costs more than "
-            f"{plural(round(terms.incident), 'task')}."
+            f"{plural(round(criteria.incident), 'task')}."
         )
     else:
         yield (
@@ -77,5 +77,5 @@ def _of_the_method(search: Search) -> Iterator[str]:
         yield "In a percentile, a task that is dropped counts as slower than any other."
     if "mean_delay_s" in figures:
         yield "The mean delay leaves out tasks that are dropped."
-    if search.outdone:
+    if search.dominated:
         yield "A design with less capacity than one that fails is taken to fail too."

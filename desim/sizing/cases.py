@@ -10,7 +10,7 @@ from .._plumbing.arrays import Ints
 from .designs import Design
 from .estimates import Estimate, Sample
 from .parts import Part
-from .readings import Gauge
+from .readings import RunReader
 from .requirements import Requirement
 from .settling import Settling
 from .strata import FIRST_RUNS, Stratum
@@ -25,10 +25,10 @@ _FURTHEST = 1e12  # runs that are worth foreseeing
 
 
 @dataclass(frozen=True)
-class Terms:
+class Criteria:
     """`risks` are a case's shares of the chance of a wrong "fails", and of a wrong "meets"."""
 
-    gauge: Gauge
+    reader: RunReader
     risks: tuple[float, float]
     budget: float
     incident: float
@@ -42,11 +42,11 @@ class Case:
         design: Design,
         strata: Sequence[Stratum],
         requirements: Sequence[Requirement],
-        terms: Terms,
+        criteria: Criteria,
         lost: Part | None = None,
     ) -> None:
         self.design, self.strata, self.requirements = design, list(strata), requirements
-        self.terms, self.lost = terms, lost
+        self.criteria, self.lost = criteria, lost
         self.wanted: Ints = np.full(len(strata), FIRST_RUNS)
         self.verdict: str | None = None
         self.estimates: list[Estimate] = []
@@ -113,14 +113,14 @@ class Case:
         return next(own, None)
 
     def estimate(self, requirement: Requirement, strata: Sequence[Stratum] = ()) -> Estimate:
-        index, samples = self.terms.gauge.requirements.index(requirement), []
+        index, samples = self.criteria.reader.requirements.index(requirement), []
         for stratum in strata or self.strata:
             readings = [run["readings"][index] for run in stratum.runs]
             tasks = float(np.mean([reading["tasks"] for reading in readings]))
             in_all = stratum.tasks * stratum.window.measured / stratum.window.slots
             slots, brought = self.design.incident(stratum)
             unseen = max(
-                min(self.terms.incident / (in_all or 1), 1) * tasks,
+                min(self.criteria.incident / (in_all or 1), 1) * tasks,
                 tasks * min(slots / stratum.window.measured, 1) + brought,
                 1,
             )
@@ -137,7 +137,7 @@ class Case:
 
     def _risks_at(self, look: int) -> tuple[float, float]:
         """These sum to the case's own, however many looks there are."""
-        low, high = (risk / (look * (look + 1)) for risk in self.terms.risks)
+        low, high = (risk / (look * (look + 1)) for risk in self.criteria.risks)
         return low, high
 
     def _verdict(self, risks: tuple[float, float], runs: Ints) -> str | None:
@@ -167,14 +167,14 @@ class Case:
     def _grow(self, foreseen: Ints) -> None:
         more = foreseen - self.wanted if (foreseen > self.wanted).any() else self.wanted
         self.needs = self.work + max(self._work_of(more), (_LEAST_GROWTH - 1) * self.work)
-        if self.work >= self.terms.budget:
+        if self.work >= self.criteria.budget:
             self.verdict = UNDECIDED
         else:
             self._want(more, min(self.needs, _MOST_GROWTH * self.work))
 
     def _want(self, more: Ints, work: float) -> None:
         """More runs in these proportions, until there is so much `work`, or the budget is spent."""
-        scale = max(min(work, self.terms.budget) - self.work, 0) / (self._work_of(more) or 1)
+        scale = max(min(work, self.criteria.budget) - self.work, 0) / (self._work_of(more) or 1)
         self.wanted = self.wanted + np.ceil(more * scale).astype(np.int64)
 
     def _work_of(self, runs: Ints) -> float:
@@ -182,7 +182,7 @@ class Case:
 
     def _settling(self) -> Settling:
         """Delays that follow a timetable of the scenario's own may rise or fall as they like."""
-        read = () if self.design.keeps_its_length else enumerate(self.terms.gauge.requirements)
+        read = () if self.design.keeps_its_length else enumerate(self.criteria.reader.requirements)
         return Settling(
             self.strata, {i: r for i, r in read if r in self.requirements and r.is_on_tasks}
         )
@@ -193,7 +193,7 @@ class Case:
         per_slot = max(stratum.tasks / stratum.window.slots for stratum in self.strata)
         new = [*longer.values(), *added]
         self.needs = self.work + FIRST_RUNS * per_slot * sum(own.window.slots for own in new)
-        if self.needs > self.terms.budget:
+        if self.needs > self.criteria.budget:
             self.verdict, self.unsettled = FAILS if verdict == FAILS else UNDECIDED, new[0]
             return
         self._discarded += sum(len(self.strata[i].runs) * self.strata[i].work for i in longer)

@@ -23,6 +23,7 @@ from .strata import Stratum, Window
 _TASKS_IN_A_RUN = 10_000
 _DEADLINES_IN_A_RUN = 20
 _MOST_STRETCH = 100
+_FEWEST_SLOTS = 5  # one to warm up, and one for each quarter whose delays are compared
 _NEGLIGIBLE = 1e-12  # a share of time
 
 
@@ -30,8 +31,8 @@ class Design:
     def __init__(self, plan: Plan, cell: Cell) -> None:
         self.plan, self.cell = plan, cell
         self.values: dict[str, tuple[Any, str]] = dict(plan.values[cell.point])  # with their units
-        if len(plan.entrants) > 1:
-            self.values["scheduler"] = cell.entrant.label, ""
+        if len(plan.entries) > 1:
+            self.values["scheduler"] = cell.entry.label, ""
         scenario = plan.scenario(cell)
         if scenario.topology.seed is None:  # what is bought is one plant
             scenario = scenario.with_overrides({"topology.seed": scenario.seed})
@@ -42,10 +43,8 @@ class Design:
         self.has_batteries = bool(np.isfinite(plant.power.battery_j).any())
         self.purchase = plant.power.price / (money := scenario.money or Money()).years
         cloud = scenario.cloud
-        self.has_running_costs = bool(
-            money.price_per_kwh or (cloud and (cloud.price_per_hour or cloud.price_per_gb))
-        )
-        kinds = scenario.failures.at_random() if scenario.failures else {}
+        self.has_running_costs = bool(money.price_per_kwh or (cloud and cloud.has_prices))
+        kinds = scenario.random_failures
         self.failing = [
             (part, own) for kind, own in kinds.items() for part in parts_of(plant, kind)
         ]
@@ -155,6 +154,8 @@ class Design:
         return Window(warmup_slots + max(window.measured, 4 * brief), warmup_slots)
 
     def _with_warmup(self, slots: int) -> Window:
+        if not (self.keeps_its_length or self.has_batteries):
+            slots = max(slots, _FEWEST_SLOTS)
         least = 0 if self.keeps_its_length else slots // 5
         return Window(slots, max(self.written.warmup_slots, least))
 

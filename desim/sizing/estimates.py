@@ -16,7 +16,7 @@ from .requirements import COUNTS, PERCENTILES, Requirement
 
 @dataclass(frozen=True)
 class Sample:
-    """The independent runs of one stratum, as a `Gauge` read them for one requirement."""
+    """The independent runs of one stratum, as a `RunReader` read them for one requirement."""
 
     weight: float  # its share of all time, over the time that one run measures
     readings: list[dict[str, Any]]

@@ -27,7 +27,7 @@ class Fact(NamedTuple):
 class Explanation:
     def __init__(self, search: Search, currency: str) -> None:
         self._search, self._currency = search, currency
-        self._requirements = search.terms.gauge.requirements
+        self._requirements = search.criteria.reader.requirements
         self._has_prices = any(search.costs.values())
 
     def answer(self) -> tuple[str, str]:
@@ -56,7 +56,7 @@ class Explanation:
     def reason(self, design: Design) -> str:
         """Why a design has its verdict."""
         search = self._search
-        if larger := search.outdone.get(design):
+        if larger := search.dominated.get(design):
             return f"Even design {search.by_cost.index(larger) + 1}, which is larger, fails."
         assessment = search.assessments.get(design)
         if not assessment or not assessment.verdict:
@@ -70,6 +70,8 @@ class Explanation:
             case = assessment.long_run
         elif case is assessment.screening and design.failing:
             when = "Even with nothing down"
+        if math.isnan(case.worst.amount):
+            return f"{when}, it has no {case.worst.requirement.name}, as when no task comes."
         reason = f"{when}, it gives {self._given(case.worst)}."
         if assessment.verdict == FAILS:
             return reason
@@ -79,7 +81,7 @@ class Explanation:
             return f"{reason} No budget within reach would give a verdict."
         needs = float(f"{case.needs:.2g}")
         other = ", or an incident that bounds its processes' harm" * math.isinf(
-            search.terms.incident
+            search.criteria.incident
         )
         return f"{reason} A verdict needs a budget of about {needs:,.0f} tasks{other}."
 
@@ -134,7 +136,7 @@ class Explanation:
     def _bottleneck(self, assessment: Assessment, busy: float, resource: str, when: str) -> Fact:
         detail = f"No CPU, link or cell is busier{when}, with nothing down."
         if worst := assessment.worst_failure:
-            (survey,) = self._search.bench.survey([assessment.design], worst[0])
+            (survey,) = self._search.sampler.survey([assessment.design], worst[0])
             if (busiest := survey.busiest) and busiest[0] >= busy + 0.01:
                 detail += f" Without {worst[0].name}, the {busiest[1]} is {busiest[0]:.0%} busy."
         return Fact("Bottleneck", f"{resource}, {busy:.0%} busy", detail)

@@ -18,13 +18,13 @@ from .parts import Part
 _FAILS, _IS_REPAIRED, _STAYS_DOWN = range(3)
 
 
-class Spell(NamedTuple):
+class Downtime(NamedTuple):
     part: Part
     start_s: float
     end_s: float
 
 
-Draw = Callable[[np.random.Generator], list[Spell]]
+Draw = Callable[[np.random.Generator], list[Downtime]]
 
 
 class Histories(NamedTuple):
@@ -69,11 +69,11 @@ class Failures:
             "while several parts fail", float(first.sum()), partial(self._several, first)
         )
 
-    def _one(self, chances: Floats, rng: np.random.Generator) -> list[Spell]:
+    def _one(self, chances: Floats, rng: np.random.Generator) -> list[Downtime]:
         index, way = divmod(_pick(chances.ravel(), rng), chances.shape[1])
-        return list(self._spells(index, way, rng))
+        return list(self._downtimes(index, way, rng))
 
-    def _several(self, chances: Floats, rng: np.random.Generator) -> list[Spell]:
+    def _several(self, chances: Floats, rng: np.random.Generator) -> list[Downtime]:
         first = _pick(chances, rng)
         later = slice(first + 1, len(chances))
         between = np.exp(self._calm_from[first + 1] - self._calm_from[later])
@@ -82,10 +82,10 @@ class Failures:
         return [
             spell
             for index in (first, second, *others[others > second].tolist())
-            for spell in self._spells(index, _pick(self._ways[index], rng), rng)
+            for spell in self._downtimes(index, _pick(self._ways[index], rng), rng)
         ]
 
-    def _spells(self, index: int, way: int, rng: np.random.Generator) -> Iterator[Spell]:
+    def _downtimes(self, index: int, way: int, rng: np.random.Generator) -> Iterator[Downtime]:
         (part, own), window_s = self._parts[index], self._window_s
         start_s = _within(own.mtbf, window_s, rng) if way == _FAILS else 0.0
         if way == _IS_REPAIRED:
@@ -93,13 +93,13 @@ class Failures:
         else:
             end_s = (start_s if way == _FAILS else window_s) + rng.exponential(own.mttr)
         while start_s < window_s:
-            yield Spell(part, start_s, end_s)
+            yield Downtime(part, start_s, end_s)
             start_s = end_s + rng.exponential(own.mtbf)
             end_s = start_s + rng.exponential(own.mttr)
 
 
 def down_until(part: Part, end_s: float) -> Draw:
-    return lambda rng: [Spell(part, 0.0, end_s)]
+    return lambda rng: [Downtime(part, 0.0, end_s)]
 
 
 def _pick(chances: Floats, rng: np.random.Generator) -> int:

@@ -62,15 +62,15 @@ def findings_of(plan: Plan, search: Search, *, seeks_headroom: bool) -> Findings
         "facts": explanation.facts(headroom),
         "requirements": [
             {"figure": own.name, "limit": own.limit, "words": own.in_words(currency)}
-            for own in search.terms.gauge.requirements
+            for own in search.criteria.reader.requirements
         ],
         "beyond_design": [part.name for part in search.excused],
         "assumptions": assumptions(search),
         "designs": list(rows.values()),
         "order": [positions[design] for design in search.by_cost],
         "rows": explanation.rows(rows),
-        "runs": sum(map(len, search.bench.tasks.values())),
-        "reused": search.bench.reused,
+        "runs": sum(map(len, search.sampler.tasks.values())),
+        "reused": search.sampler.reused,
         "scenario": scenario,
     }
     return Findings(record)
@@ -81,7 +81,7 @@ def _row(search: Search, explanation: Explanation, design: Design) -> dict[str, 
     row = {key: value for key, (value, _) in design.values.items()}
     row["yearly_cost"] = search.costs[design]
     worst = assessment and next(iter(assessment.tried_losses), None)
-    for requirement in search.terms.gauge.requirements:
+    for requirement in search.criteria.reader.requirements:
         values = assessment.figure(requirement) if assessment else None
         name, (value, low, high) = requirement.name, values or [math.nan] * 3
         row.setdefault(name, value)  # the yearly cost stays the one that designs are ranked by
@@ -93,7 +93,7 @@ def _row(search: Search, explanation: Explanation, design: Design) -> dict[str, 
     utilisation, bottleneck = (survey and survey.busiest) or (math.nan, None)
     failure = assessment and assessment.worst_failure
     return row | {
-        "verdict": FAILS if design in search.outdone else verdict or UNDECIDED,
+        "verdict": FAILS if design in search.dominated else verdict or UNDECIDED,
         "chosen": bool(assessment) and assessment is search.chosen,
         "reason": explanation.reason(design),
         "needs": assessment.needs if assessment else math.nan,
@@ -102,5 +102,5 @@ def _row(search: Search, explanation: Explanation, design: Design) -> dict[str, 
         "utilisation": utilisation,
         "yearly_kwh": survey.yearly_kwh if survey else math.nan,
         "battery_life_s": survey.battery[0] if survey and survey.battery else math.nan,
-        "simulated_tasks": sum(search.bench.tasks.get(design, {}).values()),
+        "simulated_tasks": sum(search.sampler.tasks.get(design, {}).values()),
     }

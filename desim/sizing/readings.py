@@ -23,7 +23,7 @@ KWH_IN_A_WATT_YEAR = 365 * DAY_S / 3.6e6
 
 
 @dataclass(frozen=True)
-class Gauge:
+class RunReader:
     """Reads each requirement's `amount`, and the `base` that it is to be divided by.
 
     A figure that grows with the length of a run has its measured slots as its base.
@@ -48,7 +48,7 @@ class Gauge:
         self, requirement: Requirement, run: Run, figures: dict[str, Any], tasks: pd.DataFrame
     ) -> dict[str, Any]:
         figure, unmade = requirement.figure, figures["unmade"]
-        if requirement.task_class:
+        if requirement.task_class and "classes" in figures:  # which it has if there are several
             tasks = tasks[tasks["task_class"] == requirement.task_class]
             # Tasks that weren't made have no class, and count for each that they may be of.
             has_battery = tasks["device"].isin(list(run.meters["battery_j"])).any()

@@ -120,10 +120,7 @@ def parse_requirement(
         if owner:
             owner = _class_called(owner, figure, classes)
         name = f"{owner}.{figure}" if owner else figure
-        # The summary has no figures by class where there is only one.
-        requirement = Requirement(
-            name, owner * (len(classes) > 1), _SIGNS[sign], _limit(figure, written.strip())
-        )
+        requirement = Requirement(name, owner, _SIGNS[sign], _limit(figure, written.strip()))
         if figure not in metrics:
             _require_possible(requirement)
     except ValueError as error:

@@ -7,18 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 
 from .assessments import Assessment
-from .bench import Bench
-from .cases import FAILS, MEETS, RISK, Terms
+from .cases import FAILS, MEETS, RISK, Criteria
 from .designs import Design
 from .parts import Part
 from .requirements import Requirement
+from .sampler import Sampler
 
 # The keys of which more can only shorten delays.
 _CAPACITY = re.compile(
-    r"topology\.servers|server_types\.[^.]+\.count|.*\.(cpu|wired)|(links|radio|cloud)\.rate"
-    r"|radio\.(downlink_)?bandwidth",
+    r"topology\.servers|server_types\.[^.]+\.(count|cpu)|(servers|cloud)\.cpu|.*\.wired"
+    r"|topology\.servers\.\d+\.cpu|(links|radio|cloud)\.rate|radio\.(downlink_)?bandwidth",
     re.IGNORECASE,
 )
+_DEVICE_CPU = re.compile(r"(devices|groups\.[^.]+|topology\.devices\.[^.]+)\.cpu", re.IGNORECASE)
 # Bounds from a few runs understate large clusters, so that no design gets all of the risk.
 _FEWEST_RIVALS = 10
 _MOST_LOAD, _RESOLUTION = 16.0, 1.05
@@ -27,17 +28,22 @@ _LOADS_TRIED = 16  # more than a search for the headroom tries
 
 class Search:
     def __init__(
-        self, designs: Sequence[Design], terms: Terms, bench: Bench, *, survives: bool
+        self, designs: Sequence[Design], criteria: Criteria, sampler: Sampler, *, survives: bool
     ) -> None:
-        self.designs, self.terms, self.bench, self.survives = designs, terms, bench, survives
-        self._on_tasks = [own for own in terms.gauge.requirements if own.is_on_tasks]
+        self.designs, self.criteria, self.sampler, self.survives = (
+            designs,
+            criteria,
+            sampler,
+            survives,
+        )
+        self._on_tasks = [own for own in criteria.reader.requirements if own.is_on_tasks]
         running = [design for design in designs if design.has_running_costs]
-        self.surveys = dict(zip(running, bench.survey(running), strict=True))
+        self.surveys = dict(zip(running, sampler.survey(running), strict=True))
         self.costs = {design: design.purchase for design in designs}
         self.costs |= {design: own.yearly_cost for design, own in self.surveys.items()}
         self.by_cost = sorted(designs, key=lambda design: float(f"{self.costs[design]:.9g}"))
         self.assessments: dict[Design, Assessment] = {}
-        self.outdone: dict[Design, Design] = {}  # by a larger design, which fails
+        self.dominated: dict[Design, Design] = {}  # by a larger design, which fails
         self.chosen: Assessment | None = None
 
     def run(self) -> None:
@@ -50,9 +56,9 @@ class Search:
                 blockers = (own.blocker for own in self.assessments.values())
                 if assessment.judge([own.lost for own in blockers if own and own.lost]) == MEETS:
                     self.chosen = assessment
-            waiting = [design for design in waiting if design not in self.outdone]
+            waiting = [design for design in waiting if design not in self.dominated]
         unsurveyed = [design for design in self.assessments if design not in self.surveys]
-        self.surveys |= dict(zip(unsurveyed, self.bench.survey(unsurveyed), strict=True))
+        self.surveys |= dict(zip(unsurveyed, self.sampler.survey(unsurveyed), strict=True))
 
     def _screen_above(self, waiting: list[Design]) -> None:
         """Bisects among the designs that are at least as large as the cheapest."""
@@ -68,17 +74,17 @@ class Search:
             smaller = (
                 d for d in waiting if d not in self.assessments and _is_no_smaller(design, d)
             )
-            self.outdone |= dict.fromkeys(smaller, design)
+            self.dominated |= dict.fromkeys(smaller, design)
 
     def _assessment(
         self, design: Design, losses: dict[Part, list[Requirement]], load: float = 1.0
     ) -> Assessment:
-        rivals, budget = max(len(self.designs), _FEWEST_RIVALS), self.terms.budget
+        rivals, budget = max(len(self.designs), _FEWEST_RIVALS), self.criteria.budget
         if self.chosen:  # a load on the very limit would use up the budget, and add little
             cases = self.chosen.long_run, *self.chosen.losses
             rivals, budget = _LOADS_TRIED, min(budget, 4 * max(case.work for case in cases))
-        terms = replace(self.terms, risks=(RISK / rivals, RISK / rivals), budget=budget)
-        return Assessment(design, terms, self.bench, losses, load)
+        criteria = replace(self.criteria, risks=(RISK / rivals, RISK / rivals), budget=budget)
+        return Assessment(design, criteria, self.sampler, losses, load)
 
     @cached_property
     def beyond_design(self) -> dict[Part, set[str]]:
@@ -120,10 +126,10 @@ class Search:
             closest = min(self.assessments.values(), key=distance)
             if (case := closest.long_run).verdict == FAILS:
                 case.sharpen()
-                self.bench.look([case])
+                self.sampler.look([case])
             if case.verdict or (case.looks and case.worst.severity <= 0):
                 return closest
-            self.bench.look([case])
+            self.sampler.look([case])
         return self.chosen
 
     def headroom(self) -> tuple[float, bool]:
@@ -153,10 +159,16 @@ def _is_no_smaller(design: Design, other: Design) -> bool:
     return all(
         value == (theirs := other.values[key][0])
         or (
-            bool(_CAPACITY.fullmatch(key))
+            _is_capacity(key, design)
             and isinstance(value, int | float)
             and isinstance(theirs, int | float)
             and value > theirs
         )
         for key, (value, _) in design.values.items()
     )
+
+
+def _is_capacity(key: str, design: Design) -> bool:
+    if _DEVICE_CPU.fullmatch(key):
+        return not design.has_batteries  # which a faster clock empties sooner
+    return bool(_CAPACITY.fullmatch(key))

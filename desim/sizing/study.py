@@ -2,20 +2,16 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from ..experiments.definition import Experiment
-from ..scenario.fields import AnyCase, key_error
-
-
-def _listed(written: object) -> object:
-    return [written] if isinstance(written, str) else written
+from ..scenario.fields import AnyCase, OneOrMore, key_error
 
 
 class Study(Experiment):
     """`budget` and `incident` are numbers of tasks."""
 
-    require: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    require: Annotated[tuple[str, ...], OneOrMore] = ()
     survive: Annotated[Literal["any-one"], AnyCase] | None = None
     headroom: bool = False
     budget: Annotated[float, Field(ge=1)] = 1e7

@@ -31,7 +31,7 @@ def exposures(run: Run) -> list[Exposure]:
     counts = {table: len(nodes_of(run.graph, kind)) for table, kind in _KINDS.items()}
     counts["links"] = len(run.graph.edges)
     found = []
-    for kind, times in run.scenario.failures.at_random().items() if run.scenario.failures else ():
+    for kind, times in run.scenario.random_failures.items():
         if counts[kind] and end_s > start_s:
             # Being down has the probability down_share x (1 - exp(-rate x t)).
             down_share, rate = (

@@ -13,6 +13,7 @@ from .profiles import profile_of
 # Rare tasks make for long windows. These bound the draws in one that lead to no task.
 _DRAWS_IN_A_WINDOW = 2_000_000
 _SPELLS_OF_A_DEVICE_IN_A_WINDOW = 20_000
+_RARE = 0.02  # a probability, above which a draw for each slot costs less than the tasks do
 
 
 class ArrivalProcess:
@@ -51,6 +52,24 @@ class Slotted(ArrivalProcess):
             scaled = counts * self.profile.factor(times)
             counts = np.floor(scaled + self._rng.random(len(counts))).astype(np.int64)
         return times.repeat(counts), np.tile(self._devices, len(starts)).repeat(counts)
+
+
+class RareSlotted(Slotted):
+    """Slotted arrivals whose `probability` is so low that it pays to draw only where they fall."""
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self.longest_window = limits.SLOTS
+
+    def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
+        rng, peak, width = self._rng, self.profile.peak, len(self._devices)
+        trials = (end_slot - first_slot) * width
+        count = rng.binomial(trials, self._settings.probability * peak)
+        slot, sender = np.divmod(np.sort(rng.choice(trials, count, replace=False)), width or 1)
+        times = self._time.start_of(first_slot + slot)
+        counts = np.rint(self._settings.per_device.draw(rng, count)).astype(np.int64)
+        counts *= rng.random(count) * peak < self.profile.factor(times)
+        return times.repeat(counts), self._devices[sender].repeat(counts)
 
 
 class Poisson(ArrivalProcess):
@@ -135,4 +154,6 @@ _PROCESSES = {"slotted": Slotted, "poisson": Poisson, "periodic": Periodic, "bur
 def arrival_process(
     arrivals: Arrivals, devices: Ints, time: Time, rng: np.random.Generator
 ) -> ArrivalProcess:
+    if 0 < (arrivals.probability or 0) * profile_of(arrivals.profile, 0).peak <= _RARE:
+        return RareSlotted(arrivals, devices, time, rng)
     return _PROCESSES[arrivals.kind](arrivals, devices, time, rng)

@@ -1,7 +1,6 @@
 """What takes things down: each slot's draws of U, and the outages that go by the clock."""
 
 import heapq
-import warnings
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from .. import model
 from .._plumbing import limits
-from .._plumbing.errors import DesimWarning, suggestion
+from .._plumbing.errors import suggestion, warn
 from ..scenario import Scenario
 from ..scenario.timing import Outage, Reliability, decimal_sum
 from .horizon import length_s
@@ -40,17 +39,16 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
     for number, outage in enumerate(scenario.outages):
         nodes = _subject(scenario, plant, outage, f"outages.{number}")
         if outage.start >= run_s:
-            message = (
+            warn(
                 f"outages.{number} starts at {outage.start:g} s, and the slots cover {run_s:g} s. "
                 "It counts only if work goes on until then. Start it earlier, or raise time.slots."
             )
-            warnings.warn(message, DesimWarning, stacklevel=2)
         cause = Cause.MAINTENANCE if outage.drain else Cause.SCRIPTED
         scripted.append(Change(outage.start, False, nodes, cause))
         end_s = decimal_sum(outage.start, outage.duration)
         scripted.append(Change(end_s, True, nodes, cause))
     sources: list[Iterable[Change]] = [sorted(scripted)]
-    for kind, reliability in scenario.failures.at_random().items() if scenario.failures else ():
+    for kind, reliability in scenario.random_failures.items():
         subjects = subjects_of(plant, kind)
         if not subjects and kind != "links":
             message = "The topology has none. Add some, or remove this."
@@ -105,15 +103,13 @@ class Tolerances:
         self._sensitivity, self._servers, self._streams = sensitivity, servers, streams
         self._slots_in_block = max(1, 2048 // servers)
         self._block = -1
-        self._loads: list[list[float]] = []
+        self._loads = np.empty((0, servers))
 
     def in_slot(self, slot: int) -> list[float]:
         block, row = divmod(slot, self._slots_in_block)
         if block != self._block:
             shape = (self._slots_in_block, self._servers)
             draws = self._streams.rng("interruptions", block).random(shape)
-            self._block, self._loads = (
-                block,
-                model.tolerated_load(draws, self._sensitivity).tolist(),
-            )
-        return self._loads[row]
+            self._block, self._loads = block, model.tolerated_load(draws, self._sensitivity)
+        loads: list[float] = self._loads[row].tolist()
+        return loads

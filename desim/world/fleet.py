@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from .._plumbing import limits
-from .._plumbing.errors import suggestion
+from .._plumbing.errors import suggestion, warn
 from ..scenario import Scenario
 from .attributes import Attributes, in_si_units
 from .entries import attributes_of
@@ -14,6 +14,7 @@ def add_devices(
     layout: Layout, scenario: Scenario, devices: Mapping[str, str | Attributes] | list[str] | int
 ) -> None:
     """`devices` are for a graph that has none: their homes or tables, names, or number."""
+    is_of_files = scenario.topology.kind in ("file", "sites") and not scenario.groups
     if not layout.devices:
         if not devices:
             message = "The topology has no device. Set topology.devices to their number."
@@ -25,6 +26,8 @@ def add_devices(
         else:
             layout.devices = {name: _device(name, entry) for name, entry in devices.items()}
         layout.deals_devices = True
+    elif isinstance(devices, int) and devices != len(layout.devices) and is_of_files:
+        warn(f"topology.devices is unused, since its files list {len(layout.devices):,} devices.")
     limits.require_at_most(limits.DEVICES, len(layout.devices), "devices", "Use fewer.")
     for name in layout.devices.keys() & layout.relays.keys():
         message = f"A device and another node are both named {name!r}. Rename one."

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._plumbing.arrays import Array, Floats, Ints
+from .._plumbing.errors import warn
 from ..scenario import Scenario
 from ..scenario.columns import Column
 from ..scenario.nodes import Movement
@@ -98,6 +99,8 @@ class Mobility:
         if movement.path:
             points, times = self._read_path(movement)
         if times is not None:
+            if movement.speed or movement.pause:
+                warn(f"The speed and pause of {key} are unused, since its path has times.")
             track: Track = lambda at: np.interp(at, times, points)  # noqa: E731
             self._tracks |= dict.fromkeys(devices.tolist(), track)
             return

@@ -1,10 +1,9 @@
 """Reads one column of hardware, or decides that its name means something else in this file."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 
-from ..._plumbing.errors import DesimWarning, InputError
+from ..._plumbing.errors import InputError, warn
 from ...scenario.columns import Column
 from ..attributes import Hardware, amount_of, yes_or_no
 from .table import Table
@@ -30,7 +29,7 @@ def amounts(table: Table, column: Column, hardware: Hardware, *, mapped: bool) -
         if mapped or hardware.key not in DOUBTFUL or _has_an_amount(table, column, hardware):
             raise InputError(problem) from None
         table.used.discard(name)
-        warnings.warn(f"{name!r} is unused. {problem}", DesimWarning, stacklevel=2)
+        warn(f"{name!r} is unused. {problem}")
         return []
     found: list[float] = values.tolist()
     return found

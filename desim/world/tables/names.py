@@ -1,13 +1,12 @@
 """Reads the nodes and links in a table, under desim's names for columns or a file's own."""
 
-import warnings
 from collections.abc import Collection
 from typing import Literal, Self
 
 import numpy as np
 
 from ..._plumbing.arrays import Array, Floats
-from ..._plumbing.errors import DesimWarning, InputError
+from ..._plumbing.errors import InputError, warn
 from ...scenario import units
 from ...scenario.columns import Column, Heading, Mapped
 from ...scenario.fields import Section
@@ -220,15 +219,14 @@ class ColumnNames(Section):
                 )
                 if key not in DOUBTFUL:
                     raise InputError(message)
-                warnings.warn(message, DesimWarning, stacklevel=2)
+                warn(message)
 
 
 def _warn_of_kinds_as_types(table: Table, column: str) -> None:
     """A file that calls its nodes' kinds `type` would be a plant of servers alone."""
     words = {kind_named(text) for text in table.texts(column, optional=True).unique()}
     if words <= {"", *KINDS} and words - {"", "server"}:
-        message = (
+        warn(
             f"Every node in {table.path.name} is read as a server, but {column!r} seems to hold "
             f'their kinds. Set columns.kind = "{column}", or else columns.type = false.'
         )
-        warnings.warn(message, DesimWarning, stacklevel=2)

@@ -11,14 +11,14 @@ import numpy as np
 from ..experiments.fingerprints import digest
 from ..experiments.jobs import Job, Reader
 from .designs import Design
-from .readings import Gauge
+from .readings import RunReader
 from .strata import Stratum
 
 _HOUR_S = 3600  # how long a loss that has no repair time holds tasks up
 
 
 @dataclass
-class Order:
+class RunRequest:
     """For as many runs as bring the stratum's up to `count`."""
 
     design: Design
@@ -70,6 +70,6 @@ class Order:
             return float(time.start_of(stratum.window.warmup_slots))
         end_s = float(time.start_of(stratum.window.slots))
         overtime_s = max(end_s, 4 * self.design.longest_deadline_s)
-        if isinstance(self.reader, Gauge) and self.reader.weighs_delays:
+        if isinstance(self.reader, RunReader) and self.reader.weighs_delays:
             overtime_s = max(overtime_s, _HOUR_S) if stratum.is_lasting else math.inf
         return end_s + overtime_s

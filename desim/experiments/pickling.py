@@ -31,7 +31,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-def freeze(
+def pickled(
     spec: SchedulerSpec,
     processes: Sequence[object],
     shared: Modules,

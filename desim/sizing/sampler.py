@@ -8,9 +8,9 @@ from .._plumbing.errors import DesimError
 from ..experiments.executor import Executor
 from .cases import Case
 from .designs import Design
-from .orders import Order
 from .parts import Part
 from .readings import survey
+from .requests import RunRequest
 
 
 class Survey(NamedTuple):
@@ -22,7 +22,7 @@ class Survey(NamedTuple):
     battery: tuple[float, str] | None  # the shortest life, and whose it is
 
 
-class Bench:
+class Sampler:
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self.tasks: dict[Design, dict[str, int]] = {}  # of each run that was asked for
@@ -37,7 +37,7 @@ class Bench:
         """Make the runs that each case wants, and have it look at them."""
         self._fill(
             [
-                Order(case.design, stratum, case.terms.gauge, count)
+                RunRequest(case.design, stratum, case.criteria.reader, count)
                 for case in cases
                 for stratum, count in zip(case.strata, case.wanted.tolist(), strict=True)
             ]
@@ -47,21 +47,23 @@ class Bench:
 
     def survey(self, designs: Sequence[Design], lost: Part | None = None) -> list[Survey]:
         days = {design: design.in_one_state(lost=lost) for design in designs}
-        self._fill([Order(design, own, survey, 1) for design, day in days.items() for own in day])
+        self._fill(
+            [RunRequest(design, own, survey, 1) for design, day in days.items() for own in day]
+        )
         return [_of_the_day([(own.weight, own.runs[0]) for own in day]) for day in days.values()]
 
-    def _fill(self, orders: list[Order]) -> None:
-        jobs = {key: partial(own.job, n) for own in orders for key, n in own.numbers.items()}
+    def _fill(self, requests: list[RunRequest]) -> None:
+        jobs = {key: partial(own.job, n) for own in requests for key, n in own.numbers.items()}
         errors = self._executor.run(jobs.items)
-        for order in orders:
-            for key in order.numbers:
+        for request in requests:
+            for key in request.numbers:
                 if (run := self._executor.store.get(key)) is None:
-                    what = f"A run of {order.design} failed {order.stratum.name}"
+                    what = f"A run of {request.design} failed {request.stratum.name}"
                     raise DesimError(f"{what}. {errors[key]}")
-                order.stratum.runs.append(run)
+                request.stratum.runs.append(run)
                 if run["warnings"]:
-                    self.warnings.setdefault(order.design.cell.entrant.label, run["warnings"])
-                self.tasks.setdefault(order.design, {})[key] = run["tasks"]
+                    self.warnings.setdefault(request.design.cell.entry.label, run["warnings"])
+                self.tasks.setdefault(request.design, {})[key] = run["tasks"]
 
 
 def _of_the_day(shifts: list[tuple[float, dict[str, Any]]]) -> Survey:
