@@ -17,24 +17,30 @@ PROGRAMS = {
 }
 
 
-def started(name):
+def installed(name):
+    """The paths of a browser and its driver. Without them, the test is skipped."""
     binaries, driver = PROGRAMS[name]
     binary = next(filter(None, map(shutil.which, binaries)), None)
     if not (binary and shutil.which(driver)):
         assert not os.environ.get("CI"), f"CI must install {name} and {driver}"
         pytest.skip(f"needs {name} and {driver} on the PATH")
+    return binary, shutil.which(driver)
+
+
+def started(name):
+    binary, driver = installed(name)
     if name == "firefox":
         options = webdriver.FirefoxOptions()
         options.add_argument("-headless")
         options.binary_location, options.enable_bidi = binary, True
-        return webdriver.Firefox(options, webdriver.FirefoxService(shutil.which(driver)))
+        return webdriver.Firefox(options, webdriver.FirefoxService(driver))
     options = webdriver.ChromeOptions()
     options.binary_location, options.enable_bidi = binary, True
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for flag in QUIET + ["--no-sandbox"] * as_root:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"performance": "ALL"})
-    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which(driver)))
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
 class Page:

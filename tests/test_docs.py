@@ -8,19 +8,26 @@ import tomllib
 
 import matplotlib.pyplot as plt
 import pytest
+from browsers import installed
+from matplotlib.colors import to_rgb
 from real_plants import outage, vehicle
 from support import ROOT, load
 
 import desim
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
-    """A block whose first line is a comment with a file's name is that file."""
+    """A block whose first line is a comment with a file's name is that file.
+
+    An `output` block quotes what the commands before it print.
+    """
     monkeypatch.syspath_prepend(tmp_path)
-    namespace = {"__name__": "__main__"}
+    if page.stem != "tutorial-scheduler":  # starting workers takes longer than most examples do
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    namespace, printed = {"__name__": "__main__"}, ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
         if name := re.match(r"# (\w+\.\w+)\n", code):
             (tmp_path / name[1]).write_text(code, "utf-8")
@@ -31,10 +38,14 @@ def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
             desim.simulate(
                 load("hotspot", time__slots=2).with_overrides(tomllib.loads(code)), "greedy"
             )
+        elif language == "output":
+            assert " ".join(code.split()) in " ".join(printed.split())
         elif language == "sh":
+            printed = ""
             for program, *arguments in map(shlex.split, code.splitlines()):
                 result = cli(*arguments)
                 assert (program, result.code) == ("desim", 0), result.err
+                printed += result.out
     plt.close("all")
     for module in tmp_path.glob("*.py"):  # other tests have plugins of the same names
         sys.modules.pop(module.stem, None)
@@ -53,12 +64,22 @@ def run_example(name, monkeypatch, tmp_path, *arguments):
     plt.close("all")
 
 
-@pytest.mark.parametrize(
-    ("name", "picture"), [("trace_tour.py", "tour.png"), ("readme_picture.py", "overview.png")]
-)
-def test_the_examples_draw_their_pictures(name, picture, monkeypatch, tmp_path):
-    run_example(name, monkeypatch, tmp_path)
-    assert plt.imread(tmp_path / picture).std() > 0.05
+def test_the_tour_draws_its_picture(monkeypatch, tmp_path):
+    run_example("trace_tour.py", monkeypatch, tmp_path)
+    assert plt.imread(tmp_path / "tour.png").std() > 0.05
+
+
+def test_the_readmes_picture_can_be_taken_again(monkeypatch, tmp_path):
+    installed("chromium")
+    run_example("readme_picture.py", monkeypatch, tmp_path)
+    colours = plt.imread(tmp_path / "replay.png")[..., :3]
+    is_rose = (abs(colours - to_rgb("#cc6677")) < 0.05).all(axis=-1)
+    assert is_rose.mean() > 0.004  # two servers that are down, and the tasks that fell back
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in readme] == []
 
 
 def test_an_outside_library_learns_on_the_environment(monkeypatch, tmp_path, capsys):
