@@ -72,7 +72,7 @@ class _Shared:
 
 
 class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
-    """Each agent chooses once for each of its tasks. docs/learning.md describes the spaces."""
+    """Each agent chooses once for each of its tasks. docs/environments.md describes the spaces."""
 
     metadata: ClassVar = {"name": "desim_v0", "render_modes": []}
     render_mode = None
@@ -197,7 +197,7 @@ class CentralEnv(_Shared, gymnasium.Env[Array, Any]):
 
 
 def parallel_env(scenario: ScenarioSource, **options: Any) -> ParallelEnv:
-    """A PettingZoo ParallelEnv that steps the engine. docs/learning.md lists the options."""
+    """A PettingZoo ParallelEnv that steps the engine. docs/environments.md lists the options."""
     return ParallelEnv(scenario, **options)
 
 

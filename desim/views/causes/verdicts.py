@@ -1,4 +1,4 @@
-"""Gives each late or dropped task one cause. docs/traces.md states the rules in words."""
+"""Gives each late or dropped task one cause. docs/views.md states the rules in words."""
 
 from collections.abc import Iterator
 from itertools import chain
