@@ -8,11 +8,12 @@ import pytest
 from support import Spy, detour, exactly, load
 
 import desim
+from desim.api.routes import Routes
 from desim.engine.core.agenda import Agenda
 from desim.engine.core.endpoint import Handover
 from desim.engine.core.network import Network
 from desim.engine.core.node import DOWN, UP, Link, Node
-from desim.engine.core.router import Wiring
+from desim.engine.core.wiring import Wiring
 
 
 @pytest.mark.parametrize("routing", ["hops", "fastest"])
@@ -124,12 +125,10 @@ def test_an_outage_on_a_ring_sends_tasks_the_long_way_round():
 
 def test_weighted_links_give_the_cheapest_routes_as_nodes_fail():
     rng = np.random.default_rng(0)
-    graph = nx.connected_watts_strogatz_graph(60, 4, 0.2, seed=0).to_directed()
-    for a, b in graph.to_undirected().edges:
-        graph.edges[a, b]["cost"] = graph.edges[b, a]["cost"] = int(rng.integers(1, 6))
-    nodes = [Node(index, relays=True) for index in range(60)]
-    links = [Link(a, b, 1.0, cost / 10, None) for a, b, cost in graph.edges(data="cost")]
-    network = Network(Agenda(), None, nodes, 60, Wiring(nodes, links, 0.0), False, Handover())
+    graph = nx.connected_watts_strogatz_graph(60, 4, 0.2, seed=0)
+    for link in graph.edges.values():
+        link["cost"] = int(rng.integers(1, 6))
+    network = wired(graph)
     for lost in rng.permutation(60)[:25].tolist():
         network.set_state((lost,), UP, DOWN)
         graph.remove_node(lost)
@@ -140,3 +139,41 @@ def test_weighted_links_give_the_cheapest_routes_as_nodes_fail():
                 assert [start, *(link.end for link in route.links)] == first
             else:
                 assert route is None
+
+
+def wired(graph):
+    nodes = [Node(index, relays=True) for index in range(len(graph))]
+    edges = graph.to_directed().edges(data="cost", default=1)
+    links = [Link(a, b, 1.0, cost / 10, None) for a, b, cost in edges]
+    return Network(Agenda(), None, nodes, len(nodes), Wiring(nodes, links, 0.0), False, Handover())
+
+
+def test_near_routes_on_a_large_plant_are_the_cheapest_and_need_no_search_of_all_of_it():
+    rng = np.random.default_rng(1)
+    graph = nx.convert_node_labels_to_integers(nx.grid_2d_graph(90, 90))
+    for link in graph.edges.values():
+        link["cost"] = int(rng.integers(2, 5))
+    network = wired(graph)
+    for start in rng.choice(len(graph), 12, replace=False).tolist():
+        for lost in [None, *list(graph[start])[:2]]:
+            if lost is not None:
+                network.set_state((lost,), UP, DOWN)
+                graph.remove_node(lost)
+            costs = nx.single_source_dijkstra_path_length(graph, start, 12, "cost")
+            around = Routes(network.router, 8100).neighbourhood(start)
+            nearest = sorted(costs, key=lambda node: (costs[node], node))
+            assert [around.server(rank) for rank in range(len(costs))] == nearest
+            near = graph.subgraph(costs)
+            for end in nearest[::4]:
+                first = min(nx.all_shortest_paths(near, start, end, weight="cost"))
+                assert [
+                    start,
+                    *(link.end for link in network.router.route(start, end).links),
+                ] == first
+                assert len(network.router.within(end, 0).nodes) < 500
+
+
+def test_the_servers_around_a_hub_are_listed_in_order_and_to_the_last():
+    around = Routes(wired(nx.star_graph(999)).router, 1000).neighbourhood(500)
+    expected = [500, 0, *range(1, 500), *range(501, 1000), -1]
+    assert [around.server(rank) for rank in range(1001)] == expected

@@ -137,7 +137,7 @@ class Plan(Forecast):
                 server = around.server(rank) if others else NONE
                 if server == NONE:
                     break
-                travel_s = hop_s * around.fewest_hops(server)
+                travel_s = hop_s * around.fewest_hops(rank)
                 if self._least_end_s(task, at_best_s + travel_s) >= best_s:
                     break
                 if not task.may_run_on(server):

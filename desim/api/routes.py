@@ -5,11 +5,12 @@ from typing import Final, NamedTuple, final
 
 import numpy as np
 from librt.vecs import append, vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from .._plumbing.arrays import Array, Bools
 from ..engine.core.columns import flags, integers
-from ..engine.core.router import FAR, Router
+from ..engine.core.router import Router
+from ..engine.core.search import FAR
 from ..engine.core.stage import Stage
 from ..engine.core.task import Task
 from ..trace.codes import NONE
@@ -28,34 +29,46 @@ class Route(NamedTuple):
 class Neighbourhood:
     """The servers that one node reaches, nearest first, as far as anyone has asked."""
 
-    def __init__(self, distances: vec[i32], servers: i64, dearest_hop: i32) -> None:
-        self._distances: Final = distances
-        self._dearest_hop: Final = float(dearest_hop)
+    def __init__(self, router: Router, home: i64, servers: i64) -> None:
+        self._router: Final = router
+        self._home: Final = home
         self._servers: Final = servers
         self._nearest = vec[i64]()
-        self._next: i32 = 0  # the least distance that isn't listed yet
+        self._fewest_hops = vec[float]()
+        # The least distance that isn't wholly listed yet, and its first server that may not be
+        self._distance: i64 = 0
+        self._from_server: i64 = 0
 
     def server(self, rank: i64) -> i64:
+        """NONE past the last."""
         while rank >= len(self._nearest):
-            if self._next == FAR:
+            if self._distance >= FAR:
                 return NONE
             self._widen()
         return self._nearest[rank]
 
-    def fewest_hops(self, server: i64) -> float:
-        """No route to it, or to a server of a later rank, has fewer."""
-        return float(self._distances[server]) / self._dearest_hop
+    def fewest_hops(self, rank: i64) -> float:
+        """No route to the server of that rank, or of a later one, has fewer."""
+        return self._fewest_hops[rank]
 
     def _widen(self) -> None:
-        distances, reach = self._distances, self._next
-        further: i32 = FAR
-        for server in range(self._servers):
-            distance = distances[server]
-            if distance == reach:
+        """List the next distance's servers, or some: around a hub, all are equally far."""
+        reach, known = self._distance, self._router.within(self._home, self._distance)
+        further, most = known.radius + 1, 2 * len(self._nearest) + 128
+        hops = float(reach) / float(self._router.wiring.dearest_hop)
+        for row in range(len(known.nodes)):
+            server, distance = known.nodes[row], i64(known.to_end[row])
+            if server >= self._servers:
+                break
+            if distance == reach and server >= self._from_server:
+                if len(self._nearest) == most:
+                    self._from_server = server
+                    return
                 self._nearest = append(self._nearest, server)
+                self._fewest_hops = append(self._fewest_hops, hops)
             elif reach < distance < further:
                 further = distance
-        self._next = further
+        self._distance, self._from_server = further, 0
 
 
 @final
@@ -106,7 +119,7 @@ class Routes:
         return servers
 
     def distance(self, home: i64, server: i64) -> float:
-        cost = self.router.distances(home)[server]
+        cost = self.router.distance(home, server)
         return math.inf if cost == FAR else float(cost) / float(self.router.wiring.dearest_hop)
 
     def hops(self, home: i64, server: i64) -> float:
@@ -118,10 +131,7 @@ class Routes:
     def neighbourhood(self, home: i64) -> Neighbourhood:
         found = self._neighbourhoods.get(home)
         if found is None:
-            # A copy, since the router hands its own on to one that will change them.
-            distances = self.router.distances(home)[: self._servers]
-            found = Neighbourhood(distances, self._servers, self.router.wiring.dearest_hop)
-            self._neighbourhoods[home] = found
+            found = self._neighbourhoods[home] = Neighbourhood(self.router, home, self._servers)
         return found
 
     def path(self, home: i64, server: i64) -> Route | None:

@@ -23,13 +23,13 @@ from .core.network import Network
 from .core.node import Cable, Link, Node, Processor, Receiver
 from .core.power import Batteries, Battery, MainsMeter, Meter
 from .core.resource import Resource
-from .core.router import Wiring
 from .core.transmitter import Transmitter
+from .core.wiring import Wiring
 from .sharing import AllocatorRule
 
 
 class Hardware:
-    """Servers' gauges queue their `overloads`."""
+    """Makes the `network`, whose servers list their `overloads` and whose `batteries` run empty."""
 
     def __init__(
         self,

@@ -71,7 +71,7 @@ class MeterBook:
             if node.battery is not None:
                 charge_j[node.index - plant.first_device] = node.battery.level_j(at_s)
                 first_empty_s[node.index - plant.first_device] = node.battery.first_empty_s
-        for transfer in network.transfers.flows:
+        for transfer in network.transfers.all():
             cast(Transfer, transfer).catch_up(network.agenda.now)
         site_bits, cloud_bits = (sum(link.bits for link in own) for own in self._cables)
         cloud = None if plant.cloud is None else network.processor(plant.cloud).resource

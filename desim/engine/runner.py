@@ -67,7 +67,10 @@ def simulate(
             from ..trace.folder import RunFolder
 
             sink = folder = stack.enter_context(RunFolder(Path(out), trace))
-        simulation = Simulation(scenario, seed, sink, graph, observed=observed, progress=progress)
+        with fewer_collections(limits.DEVICES):  # a large plant is many objects, and no garbage
+            simulation = Simulation(
+                scenario, seed, sink, graph, observed=observed, progress=progress
+            )
         if out is None and trace != "none":
             limits.require_at_most(
                 limits.TASKS_IN_MEMORY,

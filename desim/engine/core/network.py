@@ -9,9 +9,10 @@ from .agenda import Agenda
 from .endpoint import Handover
 from .log import EventLog
 from .node import DOWN, DRAINING, UP, Link, Node, Processor
-from .roster import Roster
-from .router import Route, Router, Wiring
+from .router import Route, Router
 from .routers import Fault, Routers
+from .traffic import Traffic
+from .wiring import Wiring
 
 
 @final
@@ -35,7 +36,7 @@ class Network:
         self.wiring: Final = wiring
         self.reserved: Final = reserved  # whether any resource wants to be
         self.handover: Final = handover
-        self.transfers: Final = Roster()
+        self.transfers: Final = Traffic()
         self.refits: i64 = 0  # how often a capacity has been changed
         self.is_as_built = True  # until the first outage
         self._faults: i64 = 0

@@ -49,7 +49,7 @@ def recover(network: Network, census: Census, fault: Fault, now: float) -> None:
     for transfer, holder in diverted:
         if transfer.is_wanted:  # its task may have been given up for another part's sake
             if transfer.is_on(a, b):
-                transfer.lose_hop(now)  # I Eq. 19
+                transfer.lose_hop(now)  # the interruption paper, Eq. 19
                 turned_back.append((transfer, holder))
             else:
                 transfer.cut_short()
@@ -70,7 +70,7 @@ def _on_the_node(network: Network, node: i64) -> list[Recipient]:
 
 def _in_need_of(network: Network, a: i64, b: i64, now: float) -> list[Transfer]:
     touched: list[Transfer] = []
-    for flow in network.transfers.flows:
+    for flow in network.transfers.near(a):
         transfer = cast(Transfer, flow)
         transfer.catch_up(now)
         if transfer.needs(a, b):

@@ -25,7 +25,7 @@ def set_cpu(network: Network, processor: Processor, cpu_hz: float) -> None:
 def set_rates(network: Network, rates_bps: dict[Fault, float]) -> None:
     """Change both directions of the cable between each pair of nodes."""
     now = network.agenda.now
-    transfers = [cast(Transfer, flow) for flow in network.transfers.flows]
+    transfers = [cast(Transfer, flow) for flow in network.transfers.all()]
     for transfer in transfers:
         transfer.catch_up(now)
     slowdowns: dict[Link, float] = {}

@@ -1,6 +1,6 @@
 """A set of flows that is quick to join and to leave."""
 
-from typing import Final, final
+from typing import final
 
 from .resource import Flow
 
@@ -10,7 +10,14 @@ class Roster:
     """`flows` are in no useful order. A flow is on at most one roster."""
 
     def __init__(self) -> None:
-        self.flows: Final[list[Flow]] = []
+        self.flows: list[Flow] = []
+
+    def holds(self, flow: Flow) -> bool:
+        return flow.listed_at < len(self.flows) and self.flows[flow.listed_at] is flow
+
+    def take_all(self) -> list[Flow]:
+        flows, self.flows = self.flows, []
+        return flows
 
     def add(self, flow: Flow) -> None:
         flow.listed_at = len(self.flows)

@@ -6,10 +6,10 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i32, i64
 
 from ..._plumbing.stopping import heed_signals
-from .costs import link_costs
-from .node import Link, Node
+from .node import Link
+from .search import FAR, Distances, Search
+from .wiring import Wiring
 
-FAR: Final = 1 << 30  # the distance to a node that is down or cut off
 _UNREACHED: Final = -1
 _ROUTES_TO_KEEP: Final = 50_000
 
@@ -37,71 +37,14 @@ class Route:
 
 
 @final
-class Wiring:
-    """The wired network as it was built. The links that leave a node are the rows from its `first`.
-
-    Each link has a whole, positive cost, which is the same in both directions: the time that
-    `typical_bits` take on it, or without those one hop. Devices and their cables aren't part of it.
-    """
-
-    def __init__(self, nodes: list[Node], links: list[Link], typical_bits: float | None) -> None:
-        order = sorted(range(len(links)), key=lambda row: (links[row].start, links[row].end))
-        self.size: Final[i64] = len(nodes)
-        self.relays: Final = vec[bool]([node.relays for node in nodes])
-        self.links: Final = vec[Link]([links[row] for row in order])
-        self.ends: Final = vec[i64]([link.end for link in self.links])
-        self.costs = vec[i32]([1] * len(links))
-        self.dearest_hop: i32 = 1  # between relaying nodes
-        self.hops_cost_alike = True
-        self._typical_bits: Final = typical_bits
-        self.first: Final = vec[i64]([0] * (len(nodes) + 1))
-        for link in links:
-            self.first[link.start + 1] += 1
-        for node in range(len(nodes)):
-            self.first[node + 1] += self.first[node]
-        self.weigh()
-
-    def weigh(self) -> bool:
-        """Work out the costs from the present rates. Whether they have changed."""
-        links, relays, bits = list(self.links), self.relays, self._typical_bits
-        inner = [row for row, link in enumerate(links) if relays[link.start] and relays[link.end]]
-        if bits is None or not inner:  # there is nothing to choose between
-            return False
-        before, costs = list(self.costs), link_costs(links, bits, self.size)
-        self.costs = vec[i32](costs)
-        hops = {costs[row] for row in inner}
-        self.dearest_hop, self.hops_cost_alike = max(hops), len(hops) == 1
-        return list(self.costs) != before
-
-    def row(self, start: i64, end: i64) -> i64:
-        """The row of the link from `start` to `end`, or -1."""
-        low, high = self.first[start], self.first[start + 1]
-        while low < high:
-            middle = (low + high) >> 1
-            if self.ends[middle] == end:
-                return middle
-            if self.ends[middle] < end:
-                low = middle + 1
-            else:
-                high = middle
-        return -1
-
-
-@final
-class Distances:
-    """Each node's distance to one end. After a further fault they are only lower bounds."""
-
-    def __init__(self, to_end: vec[i32], faults: i64) -> None:
-        self.to_end: Final = to_end
-        self.faults: Final = faults  # how many there were when these were exact
-
-
-@final
 class Router:
     """Routes through the network with one set of faults. Each is found when it is first wanted."""
 
-    def __init__(self, wiring: Wiring, up: vec[bool], alive: vec[bool], faults: i64) -> None:
+    def __init__(
+        self, wiring: Wiring, search: Search, up: vec[bool], alive: vec[bool], faults: i64
+    ) -> None:
         self.wiring: Final = wiring
+        self._search: Final = search
         self.up: Final = up  # by node
         self.alive: Final = alive  # by row
         self.derived: object = None  # what plugins' view has worked out from this state
@@ -148,27 +91,62 @@ class Router:
         """The nearest of the nodes that come before `among`, or -1 if none can be reached."""
         found = self._nearest.get(start)
         if found is None:
-            distances, found = self.distances(start), -1
+            radius: i64 = 0
             least: i32 = FAR
-            for node in range(among):
-                if distances[node] < least:
-                    found, least = node, distances[node]
+            found = -1
+            while found < 0 and radius <= FAR:
+                known = self.within(start, radius)
+                for row in range(len(known.nodes)):
+                    if known.nodes[row] < among and known.to_end[row] < least:
+                        found, least = known.nodes[row], known.to_end[row]
+                radius = known.radius + 1
             self._nearest[start] = found
         return found
 
+    def distance(self, start: i64, end: i64) -> i32:
+        """The cost of the route, or FAR. It is quickest for many ends and few starts."""
+        return self._distances_as_far_as(start, end)[end]
+
     def distances(self, end: i64) -> vec[i32]:
-        """The cost of each node's route to `end`, or FAR."""
+        """That of each node's route to `end`."""
+        return self.within(end, FAR).to_end
+
+    def within(self, end: i64, radius: i64) -> Distances:
+        """The exact distances to `end`, as far as `radius` or further.
+
+        Most routes are short, and all distances of a large plant would take too much memory.
+        """
         known = self._distances.get(end)
-        if known is None or known.faults != self._faults:
-            return self._search(end)
-        return known.to_end
+        if known is not None and known.faults == self._faults:
+            if known.radius >= radius:
+                return known
+            radius = max(radius, 2 * known.radius)
+        radius, found = max(radius, 2 * i64(self.wiring.cheapest_hop)), None
+        if radius < FAR and self.up[end]:
+            found = self._search.within(end, radius, self.alive, self._faults)
+        if found is None:
+            found = self._search.everywhere(end, self.up[end], self.alive, self._faults)
+        self._distances[end] = found
+        return found
+
+    def _distances_as_far_as(self, end: i64, node: i64) -> vec[i32]:
+        radius: i64 = 0
+        while True:
+            known = self.within(end, radius)
+            distance = self._search.by_node(known)
+            if known.radius == FAR or distance[node] < FAR:
+                return distance
+            radius = known.radius + 1
 
     def _walk(self, start: i64, end: i64) -> vec[Link]:
         """Descend the distances to `end`. Where a fault made one too low, raise it and back up."""
         if start == end:
             return vec[Link]()
         known = self._distances.get(end)
-        distance = self._search(end) if known is None else known.to_end
+        if known is not None and known.radius == FAR:
+            distance = known.to_end
+        else:
+            distance = self._distances_as_far_as(end, start)
         wiring, alive = self.wiring, self.alive
         first, ends, costs, relays = wiring.first, wiring.ends, wiring.costs, wiring.relays
         links, node, patience = vec[Link](capacity=8), start, 32 + wiring.size // 4
@@ -189,35 +167,9 @@ class Router:
                     node = last.start
                 patience -= 1
                 if not patience:  # the way round is long, and a new search is quicker
-                    self._search(end)
+                    self.within(end, FAR)
                     return self._walk(start, end)
         return links
-
-    def _search(self, end: i64) -> vec[i32]:
-        """Spread outward from `end`, visiting a node again if a cheaper way to it turns up."""
-        heed_signals()
-        wiring, alive = self.wiring, self.alive
-        first, ends, costs, relays = wiring.first, wiring.ends, wiring.costs, wiring.relays
-        distance = vec[i32]([FAR] * wiring.size)
-        is_queued = vec[bool]([False] * wiring.size)
-        queue = vec[i64](capacity=wiring.size)
-        if self.up[end]:
-            distance[end], queue = 0, append(queue, end)
-        visited: i64 = 0
-        while visited < len(queue):
-            node = queue[visited]
-            visited += 1
-            is_queued[node] = False
-            own = distance[node]
-            for row in range(first[node], first[node + 1]):
-                neighbour = ends[row]
-                through = own + costs[row]
-                if through < distance[neighbour] and alive[row]:
-                    distance[neighbour] = through
-                    if relays[neighbour] and not is_queued[neighbour]:
-                        is_queued[neighbour], queue = True, append(queue, neighbour)
-        self._distances[end] = Distances(distance, self._faults)
-        return distance
 
     def _label_islands(self) -> None:
         wiring = self.wiring

@@ -4,7 +4,9 @@ from typing import Final, TypeAlias, final
 
 from librt.vecs import vec
 
-from .router import Router, Wiring
+from .router import Router
+from .search import Search
+from .wiring import Wiring
 
 Fault: TypeAlias = tuple[int, ...]  # a node, or the two ends of a cable in order
 
@@ -13,9 +15,10 @@ Fault: TypeAlias = tuple[int, ...]  # a node, or the two ends of a cable in orde
 class Routers:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring: Final = wiring
+        self._search: Final = Search(wiring)
         self.faults: Final[set[Fault]] = set()
         up, alive = vec[bool]([True] * wiring.size), vec[bool]([True] * len(wiring.links))
-        self.as_built = self.present = Router(wiring, up, alive, 0)
+        self.as_built = self.present = Router(wiring, self._search, up, alive, 0)
         # A small network keeps coming back to the same few states.
         self._known: Final[dict[frozenset[Fault], Router]] = {frozenset(): self.present}
         self._to_keep: Final = 10_000 // wiring.size**2
@@ -46,8 +49,8 @@ class Routers:
     def forget_routes(self) -> None:
         """The links' costs have changed."""
         built, present, wiring = self.as_built, self.present, self._wiring
-        self.as_built = Router(wiring, built.up, built.alive, 0)
-        self.present = Router(wiring, present.up, present.alive, len(self.faults))
+        self.as_built = Router(wiring, self._search, built.up, built.alive, 0)
+        self.present = Router(wiring, self._search, present.up, present.alive, len(self.faults))
         self._known.clear()
         self._known[frozenset(self.faults if self._to_keep else ())] = self.present
 
@@ -59,4 +62,4 @@ class Routers:
             end: int = wiring.ends[row]
             works = up[node] and up[end] and (min(node, end), max(node, end)) not in faults
             alive[row] = alive[wiring.row(end, node)] = works
-        return Router(wiring, up, alive, len(faults))
+        return Router(wiring, self._search, up, alive, len(faults))

@@ -17,6 +17,7 @@ from .network import Network
 from .node import Link, Node
 from .resource import Flow
 from .router import Route
+from .traffic import ANYWHERE, Traveller
 
 # A transfer's states
 READY: Final = 0  # a node has all of its data, or its carrier has
@@ -55,7 +56,7 @@ class Recipient(Flow):
 
 
 @final
-class Transfer(Flow):
+class Transfer(Traveller):
     """Each link is store-and-forward. The transfer keeps the times that it has spent.
 
     Its `route` ends at `exit`. A `sender` or a `receiver` is a device beyond that route's end.
@@ -299,6 +300,18 @@ class Transfer(Flow):
 
     # When node `a` goes down or, if `b` differs, the cable between them
 
+    def nodes_needed(self) -> list[int]:
+        if self.stop < len(self.links):  # its way on isn't chosen yet
+            return [ANYWHERE]
+        nodes: list[int] = [self.link.start, self.link.end]
+        for hop in range(self.hop + 1, self.stop):
+            nodes.append(self.links[hop].end)
+        if self._sender is not None:
+            nodes.append(self._sender.index)
+        if self._receiver is not None:
+            nodes.append(self._receiver.index)
+        return [node for node in nodes if node != NONE]
+
     def is_on(self, a: i64, b: i64) -> bool:
         if self.hop == ON_THE_AIR and self._sender is not None and self._sender.index == a:
             return True
@@ -324,6 +337,7 @@ class Transfer(Flow):
         """End its route at the next node, where it will look for a new one."""
         self._release_links()
         self.stop = self.hop + 1
+        self._network.transfers.note_new_route(self)
         if self.state == COASTING:
             self._coast(self._hop_end_s)
 
@@ -339,6 +353,7 @@ class Transfer(Flow):
         self._holders = self._intact_holders()
         self.links = joined(None, route, self._last_link)
         self.hop, self.stop = -1, len(self.links)
+        self._network.transfers.note_new_route(self)
         self._routed = self._network.agenda.ticket()
         self.reserve_links(now)
 
