@@ -86,7 +86,10 @@ class Control:
         )
 
     def finished(self, task: int | TaskEnd | TaskRecord) -> TaskEnd:
-        """The same event for any task that has arrived. It happens at once if that has ended."""
+        """The event of any task's end, as from `submit`. It happens at once if that has ended.
+
+        Raises InputError for a task that hasn't arrived, or that ended over 100,000 tasks ago.
+        """
         return self._submissions.end_of(_task_number(task, "finished"))
 
     def migrate(self, task: int | TaskEnd | TaskRecord, server: Name) -> bool:

@@ -20,23 +20,26 @@ class HostView:
 
     @property
     def up(self) -> bool:
+        """Whether it takes new work, which it doesn't while it is down or draining."""
         return self._network.nodes[self._processor.node].state == UP
 
     @property
     def cpu_hz(self) -> float:
+        """The cycles that its CPU does in a second, for all of its tasks together."""
         return self._processor.resource.capacity
 
     @property
     def cpu_per_task_hz(self) -> float:
+        """The most cycles that one task gets in a second."""
         return self._processor.resource.cap
 
     def speedup(self, kind: i64) -> float:
-        """Work of that `Tasks.kind` needs its cycles divided by this."""
+        """The factor by which it divides the cycles of work of that `Tasks.kind`."""
         return self._processor.speedup(kind)
 
     @property
     def active_tasks(self) -> i64:
-        """The parts that are placed here and unfinished, whether their data has come or not."""
+        """The number of unfinished parts placed here, whether their data has come or not."""
         return len(self._processor.parts.flows)
 
     @property
@@ -79,14 +82,17 @@ class CellView:
 
     @property
     def bandwidth_hz(self) -> float:
+        """The width of the spectrum that all of its uplinks share."""
         return self._spectrum().capacity
 
     @property
     def channel_hz(self) -> float:
+        """The most spectrum that one transfer gets."""
         return self._spectrum().cap
 
     @property
     def active_uplinks(self) -> i64:
+        """The number of transfers that are on the air now."""
         return self._spectrum().running
 
     def _spectrum(self) -> Resource:

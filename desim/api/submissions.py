@@ -65,6 +65,8 @@ class TaskEnd(simpy.Event):
 
 
 class Submissions:
+    """Makes the tasks that a run's processes submit, and finds any task by its number."""
+
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self._scenario = simulation, simulation.scenario
         self._classes, self._class_names = (

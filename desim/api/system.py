@@ -78,14 +78,17 @@ class SystemView:
 
     @property
     def now_s(self) -> float:
+        """The time on the simulation's clock."""
         return self._network.agenda.now
 
     @property
     def slot(self) -> i64:
+        """The number of the present slot, counted from 0. It goes on while the system drains."""
         return self._network.agenda.slot
 
     @property
     def scenario(self) -> Scenario:
+        """The scenario that is being run, with all of its overrides."""
         return self._scenario
 
     @property
@@ -100,10 +103,12 @@ class SystemView:
 
     @property
     def class_names(self) -> tuple[str, ...]:
+        """The names of the classes of tasks, into which `tasks.task_class` is an index."""
         return self._class_names
 
     @property
     def stage_names(self) -> tuple[str, ...]:
+        """The names of all stages, into which `tasks.stage` is an index."""
         return self._stage_names
 
     @property
@@ -117,26 +122,32 @@ class SystemView:
     # Servers and their cells
 
     def server(self, index: i64) -> HostView:
+        """One server's present state. Raises IndexError if there is no such server."""
         return self._servers[self._checked(index)]
 
     def cell(self, gateway: i64) -> CellView | None:
+        """The cell of a node of `node_names`, or None if that node has none."""
         node = self._network.nodes[self._checked_node(gateway)]
         return None if node.cell is None else CellView(node)
 
     @property
     def server_names(self) -> tuple[str, ...]:
+        """The servers' names, in the order of their indices."""
         return self._plant.server_names
 
     @property
     def up(self) -> Bools:
+        """Whether each server takes new work, which it doesn't while it is down or draining."""
         return self._live().up()
 
     @property
     def cpu_hz(self) -> Floats:
+        """The cycles that each server does in a second, for all of its tasks together."""
         return self._fitted()["cpu_hz"]
 
     @property
     def cpu_per_task_hz(self) -> Floats:
+        """The most cycles that one task gets in a second on each server."""
         return self._fitted()["cpu_per_task_hz"]
 
     @property
@@ -146,20 +157,22 @@ class SystemView:
 
     @property
     def backlog_cycles(self) -> Floats:
-        """All the cycles of those parts, done or not."""
+        """All the cycles of each server's `active_tasks`, done or not."""
         return floats(vec[float]([host.backlog_cycles for host in self._servers])).copy()
 
     @property
     def remaining_cycles(self) -> Floats:
-        """The cycles that those parts have left."""
+        """The cycles that each server's `active_tasks` have left."""
         return floats(vec[float]([host.remaining_cycles for host in self._servers])).copy()
 
     @property
     def bandwidth_hz(self) -> Floats:
+        """The width of the spectrum that the uplinks of each server's cell share."""
         return self._fitted()["bandwidth_hz"]
 
     @property
     def channel_hz(self) -> Floats:
+        """The most spectrum that one transfer gets in each server's cell."""
         return self._fitted()["channel_hz"]
 
     @property
@@ -171,6 +184,7 @@ class SystemView:
 
     @property
     def reachable(self) -> RouteTable:
+        """Whether there is a live route, indexed `[home, server]`."""
         return self._live().table("reachable")
 
     @property
@@ -180,6 +194,7 @@ class SystemView:
 
     @property
     def hops(self) -> RouteTable:
+        """The number of links on each live route, indexed `[home, server]`. Infinite if cut off."""
         return self._live().table("hops")
 
     @property
@@ -189,6 +204,7 @@ class SystemView:
 
     @property
     def latency_s(self) -> RouteTable:
+        """The sum of the links' latencies along each live route. Infinite if it is cut off."""
         return self._live().table("latency_s")
 
     def hops_between(self, home: i64, server: i64) -> float:
@@ -225,16 +241,19 @@ class SystemView:
     # Devices
 
     def device(self, index: i64) -> HostView:
+        """One device's present state. Raises IndexError if there is no such device."""
         if not 0 <= index < len(self._devices):
             raise IndexError(f"{index} is out of bounds for {len(self._devices)} devices.")
         return self._devices[index]
 
     @property
     def device_names(self) -> tuple[str, ...]:
+        """The devices' names, in the order of their indices."""
         return self._plant.device_names
 
     @property
     def device_home(self) -> Ints:
+        """Each device's home server where it starts, or where a process has moved it to."""
         return self._homes
 
     @property
@@ -244,6 +263,7 @@ class SystemView:
 
     @property
     def device_cpu_hz(self) -> Floats:
+        """The cycles that each device does in a second. It is 0 for one that can't compute."""
         return self._fitted()["device_cpu_hz"]
 
     @property
@@ -253,14 +273,17 @@ class SystemView:
 
     @property
     def kappa(self) -> Floats:
+        """Each device's energy coefficient: a cycle at f Hz takes kappa x f x f joules."""
         return self._fitted()["kappa"]
 
     @property
     def power_w(self) -> Floats:
+        """The full transmit power of each device's radio."""
         return self._fitted()["power_w"]
 
     @property
     def is_cabled(self) -> Bools:
+        """Whether each device has a cable in place of a radio."""
         return read_only(self._plant.is_cabled)
 
     @property
@@ -270,10 +293,12 @@ class SystemView:
 
     @property
     def device_backlog_cycles(self) -> Floats:
+        """All the cycles of the unfinished parts on each device, done or not."""
         return floats(vec[float]([host.backlog_cycles for host in self._devices])).copy()
 
     @property
     def device_remaining_cycles(self) -> Floats:
+        """The cycles that the unfinished parts on each device have left."""
         return floats(vec[float]([host.remaining_cycles for host in self._devices])).copy()
 
     def device_load(self, devices: Ints) -> tuple[Ints, Floats]:
@@ -285,10 +310,11 @@ class SystemView:
             floats(vec[float]([host.backlog_cycles for host in hosts])).copy(),
         )
 
-    # The cloud. Without one, all of these are zero.
+    # The cloud
 
     @property
     def cloud(self) -> HostView | None:
+        """The cloud's present state, or None if the plant has no cloud."""
         if self._cloud == NONE:
             return None
         return HostView(self._network, self._network.processor(self._cloud))
@@ -300,21 +326,25 @@ class SystemView:
 
     @property
     def cloud_cpu_hz(self) -> float:
+        """The cycles that the cloud does in a second, or 0 without a cloud."""
         cloud = self.cloud
         return 0.0 if cloud is None else cloud.cpu_hz
 
     @property
     def cloud_cpu_per_task_hz(self) -> float:
+        """The most cycles that one task gets in a second in the cloud, or 0 without one."""
         cloud = self.cloud
         return 0.0 if cloud is None else cloud.cpu_per_task_hz
 
     @property
     def cloud_active_tasks(self) -> i64:
+        """The number of unfinished parts that are placed in the cloud."""
         cloud = self.cloud
         return 0 if cloud is None else cloud.active_tasks
 
     @property
     def cloud_backlog_cycles(self) -> float:
+        """All the cycles of the unfinished parts in the cloud, done or not."""
         cloud = self.cloud
         return 0.0 if cloud is None else cloud.backlog_cycles
 
@@ -326,6 +356,7 @@ class SystemView:
 
     @property
     def cloud_latency_s(self) -> Floats:
+        """The latency of each server's link to the cloud, or else that of its route as built."""
         return self._fitted()["cloud_latency_s"]
 
     # Where tasks can go

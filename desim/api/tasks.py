@@ -75,18 +75,22 @@ class Tasks:
 
     @property
     def id(self) -> Ints:
+        """Each task's number, as in the tasks table. A task that is offered again keeps it."""
         return self._column("id")
 
     @property
     def device(self) -> Ints:
+        """The device that made each task, as an index into `system.device_names`."""
         return self._column("device")
 
     @property
     def home(self) -> Ints:
+        """Each task's home server: its gateway, or else the server nearest to that by route."""
         return self._column("home")
 
     @property
     def gateway(self) -> Ints:
+        """The node at which its device joins the network, as an index into `system.node_names`."""
         return self._column("gateway")
 
     @property
@@ -101,35 +105,42 @@ class Tasks:
 
     @property
     def cycles_after(self) -> Floats:
-        """Those on the longest path from a stage's end to its task's."""
+        """The cycles on the longest path from a stage's end to its task's. 0 for a plain task."""
         return self._column("cycles_after")
 
     @property
     def result_bits(self) -> Floats:
+        """The size of each task's result, which is 0 if it has none."""
         return self._column("result_bits")
 
     @property
     def task_class(self) -> Ints:
+        """Each task's class, as an index into `system.class_names`."""
         return self._column("task_class")
 
     @property
     def arrival_s(self) -> Floats:
+        """The time on the clock at which each task arrived."""
         return self._column("arrival_s")
 
     @property
     def size_bits(self) -> Floats:
+        """The size of each task's input. That of a stage is the sum of its inputs."""
         return self._column("size_bits")
 
     @property
     def cycles(self) -> Floats:
+        """The work that each task needs, before any speedup of its server."""
         return self._column("cycles")
 
     @property
     def deadline_s(self) -> Floats:
+        """The time that each task may take, counted from its arrival."""
         return self._column("deadline_s")
 
     @property
     def uplink_bps(self) -> Floats:
+        """The rate of each task's radio with a whole channel to itself, or that of its cable."""
         return self._column("uplink_bps")
 
     @property
@@ -139,14 +150,17 @@ class Tasks:
 
     @property
     def splittable(self) -> Bools:
+        """Whether each task may be split among its device, a server and the cloud."""
         return self._column("splittable")
 
     @property
     def priority(self) -> Floats:
+        """Each task's present priority. The higher it is, the more a late end costs."""
         return self._column("priority")
 
     @property
     def queue(self) -> Ints:
+        """The queue that each task is in now: `desim.HIGH_QUEUE` or `desim.LOW_QUEUE`."""
         return self._column("queue")
 
     @property
@@ -164,29 +178,36 @@ class Tasks:
         return self._extra
 
     def device_at(self, index: i64) -> i64:
+        """The `device` of the task at `index` in this batch."""
         return self._tasks[index].device
 
     def home_at(self, index: i64) -> i64:
+        """The `home` of the task at `index` in this batch."""
         return self._tasks[index].home
 
     def gateway_at(self, index: i64) -> i64:
+        """The `gateway` of the task at `index` in this batch."""
         return self._tasks[index].gateway
 
     def task_class_at(self, index: i64) -> i64:
+        """The `task_class` of the task at `index` in this batch."""
         return self._tasks[index].rules.task_class
 
     def kind_at(self, index: i64) -> i64:
+        """The `kind` of the task at `index` in this batch."""
         return self._tasks[index].rules.kind
 
     def stage_at(self, index: i64) -> i64:
+        """The `stage` of the task at `index` in this batch."""
         task = self._tasks[index]
         return task.name if isinstance(task, Stage) else -1
 
     def cycles_after_at(self, index: i64) -> float:
+        """The `cycles_after` of the task at `index` in this batch."""
         return cycles_after(self._tasks[index])
 
     def inputs_at(self, index: i64) -> list[tuple[int, float]]:
-        """The place and the bits of each of its inputs that exists."""
+        """The place and the bits of each input of that task or stage, of those that exist now."""
         task = self._tasks[index]
         if not isinstance(task, Stage):
             return [(ON_DEVICE, task.size_bits)]
@@ -199,38 +220,47 @@ class Tasks:
         return graph_of(self._tasks[index], self._rows, self._stage_names)
 
     def result_bits_at(self, index: i64) -> float:
+        """The `result_bits` of the task at `index` in this batch."""
         return self._tasks[index].result_bits
 
     def arrival_s_at(self, index: i64) -> float:
+        """The `arrival_s` of the task at `index` in this batch."""
         return self._tasks[index].arrival_s
 
     def size_bits_at(self, index: i64) -> float:
+        """The `size_bits` of the task at `index` in this batch."""
         return self._tasks[index].size_bits
 
     def cycles_at(self, index: i64) -> float:
+        """The `cycles` of the task at `index` in this batch."""
         return self._tasks[index].cycles
 
     def deadline_s_at(self, index: i64) -> float:
+        """The `deadline_s` of the task at `index` in this batch."""
         return self._tasks[index].deadline_s
 
     def uplink_bps_at(self, index: i64) -> float:
+        """The `uplink_bps` of the task at `index` in this batch."""
         return self._tasks[index].uplink_bps
 
     def gain_at(self, index: i64) -> float:
+        """The `gain` of the task at `index` in this batch."""
         return self._tasks[index].gain
 
     def priority_at(self, index: i64) -> float:
+        """The `priority` of the task at `index` in this batch."""
         return self._tasks[index].priority
 
     def queue_at(self, index: i64) -> i64:
+        """The `queue` of the task at `index` in this batch."""
         return self._tasks[index].queue
 
     def returns_at(self, index: i64) -> bool:
-        """Whether its result may take any time on its way."""
+        """Whether the result of the task at `index` may take any time on its way."""
         return self._tasks[index].rules.returns
 
     def access_s_at(self, index: i64) -> float:
-        """The latency of its radio or cable, and the time for what that still has to send."""
+        """The latency of that task's radio or cable, plus the time for what waits to be sent."""
         task = self._tasks[index]
         link, radio = link_from(task, task.network), task.node.transmitter
         resource, now = link.resource, task.network.agenda.now

@@ -16,7 +16,7 @@ class Overload(NamedTuple):
 
 @final
 class LoadGauge(Watcher):
-    """Reads L of I Eq. 10. A load above `tolerance` is queued in `overloads`, for `Outages`."""
+    """Reads the load of the interruption paper's Eq. 10, and queues one above `tolerance`."""
 
     def __init__(self, server: i64, by_backlog: bool, overloads: list[Overload]) -> None:
         self._server: Final = server
@@ -27,7 +27,7 @@ class LoadGauge(Watcher):
         self.started: i64 = 0  # the parts that have run in this slot
 
     def load(self, cpu: Resource) -> float:
-        """The backlog of I Eq. 6, or the fraction of the CPU that parts hold."""
+        """The backlog in seconds of the whole CPU, or the fraction of the CPU that parts hold."""
         if self._by_backlog and cpu.present:
             return cpu.present_work / cpu.capacity
         return cpu.utilisation()

@@ -99,7 +99,7 @@ class Processor:
         return self.resource.utilisation() if gauge is None else gauge.load(self.resource)
 
     def energy_j(self, cycles: float, most_hz: float) -> float:
-        """P Eq. 4, at the present clock or at `most_hz`, whichever is less."""
+        """At the present clock, or at `most_hz` if that is less (the priority paper, Eq. 4)."""
         cpu_hz = min(self.resource.capacity, most_hz)
         return self.kappa * (cpu_hz * cpu_hz) * cycles
 
@@ -113,7 +113,7 @@ class Receiver:
         self.top_efficiency: Final = top_efficiency
 
     def efficiency(self, signal_w: float) -> float:
-        """I Eq. 7, P Eq. 2."""
+        """Shannon's bits for a second of one hertz, up to the cell's limit."""
         return min(math.log1p(signal_w / self.noise_w) / math.log(2), self.top_efficiency)
 
 

@@ -249,7 +249,7 @@ class Part(Recipient):
         self._end()
 
     def fall_back(self, now: float) -> None:
-        """Throw away all that it has done, and book its device instead (I Eq. 18 and 20)."""
+        """Throw away all its work, and book its device (the interruption paper, Eq. 18 and 20)."""
         task = self.task
         self.log(now, codes.FALLBACK, self.processor.node, math.nan)
         task.note_setback(codes.FELL_BACK)
@@ -311,7 +311,7 @@ class Part(Recipient):
         self.task.census.note_part_end()
 
     def _take_over(self, transfer: Transfer, air_s: float) -> None:
-        """Count what a transfer that is over has used (P Eq. 8)."""
+        """Count what a transfer that is over has used (the priority paper, Eq. 8)."""
         task, self.transfer = self.task, None
         task.energy_j += transfer.power_w * air_s
         if self.state == FETCHING:

@@ -159,7 +159,7 @@ class Resource(Timer):
     # Using it
 
     def reserve(self, flow: Flow, work: float, now: float) -> None:
-        """Count a flow that is to come, in a resource that is `reserved` (I Eq. 5)."""
+        """Count a flow that is to come, if it is `reserved` (the interruption paper, Eq. 5)."""
         self.reservations += 1
         self._divided_among = self.reservations
         if self.running:
