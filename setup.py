@@ -20,8 +20,8 @@ from setuptools.errors import BaseError, CCompilerError
 COMPILED = {
     "desim/trace": "codes",
     "desim/engine/core": "[a-z]*",
-    "desim/engine": "allotments arrivals channels deadlines decider dispatcher interruptions "
-    "orders priorities roaming sharing slots timeline window",
+    "desim/engine": "allotments arrivals channels deadlines decider deferrals dispatcher "
+    "interruptions orders priorities roaming sharing slots timeline window",
     "desim/api": "appraisal forecast host placement plan risk routes system tasks workflows",
     "desim/rl": "neighbours",
     "desim/schedulers": "allocators earliest_finish greedy rules",

@@ -87,3 +87,55 @@ def test_a_central_queue_before_three_servers_is_m_m_3():
     )
     summary = desim.simulate(scenario, CentralQueue(), trace="none").summary
     assert summary["mean_delay_s"] == pytest.approx(1 + waits / (servers - offered), rel=0.05)
+
+
+class ShortSighted(CentralQueue):
+    def __init__(self, deferred_per_batch):
+        self.deferred_per_batch = deferred_per_batch
+
+
+@pytest.mark.parametrize("most", [1, np.int64(3)])
+def test_a_queue_that_is_offered_only_its_head_serves_in_order_at_a_linear_cost(most):
+    """Three servers end together, so a batch of one is followed by two more at that instant."""
+    scenario = one_server(
+        topology={"kind": "ring", "servers": 3, "devices": 1},
+        time={"slots": 1},
+        tasks__arrivals={"kind": "slotted", "per_device": 300},
+    )
+    run = desim.simulate(scenario, queue := ShortSighted(most))
+    assert run.tasks.finish_s.tolist() == exactly([1 + task // 3 for task in range(300)])
+    assert queue.offers <= 300 + 2 * 297  # against 15,150 for the whole queue each time
+
+
+def test_those_past_the_head_are_offered_as_it_moves_on_and_dropped_at_their_deadlines(tmp_path):
+    class WaitsForSlots(desim.Scheduler):
+        deferred_per_batch = 2
+
+        def decide(self, tasks, system):
+            batches.append((system.now_s, tasks.id.tolist()))
+            return desim.Placement(
+                [0 if system.slot else desim.DEFER] + [desim.DEFER] * (len(tasks) - 1)
+            )
+
+    batches, log = [], "arrival_s,deadline_s\n0,9\n0,9\n0,9\n0,1.5\n0,9"
+    run = desim.simulate(replaying(tmp_path, log), WaitsForSlots)
+    assert batches == [(0, [0, 1, 2, 3, 4]), (1, [0, 1]), (2, [1, 2]), (3, [2, 4]), (4, [4])]
+    assert run.tasks.outcome[3] == "dropped"
+
+
+def test_tasks_that_wake_out_of_order_are_offered_oldest_first(tmp_path):
+    class Staggered(desim.Scheduler):
+        def decide(self, tasks, system):
+            batches.append((system.now_s, tasks.id.tolist()))
+            until_s = 0.75 - 0.25 * tasks.id if system.now_s == 0 else 0.0
+            return desim.Placement(0 if system.slot else desim.DEFER, until_s=until_s)
+
+    batches = []
+    desim.simulate(replaying(tmp_path, "arrival_s\n0\n0\n0"), Staggered)
+    assert batches[1:] == [(0.25, [2]), (0.5, [1, 2]), (0.75, [0, 1, 2]), (1, [0, 1, 2])]
+
+
+@pytest.mark.parametrize("most", [0, 2.5, True, "3"])
+def test_a_limit_that_is_no_count_is_refused(most):
+    with pytest.raises(desim.InputError, match=r"deferred_per_batch = .* whole number"):
+        desim.simulate(detour(), ShortSighted(most))

@@ -22,6 +22,12 @@ class Scheduler:
     decide_on_finish = False
     """Whether deferred tasks are offered again whenever work ends or capacity comes back."""
 
+    deferred_per_batch: int | None = None
+    """The most deferred tasks that one batch holds, oldest first. None means all of them.
+
+    If the scheduler defers nothing in a batch, the next ones are offered at the same instant.
+    """
+
     plans_ahead = False
     """Whether all stages of a pipeline are offered at its arrival, and not as each is ready."""
 

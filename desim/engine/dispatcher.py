@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import warnings
-from typing import TYPE_CHECKING, Final, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from mypy_extensions import i64
 
 from .. import model
-from .._plumbing.errors import DesimWarning
+from .._plumbing.errors import DesimWarning, InputError
 from ..api.placement import CLOUD, DEFER, NO_BACKUP, ON_DEVICE, REJECT
 from ..api.tasks import Tasks
 from ..trace import codes
@@ -22,9 +22,10 @@ from .core.node import DOWN
 from .core.part import ENDED, Part
 from .core.pipeline import Pipeline
 from .core.rules import DROP
+from .core.shares import UNLIMITED
 from .core.stage import Stage
 from .core.task import OVER, UNPLACED, Task, key_of
-from .deadlines import Deferred
+from .deferrals import Deferred, merged
 from .orders import Orders
 from .priorities import FeedbackQueues
 from .roaming import Roaming
@@ -65,6 +66,9 @@ class Dispatcher:
         self.decides_on_finish = False
         self.plans_ahead = False
         self.one_at_a_time = False
+        self._deferred_per_batch: i64 = UNLIMITED
+        self._has_deferred = False  # in the decision at hand
+        self._follows_freed_work = False
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
@@ -73,8 +77,22 @@ class Dispatcher:
         self._offered: list[Task] = []
         self._in_line: list[Task] = []  # for a batch of their own at this instant, the last first
 
+    def suit(self, scheduler: Any, name: str) -> None:
+        """Make the batches that a `Scheduler` asks for. Its attributes may be of any type."""
+        self.decides_on_finish = bool(scheduler.decide_on_finish)
+        self.plans_ahead = bool(scheduler.plans_ahead)
+        self.one_at_a_time = bool(scheduler.one_at_a_time)
+        most = scheduler.deferred_per_batch
+        if most is not None:
+            if isinstance(most, bool) or not hasattr(most, "__index__") or most < 1:
+                raise InputError(
+                    f"Scheduler {name} has deferred_per_batch = {most!r}. It must be None, or a "
+                    "whole number from 1."
+                )
+            self._deferred_per_batch = min(int(most), UNLIMITED)
+
     def waits_for_work_to_end(self) -> bool:
-        return self.decides_on_finish and len(self.deferred.tasks) > 0
+        return self.decides_on_finish and self.deferred.count > 0
 
     def wants_a_decision(self) -> bool:
         """Whether earlier tasks are due one now, though nothing arrives."""
@@ -90,6 +108,9 @@ class Dispatcher:
     def offer(self, fresh: list[Task], at_slot_start: bool, now: float) -> None:
         """Take in the tasks that have just arrived, and make a batch if a decision is due."""
         new, waiting = fresh, self.waiting
+        self._has_deferred = self.deferred.has_more = False
+        if self._queues is not None:
+            self._queues.catch_up()
         if self._per_slot:
             for task in fresh:
                 task.find_home()
@@ -97,7 +118,7 @@ class Dispatcher:
             new = [task for task in waiting if task.state != OVER] if at_slot_start else []
             self.waiting = [] if at_slot_start else waiting
         is_due = len(new) > 0 or at_slot_start or self.wants_a_decision()
-        has_earlier = len(self.deferred.tasks) > 0 or len(self._census.rescheduled) > 0
+        has_earlier = self.deferred.count > 0 or len(self._census.rescheduled) > 0
         again = self._earlier_again(now) if is_due and has_earlier else None
         self._roaming.relocate(fresh)
         self._roaming.prepare(new)
@@ -117,6 +138,7 @@ class Dispatcher:
             self._offer_the_next()
         elif self._offered:
             self.batch = Tasks(self._offered, self._stage_names)
+        self._go_on_down_the_line()
 
     def place(self, orders: Orders, now: float) -> None:
         """Carry out the decision on the batch at hand."""
@@ -130,7 +152,6 @@ class Dispatcher:
                 continue
             if target == DEFER:
                 self._defer(task, orders.until_s[index] if len(orders.until_s) else 0.0, now)
-                self._drop_if_overdue(task, now)
             elif target == REJECT:
                 task.drop(now)
             else:
@@ -149,11 +170,18 @@ class Dispatcher:
                 part.set_off(now)
         if self._in_line:
             self._offer_the_next()
+        self._go_on_down_the_line()
 
     def drop_undecided(self, tasks: list[Task], devices: list[int], now: float) -> None:
         """These devices have gone down."""
         for task in [t for t in tasks if t.state == UNPLACED and t.node.index in devices]:
             task.drop(now)
+
+    def _go_on_down_the_line(self) -> None:
+        """If the decision is over and has put nothing off, those that it left out are next."""
+        if self.deferred.has_more and self.batch is None and not self._has_deferred:
+            self.deferred.has_woken = True
+            self._census.has_freed |= self._follows_freed_work
 
     def _offer_the_next(self) -> None:
         while self._in_line and self.batch is None:
@@ -255,10 +283,9 @@ class Dispatcher:
             elif task.has_a_place():
                 able.append(task)
             else:
-                if task.key not in self.deferred.tasks:
+                if not self.deferred.holds(task):
                     task.log(now, codes.NO_PLACE, math.nan)
-                self.deferred.hold(task)
-                self._drop_if_overdue(task, now)
+                self.deferred.hold(task, False, now)
         return [task for task in able if task.state != OVER] if self._has_pipelines else able
 
     def _turn_away(self, task: Task, host: i64, now: float) -> None:
@@ -268,15 +295,9 @@ class Dispatcher:
             task.drop(now)
         else:
             task.note_reschedule()
-            self._defer(task, 0.0, now)
-            self.deferred.hold(task)
-            self._drop_if_overdue(task, now)
-
-    def _drop_if_overdue(self, waiting: Task, now: float) -> None:
-        """Its alarm would drop a stage's task only after the other stages had been placed."""
-        is_overdue = waiting.whole() is not waiting and deadlines.due_s(waiting) <= now
-        if is_overdue and self.deferred.keeps_its_task_waiting(waiting):
-            waiting.drop(now)
+            task.log(now, codes.DEFERRAL, math.nan)
+            self._has_deferred = True
+            self.deferred.hold(task, True, now)
 
     def _fork(self, task: Task, on_server: float, parts: list[Part], now: float) -> None:
         """Make a part for each of the task's shares, and add them to `parts`."""
@@ -297,13 +318,17 @@ class Dispatcher:
         # A long queue would otherwise fill the log each time that work ends.
         if until_s < math.inf or task.alarm is None:
             task.log(now, codes.DEFERRAL, math.nan)
+        self._has_deferred = True
         self.deferred.add(task, until_s, now)
 
     def _earlier_again(self, now: float) -> list[Task]:
-        census, has_ended = self._census, self.decides_on_finish and self._census.has_freed
+        census = self._census
+        self._follows_freed_work = has_ended = self.decides_on_finish and census.has_freed
         rescheduled = [task for task in census.rescheduled if task.state != OVER]
+        rescheduled.sort(key=key_of)
         census.rescheduled.clear()
-        again = self.deferred.take(has_ended, census.has_repaired, rescheduled)
+        again = self.deferred.take(has_ended, census.has_repaired, self._deferred_per_batch)
+        again = merged(again, rescheduled)
         self._roaming.prepare(again)
         if not self._slots_stretch:
             return again
@@ -311,7 +336,7 @@ class Dispatcher:
         latest_s: float = model.latest_finish_s(now, 0.0)
         in_time = []
         for task in again:
-            if deadlines.due_s(task) > latest_s or task.key not in self.deferred.tasks:
+            if deadlines.due_s(task) > latest_s or not self.deferred.holds(task):
                 in_time.append(task)
             else:
                 task.drop(now)

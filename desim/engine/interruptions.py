@@ -1,4 +1,4 @@
-"""Outages that a server's own load sets off (I Eq. 10)."""
+"""Outages that a server's own load sets off (the interruption paper, Eq. 10)."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ class Interruptions:
         self._outages: Final = outages
         self.overloads: Final = overloads
         self._tolerances: Final = tolerances
+        self.are_possible: Final = tolerances is not None
         self._duration_slots: Final = duration_slots
         self.recoveries: Final[dict[int, list[int]]] = {}  # the servers that each slot brings back
 
@@ -42,7 +43,7 @@ class Interruptions:
                 self._outages.end((server,), codes.LOAD)
 
     def draw(self, slot: i64) -> None:
-        """Give each server this slot's U, which the load that it carries over may already pass."""
+        """Draw the load that each server stands in this slot. What it carries over may pass it."""
         if self._tolerances is None:
             return
         tolerances: list[float] = self._tolerances.in_slot(slot)

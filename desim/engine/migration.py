@@ -27,6 +27,7 @@ def migrate(task: Task, host: int, host_name: str) -> bool:
                 own.note_place(host)
             elif not own.races and left == own.server and host < task.network.servers:
                 own.server = host
+                own.census.note_change(own)
     return has_moved
 
 

@@ -1,26 +1,25 @@
-"""Priorities and the two feedback queues (P Eq. 12 to 17, Algorithm 1)."""
+"""Priorities and the two feedback queues (the priority paper, Eq. 12 to 17, Algorithm 1)."""
 
 from __future__ import annotations
 
 import math
 from typing import TYPE_CHECKING, Final, final
 
-import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from .. import model
-from .._plumbing.arrays import Floats, Ints
+from .._plumbing.arrays import Floats
 from ..trace import codes
-from ..trace.codes import HIGH_QUEUE, LOW_QUEUE
+from ..trace.codes import HIGH_QUEUE, LOW_QUEUE, NONE
 from .core.allocated import AllocatedResource
-from .core.columns import column, floats, integers
+from .core.census import Census
+from .core.columns import column, floats
 from .core.network import Network
 from .core.part import RUNNING
-from .core.task import Task
+from .core.task import OVER, UNPLACED, Task
 
 if TYPE_CHECKING:
-    from ..api.system import SystemView
     from ..scenario.demand import Priorities as Settings
 
 
@@ -67,55 +66,96 @@ class InitialPriorities:
 
 
 @final
-class FeedbackQueues:
-    """A server's threshold covers what was unfinished at the slot's start, and what came since."""
+class _Tally:
+    """For each server, the number of some tasks and the sum of their priorities."""
 
-    def __init__(self, settings: Settings, network: Network, system: SystemView) -> None:
+    def __init__(self, sums: vec[float], counts: vec[i64]) -> None:
+        self._sums: Final = sums
+        self._counts: Final = counts
+
+    def copy(self) -> _Tally:
+        return _Tally(self._sums[:], self._counts[:])
+
+    def add(self, server: i64, priority: float, sign: i64) -> None:
+        self._counts[server] += sign
+        total = self._sums[server] + float(sign) * priority
+        self._sums[server] = total if self._counts[server] else 0.0  # whatever rounding has left
+
+    def mean(self, server: i64) -> float:
+        return self._sums[server] / float(self._counts[server])
+
+
+@final
+class FeedbackQueues:
+    """A server's threshold covers what was unfinished at the slot's start, and what came since.
+
+    Dynamic priorities change for all unfinished tasks in every slot. Static ones never do, so
+    there it follows only the tasks that have come, moved or ended.
+    """
+
+    def __init__(self, settings: Settings, network: Network, census: Census, slot_s: float) -> None:
         self._settings: Final = settings
+        self._network: Final = network
+        self._census: Final = census
         self._allocated: Final = _allocated(network)
-        self._system: Final = system
-        self._slot_s: Final[float] = system.scenario.time.slot
-        self._is_dynamic: Final[bool] = settings.mode == "dynamic"
-        self._sums: Final[Floats] = np.zeros(len(system.server_names))
-        self._counts: Final[Floats] = np.zeros(len(system.server_names))
+        self._slot_s: Final = slot_s
+        self.are_dynamic: Final[bool] = settings.mode == "dynamic"
+        census.lists_changed = not self.are_dynamic
+        self._unfinished: Final = _Tally(
+            vec[float]([0.0] * network.servers), vec[i64]([0] * network.servers)
+        )  # in static mode
+        self._in_slot = self._unfinished.copy()
 
     def admit(self, tasks: list[Task], now: float) -> None:
         """Put new tasks in their home server's high or low queue."""
-        home, load = column(tasks, "home"), self._load()
-        if self._is_dynamic and now > tasks[0].arrival_s:
-            self._age(tasks, now - column(tasks, "arrival_s"), load[home], now)
-        queues = self._queues(tasks, home, load)
+        homes = vec[i64]([task.home for task in tasks])
+        if self.are_dynamic and now > tasks[0].arrival_s:
+            self._age(tasks, now - column(tasks, "arrival_s"), homes, now)
+        queues = self._queues(tasks, homes)
         for index, task in enumerate(tasks):
             task.first_queue = task.queue = queues[index]
 
-    def rescore(self, tasks: list[Task], now: float) -> None:
-        """At a slot boundary, score the unfinished tasks again."""
-        self._sums.fill(0)
-        self._counts.fill(0)
+    def catch_up(self) -> None:
+        """Count each task that has changed where it now belongs."""
+        for task in self._census.changed:
+            server = _server_of(task)
+            if server != task.counted_at:
+                if task.counted_at != NONE:
+                    self._unfinished.add(task.counted_at, task.priority, -1)
+                if server != NONE:
+                    self._unfinished.add(server, task.priority, 1)
+                task.counted_at = server
+        self._census.changed.clear()
+
+    def open_slot(self, recent: list[Task], now: float) -> None:
+        """`recent` includes all unfinished tasks."""
+        self.catch_up()
+        self._in_slot = self._unfinished.copy()
+        if self.are_dynamic:
+            self._rescore([task for task in recent if _server_of(task) != NONE], now)
+
+    def _rescore(self, tasks: list[Task], now: float) -> None:
         if not tasks:
             return
-        server = integers(vec[i64]([t.server if t.server >= 0 else t.home for t in tasks]))
-        load = self._load()
-        if self._is_dynamic:
-            waited_s = floats(vec[float]([_waited_s(task, now) for task in tasks]))
-            self._age(tasks, waited_s, load[server], now)
-        queues = self._queues(tasks, server, load)
-        if self._is_dynamic:
-            for index, task in enumerate(tasks):
-                if task.queue != queues[index]:
-                    task.queue = queues[index]
-                    kind = codes.PROMOTION if task.queue == HIGH_QUEUE else codes.DEMOTION
-                    task.log(now, kind, task.priority)
-            for resource in self._allocated:
-                resource.reconsider(now)
+        servers = vec[i64]([_server_of(task) for task in tasks])
+        self._age(tasks, floats(vec[float]([_waited_s(task, now) for task in tasks])), servers, now)
+        queues = self._queues(tasks, servers)
+        for index, task in enumerate(tasks):
+            if task.queue != queues[index]:
+                task.queue = queues[index]
+                kind = codes.PROMOTION if task.queue == HIGH_QUEUE else codes.DEMOTION
+                task.log(now, kind, task.priority)
+        for resource in self._allocated:
+            resource.reconsider(now)
 
-    def _load(self) -> Floats:
-        slot_cycles = np.maximum(self._slot_s * self._system.cpu_hz, 1e-300)  # a CPU may have 0 Hz
-        load: Floats = np.minimum(self._system.backlog_cycles / slot_cycles, 1.0)
-        return load
+    def _load(self, server: i64) -> float:
+        processor = self._network.processor(server)
+        slot_cycles = max(self._slot_s * processor.resource.capacity, 1e-300)  # it may have 0 Hz
+        return min(processor.backlog_cycles / slot_cycles, 1.0)
 
-    def _age(self, tasks: list[Task], waited_s: Floats, load: Floats, now: float) -> None:
+    def _age(self, tasks: list[Task], waited_s: Floats, servers: vec[i64], now: float) -> None:
         settings = self._settings
+        load = floats(vec[float]([self._load(server) for server in servers]))
         threshold_s = settings.wait_threshold or self._slot_s
         priorities = vec[float](
             model.dynamic_priority(
@@ -130,13 +170,28 @@ class FeedbackQueues:
                 task.priority = priorities[index]
                 task.log(now, codes.PRIORITY, task.priority)
 
-    def _queues(self, tasks: list[Task], server: Ints, load: Floats) -> vec[i64]:
-        priority = column(tasks, "priority")
-        np.add.at(self._sums, server, priority)
-        np.add.at(self._counts, server, 1)
-        mean = self._sums[server] / self._counts[server]
-        threshold = model.queue_threshold(mean, load[server], self._settings.mu, self._settings.nu)
-        return vec[i64](np.where(priority > threshold, HIGH_QUEUE, LOW_QUEUE).astype(np.int64))
+    def _queues(self, tasks: list[Task], servers: vec[i64]) -> vec[i64]:
+        tally, queues = self._in_slot, vec[i64]([LOW_QUEUE] * len(tasks))
+        for index, task in enumerate(tasks):
+            tally.add(servers[index], task.priority, 1)
+        thresholds: dict[int, float] = {}
+        for index, task in enumerate(tasks):
+            server = servers[index]
+            threshold = thresholds.get(server)
+            if threshold is None:
+                threshold = thresholds[server] = model.queue_threshold(
+                    tally.mean(server), self._load(server), self._settings.mu, self._settings.nu
+                )
+            if task.priority > threshold:
+                queues[index] = HIGH_QUEUE
+        return queues
+
+
+def _server_of(task: Task) -> i64:
+    """The one whose threshold it counts in. NONE if it is neither placed nor deferred."""
+    if task.state == OVER or (task.state == UNPLACED and task.alarm is None):
+        return NONE
+    return task.server if task.server >= 0 else task.home
 
 
 def _allocated(network: Network) -> list[AllocatedResource]:

@@ -119,7 +119,7 @@ class Simulation:
         )
         queues = None
         if scenario.priorities:
-            queues = FeedbackQueues(scenario.priorities, network, self.system)
+            queues = FeedbackQueues(scenario.priorities, network, census, scenario.time.slot)
         cloud = NONE if plant.cloud is None else plant.cloud
         self._dispatcher = Dispatcher(
             scenario, network, census, cloud, self.roaming, queues, workload.stage_names
@@ -155,9 +155,7 @@ class Simulation:
         """Simulate to the end, with `scheduler` making every decision."""
         rng = self.streams.rng("scheduler")
         decider = Decider(scheduler, name, self.system, self.census, self.as_finished, rng)
-        self._dispatcher.decides_on_finish = bool(scheduler.decide_on_finish)
-        self._dispatcher.plans_ahead = bool(scheduler.plans_ahead)
-        self._dispatcher.one_at_a_time = bool(scheduler.one_at_a_time)
+        self._dispatcher.suit(scheduler, name)
         self._start(decider)
         while not self._timeline.is_over:
             self._step()

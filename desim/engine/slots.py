@@ -72,17 +72,14 @@ class SlotBook:
             self._add_rows(self._rows, set(interrupted), now)
 
     def skip(self, first: i64, end: i64, drift_s: float) -> None:
-        """Account for slots in which no server works, and nothing goes down or comes back."""
+        """Account for slots in which nothing starts, ends, goes down or comes back."""
         if first <= self._warmup_slots < end:
             self._read_downtime(self._time.start_of(self._warmup_slots) + drift_s, -1.0)
         measured = min(end, self._slots) - max(first, self._warmup_slots)
         self.down_slots += self._outages.of_servers.count * max(measured, 0)
-        if self._rows is not None and self._outages.down:
-            down = sorted(node for node in self._outages.down if node < self._network.servers)
-            for slot in range(first, end):
-                start_s = self._time.start_of(slot) + drift_s
-                for server in down:
-                    self._rows.add(slot, start_s, server, False, False, 0.0, 0.0, 0)
+        if self._rows is not None:
+            steady = self._steady_rows(self._time.start_of(end) + drift_s)
+            self._rows.repeat(steady, range(first, end), self._time.start_of, drift_s)
 
     def read_meters_once_drained(self, census: Census) -> None:
         """The last slot has ended."""
@@ -103,6 +100,17 @@ class SlotBook:
         self.links_down_s += sign * self._outages.of_links.total_s(at_s)
         if sign < 0:
             self._meters.open(at_s)
+
+    def _steady_rows(self, until_s: float) -> list[tuple[object, ...]]:
+        """The servers' rows for a slot in which nothing changes, without the slot and its start."""
+        rows: list[tuple[object, ...]] = []
+        for server in range(len(self._busy_s)):
+            processor, up = self._network.processor(server), self._network.router.up[server]
+            cpu = processor.resource
+            if cpu.running or not up:
+                rows.append((server, up, False, cpu.utilisation(), processor.load(), cpu.running))
+                self._busy_s[server] = cpu.busy_s(until_s)
+        return rows
 
     def _add_rows(self, rows: ServerRows, interrupted: set[int], now: float) -> None:
         for server in range(len(self._busy_s)):

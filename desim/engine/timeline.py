@@ -9,11 +9,10 @@ from mypy_extensions import i64
 from .._plumbing import limits
 from .._plumbing.errors import InputError
 from .._plumbing.stopping import heed_signals
-from .arrivals import NO_SLOT, Arrivals
+from .arrivals import Arrivals
 from .core.agenda import NEVER, Agenda
 from .core.census import Census
 from .core.outages import Outages
-from .core.task import OVER, UNPLACED
 from .decider import Decider
 from .dispatcher import Dispatcher
 from .interruptions import Interruptions
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from .clock import Clock
 
 _TIMERS_AT_A_TIME: Final = 1 << 14
+_FEWEST_TO_SKIP: Final = 8  # fewer slots are quicker to go through
 
 
 @final
@@ -50,6 +50,7 @@ class Timeline:
         self._time: Final = time
         self._slots: Final = slots
         self._carries_over: Final[bool] = time.carry_over
+        self._worth_a_skip_s: Final[float] = _FEWEST_TO_SKIP * time.slot
         self._clock: Final = clock
         self._agenda: Final = agenda
         self._census: Final = census
@@ -148,12 +149,7 @@ class Timeline:
         self._book.open(slot, now)
         self._interruptions.draw(slot)
         if self._queues is not None:
-            offered = [
-                task
-                for task in self._window.tasks
-                if task.state != OVER and (task.state != UNPLACED or task.alarm is not None)
-            ]
-            self._queues.rescore(offered, now)
+            self._queues.open_slot(self._window.tasks, now)
 
     def _close_slot(self, now: float) -> None:
         self._book.close(now)
@@ -170,28 +166,30 @@ class Timeline:
                 self.is_over = True
                 return
             self._require_an_end()
-        if self._arrivals.next_slot > self._slot and self._is_quiet():
+        if self._arrivals.next_slot > self._slot + _FEWEST_TO_SKIP and self._is_quiet():
             self._skip_quiet_slots()
 
     def _is_quiet(self) -> bool:
-        """Whether all unfinished work is on devices, where the start of a slot changes nothing."""
-        census, dispatcher = self._census, self._dispatcher
-        if self._queues is not None and census.tasks:
-            return False
+        """Whether nothing is to be drawn, scored or decided just because a slot starts."""
+        census, dispatcher, queues = self._census, self._dispatcher, self._queues
         return not (
-            census.offloaded
+            (census.offloaded and self._interruptions.are_possible)
+            or (census.tasks and queues is not None and queues.are_dynamic)
             or self._arrivals.fresh
-            or census.rescheduled
-            or census.ready
             or dispatcher.waiting
-            or dispatcher.deferred.tasks
+            or dispatcher.deferred.ready.size
+            or dispatcher.wants_a_decision()
             or self._outages.recent
         )
 
     def _skip_quiet_slots(self) -> None:
         next_s = min(self._agenda.next_s, self._agenda.outside_s)
+        if next_s < self._agenda.now + self._worth_a_skip_s:
+            return
         end: int = int(self._time.slot_at(next_s - self._drift_s))
-        last: int = self._slots - 1 if self._slot < self._slots else NO_SLOT
+        last: int = (
+            self._slots - 1 if self._slot < self._slots else self._slots + limits.DRAIN_SLOTS
+        )
         end = min([end, last, self._arrivals.next_slot, *self._interruptions.recoveries])
         if end > self._slot:
             self._book.skip(self._slot, end, self._drift_s)
@@ -201,7 +199,7 @@ class Timeline:
         dispatcher = self._dispatcher
         undecided = (
             dispatcher.waiting
-            or dispatcher.deferred.tasks
+            or dispatcher.deferred.count
             or self._census.rescheduled
             or self._census.ready
         )

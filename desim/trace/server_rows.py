@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
+from .._plumbing.arrays import Floats, Ints
 from ..world.plant import Plant
 from .arrow import Categories, numbers
 
@@ -26,7 +27,28 @@ class ServerRows:
         self._rows = bytearray()
 
     def add(self, *row: object) -> None:
-        self._rows += _pack(*row)
+        self._append(_pack(*row))
+
+    def repeat(
+        self,
+        rows: list[tuple[object, ...]],
+        slots: range,
+        start_of: Callable[[Ints], Floats],
+        drift_s: float,
+    ) -> None:
+        """Add the same `rows`, which lack the slot and its start, for each of the `slots`."""
+        if not rows:
+            return
+        one_slot = np.frombuffer(b"".join(_pack(0, 0.0, *row) for row in rows), _ROW)
+        at_a_time = _BYTES_IN_A_BATCH // one_slot.nbytes + 1
+        for first in slots[::at_a_time]:
+            some = np.arange(first, min(first + at_a_time, slots.stop))[:, None]
+            block = np.frombuffer(bytearray(one_slot.data) * len(some), _ROW).reshape(len(some), -1)
+            block["slot"], block["start_s"] = some, start_of(some) + drift_s
+            self._append(block.tobytes())
+
+    def _append(self, packed: bytes) -> None:
+        self._rows += packed
         if len(self._rows) > _BYTES_IN_A_BATCH:
             self.flush()
 

@@ -20,6 +20,8 @@ class Census:
         self._agenda: Final = agenda
         self._lists_ended: Final = lists_ended
         self.ended: list[Task] = []  # until whoever observes the run takes them
+        self.lists_changed = False
+        self.changed: Final[list[Task]] = []  # that were offered, have moved or have ended
         self.tasks: i64 = 0  # that have arrived and not ended
         self.parts: i64 = 0  # that are placed and unfinished
         self.offloaded: i64 = 0  # those of them that have yet to leave a server or the cloud
@@ -31,7 +33,12 @@ class Census:
         self.pauses_when_freed = False
         self.when_empty: Callable[[], None] | None = None
 
+    def note_change(self, task: Task) -> None:
+        if self.lists_changed:
+            self.changed.append(task.whole())
+
     def note_end(self, task: Task) -> None:
+        self.note_change(task)
         self.tasks -= 1
         if self._lists_ended:
             self.ended.append(task)

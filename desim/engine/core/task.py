@@ -62,6 +62,7 @@ class Task(Endpoint):
         "arrival_s",
         "census",
         "compute_s",
+        "counted_at",
         "cycles",
         "deadline_s",
         "energy_j",
@@ -142,6 +143,7 @@ class Task(Endpoint):
         self.priority = 0.0
         self.first_queue: i64 = codes.HIGH_QUEUE
         self.queue: i64 = codes.HIGH_QUEUE
+        self.counted_at: i64 = NONE  # the server in whose threshold its priority is
 
         self.state: i64 = UNPLACED
         self.allotment: Allotment | None = None  # as of its latest placement
@@ -174,6 +176,7 @@ class Task(Endpoint):
     def find_home(self) -> None:
         """Call this when its gateway is set, and before each decision."""
         self.home = self.network.home_of(self.gateway)
+        self.census.note_change(self)
         if self.node.cable is not None:
             self.uplink_bps = self.node.cable.outward.rate_bps
 
@@ -268,6 +271,7 @@ class Task(Endpoint):
 
     def note_place(self, node: i64) -> None:
         """All of it runs there."""
+        self.census.note_change(self)
         self.server = node if node < self.network.servers else NONE
         self.on_device = 1.0 if node == self.node.index else 0.0
         self.in_cloud = 1.0 if self.server == NONE and not self.on_device else 0.0
@@ -339,6 +343,7 @@ class Task(Endpoint):
             return
         self.abandon(now)
         self.note_reschedule()
+        self.census.note_change(self)
         agenda, noticed_s = self.network.agenda, now + self.rules.detection_s
         self.state, self.wasted_s = UNPLACED, noticed_s - self.arrival_s - stranded.wait_s
         if noticed_s > now:
