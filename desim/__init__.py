@@ -27,7 +27,10 @@ _EXPORTS = {
         "OverloadWarning",
         "PluginError",
     ],
-    "experiments": ["Metric", "compare", "load_results", "summarise", "sweep"],
+    "experiments.api": ["compare", "sweep"],
+    "experiments.own_metrics": ["Metric"],
+    "experiments.results": ["load_results"],
+    "experiments.statistics": ["summarise"],
     "api.placement": ["CLOUD", "DEFER", "NO_BACKUP", "ON_DEVICE", "REJECT", "Placement"],
     "reporting": ["report"],
     "rl.envs": ["gym_env", "parallel_env"],
@@ -72,11 +75,11 @@ if TYPE_CHECKING:
     from .api.tasks import TaskRow as TaskRow
     from .api.tasks import Tasks as Tasks
     from .engine.runner import simulate as simulate
-    from .experiments import Metric as Metric
-    from .experiments import compare as compare
-    from .experiments import load_results as load_results
-    from .experiments import summarise as summarise
-    from .experiments import sweep as sweep
+    from .experiments.api import compare as compare
+    from .experiments.api import sweep as sweep
+    from .experiments.own_metrics import Metric as Metric
+    from .experiments.results import load_results as load_results
+    from .experiments.statistics import summarise as summarise
     from .reporting import report as report
     from .rl.envs import gym_env as gym_env
     from .rl.envs import parallel_env as parallel_env

@@ -15,7 +15,7 @@ _AnyArray = TypeVar("_AnyArray", bound=Array)
 
 
 def read_only(array: _AnyArray) -> _AnyArray:
-    """A view that refuses writes, for code that must not change the simulation's state."""
+    """Return a view that refuses writes, for code that must not change the simulation's state."""
     view = array.view()
     view.setflags(write=False)
     return view

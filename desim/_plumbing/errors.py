@@ -10,19 +10,31 @@ from pathlib import Path
 
 
 class DesimError(Exception):
-    """The base of every error whose message is written for the user."""
+    """The base class of every error that desim raises on purpose.
+
+    Its message is written for the user, so the command line shows it without a traceback.
+    """
 
 
 class InputError(DesimError, ValueError):
-    """A scenario, a data file, an option or a plugin's answer can't be used."""
+    """A scenario, a data file, an option or a plugin's answer can't be used.
+
+    The message names the file or the key, the value and the remedy. It is also a `ValueError`.
+    """
 
 
 class PluginError(DesimError):
-    """A plugin raised an exception, which is this one's cause."""
+    """A user's plugin, process or metric raised an exception.
+
+    The message holds the traceback from the user's own code on, and `__cause__` is the exception.
+    """
 
     @classmethod
     def wrapping(cls, error: BaseException, what: str) -> "PluginError":
-        """Say `what` went wrong, followed by the traceback from the plugin's first frame on."""
+        """Return an error that says `what` went wrong, followed by the traceback of `error`.
+
+        The frames of desim that led to the plugin are left out.
+        """
         report = traceback.TracebackException.from_exception(error)
         # A compiled frame's path starts at the package.
         ours = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen", os.path.join("desim", ""))
@@ -40,7 +52,10 @@ class PolicyWarning(DesimWarning):
 
 
 class SchedulerWarning(DesimWarning):
-    """A scheduler didn't get what it asked for. An experiment passes this on from its runs."""
+    """A scheduler asked for something that it didn't get, and the run went on without it.
+
+    An experiment collects these warnings from its runs, and gives them again at its end.
+    """
 
 
 class TrainingWarning(SchedulerWarning):
@@ -48,7 +63,10 @@ class TrainingWarning(SchedulerWarning):
 
 
 class OverloadWarning(DesimWarning):
-    """Work arrived faster than it was done, so delays depend on the length of the run."""
+    """Work arrived faster than it was done, so the delays depend on the length of the run.
+
+    The summary of such a run has `overloaded` set.
+    """
 
 
 class UncompiledWarning(DesimWarning):
@@ -61,7 +79,7 @@ def warn(message: str) -> None:
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    """Say how to install an optional library, before its import fails with less help."""
+    """Raise InputError, with the command that installs `extra`, if one of `modules` is missing."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise InputError(
@@ -71,7 +89,11 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, or else the first few."""
+    """Return a sentence that helps with the unknown name `word`.
+
+    It asks whether the nearest of the `known` names was meant. If none is near, it lists the first
+    twenty of them.
+    """
     names = {name.casefold(): name for name in known if name != word}
     if nearest := difflib.get_close_matches(word.casefold(), names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"

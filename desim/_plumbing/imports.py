@@ -1,4 +1,4 @@
-"""Which source files a plugin is made of."""
+"""Finds the source files that a plugin is made of, without running any of them."""
 
 import ast
 import sysconfig
@@ -11,11 +11,15 @@ _INSTALLED = {sysconfig.get_path(name) for name in ("purelib", "platlib", "stdli
 
 
 def is_installed(path: Path) -> bool:
+    """Whether a file belongs to Python or to an installed library, and so is not the user's own."""
     return "site-packages" in path.parts or any(map(path.is_relative_to, _INSTALLED))
 
 
 def module_file(name: str) -> tuple[Path, Path] | None:
-    """The file of a module that isn't desim's, and its import folder. Nothing is imported."""
+    """Return a module's file and the folder that it is imported from, without importing it.
+
+    Returns None for desim's own modules, and for those that can't be found.
+    """
     steps = name.split(".")
     try:
         spec = None if steps[0] == "desim" else find_spec(steps[0])
@@ -29,12 +33,15 @@ def module_file(name: str) -> tuple[Path, Path] | None:
 
 
 def source_files(path: Path, root: Path) -> list[Path]:
-    """`path`, and all files under the import folder `root` that it imports, however indirectly."""
+    """Return `path`, and all files under the folder `root` that it imports, however indirectly."""
     return list(dict.fromkeys([path, *imported_files(path, root)]))
 
 
 def imported_files(path: Path, root: Path) -> list[Path]:
-    """What `source_files` adds to `path`. That is among them if one of the others imports it."""
+    """Return the files under `root` that `path` imports, however indirectly.
+
+    `path` itself is among them only if one of the others imports it.
+    """
     # Beside an installed package lie all the other libraries, which are not the plugin.
     own = root / path.relative_to(root).parts[0] if is_installed(path) else root
     found, seen = [path], set()
@@ -48,13 +55,14 @@ def imported_files(path: Path, root: Path) -> list[Path]:
 
 
 def _files_of(module: Path) -> Iterator[Path]:
-    """Its source, and the extension that may have been compiled from that."""
+    """Yield a module's source, and any extension that was compiled from it."""
     for stem in (module, module / "__init__"):
         files = (stem.parent / f"{stem.name}{suffix}" for suffix in all_suffixes())
         yield from filter(Path.is_file, files)
 
 
 def _imported(file: Path, root: Path) -> Iterator[Path]:
+    """Yield the paths, without suffixes, of all modules that importing `file` may run."""
     yield file.parent / file.name.partition(".")[0]  # its compiled form, or its source
     yield from (folder for folder in file.parents if folder.parent.is_relative_to(root))
     try:

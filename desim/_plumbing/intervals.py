@@ -12,17 +12,17 @@ _TAIL = 0.025
 
 
 def half_width(deviation: Any, count: Any) -> Any:
-    """Of Student's 95% interval for the mean of `count` independent values."""
+    """Return half the width of Student's 95% interval for the mean of `count` values."""
     return deviation / count**0.5 * stdtrit(count - 1, 1 - _TAIL)
 
 
 def unseen_share(trials: Any) -> Any:
-    """How common a thing may be that none of so many independent trials showed."""
+    """Return the upper bound on the probability of something that none of `trials` showed."""
     return 1 - _TAIL ** (1 / trials)
 
 
 def count_behind(figure: str) -> str:
-    """The column that counts the tasks of which `figure` is a share. Not every share has one."""
+    """Return the column that counts the tasks of which `figure` is a share, or "" if none does."""
     stem = figure.removesuffix("on_time_ratio")
     return f"{stem}tasks" if stem != figure else ""
 

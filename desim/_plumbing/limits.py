@@ -19,6 +19,7 @@ DRAIN_SLOTS = 10_000_000
 
 
 def require_at_most(limit: int, count: float, what: str, remedy: str) -> None:
+    """Raise InputError, with `what` is counted and the `remedy`, if `count` is over `limit`."""
     if count > limit:
         amount = f"{count:,.0f}" if count < 1e15 else f"{count:.2g}"
         raise InputError(f"{amount} {what} is over the limit of {limit:,}. {remedy}")

@@ -33,6 +33,7 @@ def description(kind: str, name: str) -> str:
 
 
 def registered_module(kind: str, name: str) -> str | None:
+    """Return the module of the installed plugin of this name, or None if there is none."""
     entries = {known.casefold(): entry.module for known, entry in registered(kind).items()}
     return entries.get(name.strip().casefold())
 
@@ -44,12 +45,17 @@ def source_file(spec: str) -> Path | None:
 
 
 def as_written(plugin: object) -> str:
-    """A class or a function as a command would name it."""
+    """Return the `file.py:Name` by which a command would name a class or a function."""
     file = getattr(inspect.getmodule(plugin), "__file__", "FILE.py")
     return f"{file}:{getattr(plugin, '__name__', 'NAME')}"
 
 
 def find(kind: str, spec: str, base: type[_Plugin]) -> type[_Plugin]:
+    """Return the subclass of `base` that `spec` names.
+
+    That is a registered name, `file.py:Class` or `module:Class`. Raises InputError if there is no
+    such class, and PluginError if its module fails while it is imported.
+    """
     location, _, name = spec.rpartition(":")
     if spec.endswith(".py"):
         raise InputError(f"{spec} names no class. Write it as {spec}:ClassName.")
@@ -90,7 +96,7 @@ def find_function(kind: str, spec: str) -> Callable[..., Any]:
 
 
 def import_from(location: str, owner: str, *, is_registered: bool = False) -> types.ModuleType:
-    """The module of a spec's `file.py` or `module`, with errors that blame `owner`."""
+    """Import the `file.py` or the `module` of a plugin. Error messages start with `owner`."""
     is_file = location.endswith(".py")
     if is_file and not Path(location).is_file():
         raise InputError(f"{owner} can't be loaded: there is no file {location}.")

@@ -30,6 +30,7 @@ def _without_nan(value: object) -> object:
 
 
 def read_record(path: Path, newest_version: int, *required: str) -> dict[str, Any]:
+    """Read a JSON record, and refuse one that is damaged, too new or lacks a `required` key."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         too_new = record["format_version"] > newest_version
@@ -46,6 +47,7 @@ def read_record(path: Path, newest_version: int, *required: str) -> dict[str, An
 
 
 def policy_record(folder: Path) -> dict[str, Any]:
+    """Read the record of the policy in `folder`. Raises InputError if there is none."""
     if not (folder / POLICY_RECORD).is_file():
         raise InputError(
             f"{folder} holds no policy: it has no {POLICY_RECORD}. Make one with `desim train`, "

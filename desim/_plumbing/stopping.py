@@ -10,12 +10,15 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(s
 
 
 class _Stopped(BaseException):
-    """Not a SystemExit, which would pass for a plugin's own."""
+    """Unwinds the stack. A SystemExit would be mistaken for one that a plugin had raised."""
 
 
 @contextlib.contextmanager
 def tidying_up() -> Iterator[None]:
-    """A signal that would end the process unwinds the block first. Other handlers are kept."""
+    """Within this block, SIGTERM and SIGHUP run all `finally` clauses before the process ends.
+
+    A signal for which the program has a handler of its own is left alone.
+    """
     in_main_thread = threading.current_thread() is threading.main_thread()
     ours = [
         each for each in _SIGNALS if in_main_thread and signal.getsignal(each) == signal.SIG_DFL

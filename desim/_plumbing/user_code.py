@@ -17,7 +17,7 @@ Modules = dict[Path, ModuleType]  # by their resolved files
 
 
 class _Loader(SourceFileLoader):
-    """Runs a file unless `modules` has it already, under whatever name."""
+    """Runs a file's source, unless `modules` has that file already under any name."""
 
     def __init__(self, name: str, path: str, modules: Modules) -> None:
         super().__init__(name, path)
@@ -35,7 +35,10 @@ class _Loader(SourceFileLoader):
 
 
 class _Imports:
-    """While it is open, it answers for the names that plugins import from beside themselves."""
+    """An import finder for the files that plugins import from beside themselves.
+
+    It takes over a name in `claim`, and `close` gives all names back to their earlier modules.
+    """
 
     def __init__(self, modules: Modules, *, isolated: bool = False, borrows: bool = False) -> None:
         self.modules, self.isolated, self._borrows = modules, isolated, borrows
@@ -52,7 +55,7 @@ class _Imports:
         return spec
 
     def claim(self, files: list[Path], folder: Path) -> None:
-        """From now on their names mean these files, whoever else has imported those names."""
+        """Make these files' names mean them, even if others were imported under those names."""
         if self._borrows:  # only now, since most runs name no file
             self._borrows = False
             self.modules |= imported_by_the_program()
@@ -110,6 +113,7 @@ def one_run(
 
 
 def imported_by_the_program() -> Modules:
+    """Return the user's own modules that this process has imported, by their files."""
     return {
         Path(file).resolve(): module
         for name, module in list(sys.modules.items())
@@ -121,6 +125,7 @@ def imported_by_the_program() -> Modules:
 
 
 def load_file(path: Path) -> ModuleType:
+    """Run a plugin's file as a module, or return the module that this run has made of it."""
     file = path.absolute()
     name = f"desim_plugin_{hashlib.sha256(bytes(file)).hexdigest()[:16]}"  # it clashes with none
     with _importing(file, file.parent) as imports:
@@ -133,7 +138,11 @@ def load_file(path: Path) -> ModuleType:
 
 
 def load_module(name: str) -> ModuleType:
-    """What is installed, or what the program has imported and may have set up, stays as it is."""
+    """Import a plugin's module. The user's own is loaded as `load_file` loads a file.
+
+    An installed one stays as it is. So does one that the program has imported and may have set up,
+    unless the run is isolated.
+    """
     run, found = _of_this_run.get(), module_file(name)
     if not found or is_installed(found[0]) or (name in sys.modules and not (run and run.isolated)):
         return importlib.import_module(name)
@@ -144,6 +153,7 @@ def load_module(name: str) -> ModuleType:
 
 @contextmanager
 def _importing(file: Path, folder: Path) -> Iterator[_Imports]:
+    """Provide the imports of this run. Between runs, modules are kept until one is edited."""
     with _loading:
         helpers, run = imported_files(file, folder), _of_this_run.get()
         if not run:

@@ -44,7 +44,7 @@ QUIET = {"network_availability": 1, "link_availability": 1} | dict.fromkeys(
     ("unmade", "empty_batteries", "reschedules", "yearly_cost", *PLANT_ENERGIES), 0
 )
 
-# Each unit serves below a limit, and has a factor.
+# The units for each ending of a name. Each serves below a limit, and has a factor.
 _SCALES: dict[str, list[tuple[float, float, str]]] = {
     "_s": [(2, 1000, "ms"), (math.inf, 1, "s")],
     "_j": [(0.1, 1000, "mJ"), (2e4, 1, "J"), (7.2e6, 1e-3, "kJ"), (math.inf, 1 / 3.6e6, "kWh")],
@@ -57,7 +57,7 @@ def is_share(name: str) -> bool:
 
 
 def currency_of(record: Mapping[str, Any]) -> str:
-    """From the record of a run or an experiment."""
+    """Return the currency in a run's or an experiment's record, or "" unless it has just one."""
     is_varied = "money.currency" in record.get("keys", ())
     return "" if is_varied else str(record["scenario"].get("money", {}).get("currency", ""))
 
@@ -73,14 +73,17 @@ def scale_of(name: str, largest: float, currency: str = "") -> tuple[float, str]
 
 
 def heading(name: str, unit: str = "") -> str:
-    """A figure's label. That of a class of tasks is named `CLASS.FIGURE`."""
+    """Return a figure's label, with any unit. The figure of one class is named `CLASS.FIGURE`."""
     owner, _, figure = name.rpartition(".")
     label = LABELS.get(figure, figure) + (f", {owner}" if owner else "")
     return f"{label} ({unit})" if unit else label
 
 
 def written(name: str, value: float, currency: str = "", beside: float = 0.0) -> str:
-    """It takes the unit of the value `beside` it, if that is larger."""
+    """Write the value of the figure `name` for people, with a unit that suits its size.
+
+    If the value `beside` it is larger, that one decides the unit.
+    """
     if isinstance(value, int):
         return f"{value:,}"
     if math.isnan(value):
@@ -93,21 +96,22 @@ def written(name: str, value: float, currency: str = "", beside: float = 0.0) ->
 
 
 def percent(share: float, decimals: int) -> str:
-    """With more decimals if it would else be rounded to 100%."""
+    """Write a share as a percentage, with more `decimals` if it would be rounded up to 100%."""
     return f"{share:.{max(decimals, decimals_below_100(100 * share))}%}"
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
+    """Write a count with its noun. `nouns` is the plural, if that is not the noun and an s."""
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def four_digits(value: float, sign: str = "") -> str:
-    """Or more, in place of an exponent, which suits no sum of money."""
+    """Write a number with four digits. A larger one is written in full, as sums of money are."""
     return f"{value:{sign},.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
 
 
 def decimals_below_100(percent: float) -> int:
-    """The fewest with which a share that has misses isn't rounded up to 100%."""
+    """Return the fewest decimals with which a percentage below 100 isn't rounded up to 100."""
     return math.ceil(-math.log10(100 - percent) - 1e-6) if percent < 100 - 1e-9 else 0
 
 
@@ -116,6 +120,7 @@ def seconds(value: float) -> str:
 
 
 def value_with_unit(value: object, unit: str) -> str:
+    """Write a varied key's value, which is in SI units, with a prefix that suits its size."""
     if not isinstance(value, float):
         return str(value)
     if unit in ("", "s", "/s", "dB") and not (unit == "s" and 0 < value < 0.1):
@@ -132,7 +137,10 @@ def draws_power(figures: Mapping[Any, Any]) -> bool:
 
 
 def shown_figures(summary: Mapping[str, Any]) -> list[str]:
-    """Those worth a line. The papers' measure of availability is shown only as a metric."""
+    """Return the names of the figures in a summary that are worth a line.
+
+    The papers' measure of availability is left out, and is shown only where it is the metric.
+    """
     hidden = ["slot_availability"]
     hidden += [
         name for name, quiet in QUIET.items() if not abs(summary.get(name, quiet) - quiet) > 0
@@ -147,6 +155,7 @@ def shown_figures(summary: Mapping[str, Any]) -> list[str]:
 
 
 def summary_rows(summary: Mapping[str, Any], currency: str = "") -> list[tuple[str, str]]:
+    """Return a label and a written value for each of `shown_figures`."""
     beside = dict.fromkeys(PLANT_ENERGIES, summary.get("total_energy_j", 0.0))
     return [
         (LABELS[name], written(name, summary[name], currency, beside.get(name, 0.0)))
@@ -155,7 +164,7 @@ def summary_rows(summary: Mapping[str, Any], currency: str = "") -> list[tuple[s
 
 
 def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:
-    """A header, and a row for each class of tasks. Nothing if there is only one."""
+    """Return a header and a row for each class of tasks, or nothing if there is only one class."""
     names = ("tasks", "dropped", "mean_delay_s", "p99_delay_s", "on_time_ratio")
     classes = summary.get("classes", {})
     rows = [[name, *(written(n, own[n]) for n in names)] for name, own in classes.items()]
@@ -163,7 +172,7 @@ def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:
 
 
 def html_table(caption: str, rows: Sequence[Sequence[str]]) -> str:
-    """For a notebook. Its classes keep MathJax from reading a name with $ in it as mathematics."""
+    """Return a table for a notebook, in which MathJax leaves names with a $ alone."""
     lines = (
         "<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows
     )
@@ -172,5 +181,5 @@ def html_table(caption: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def slug(*words: object) -> str:
-    """Words as part of a file's name."""
+    """Join words into something that can be part of a file's name."""
     return re.sub(r"[^\w.-]+", "_", "-".join(map(str, words)))

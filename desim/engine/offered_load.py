@@ -28,9 +28,11 @@ _LINK = "The busiest link, if all tasks are sent to the nearest servers"
 
 
 class OfferedLoad:
-    """Each load is work offered over capacity, at the time of day when that is highest.
+    """The loads of a scenario's busiest CPU, cell, radio and link, by the lines that name them.
 
-    At 1 or more, a queue grows without bound. It is `overloaded` under any scheduler.
+    Each of `loads` is the work offered over the capacity, at the time of day when that is highest.
+    At 1 or more, a queue grows without bound. `overloaded` says whether one does so under any
+    scheduler.
     """
 
     def __init__(self, scenario: Scenario) -> None:
@@ -102,6 +104,7 @@ class OfferedLoad:
         self._add_by_node(_DEVICE, rules, nodes, cycles[stays] / device_hz[stays])
 
     def _limit(self, line: str, rules: Rules, load: float) -> None:
+        """Add a load that no scheduler can lower."""
         self._add(line, rules, [("", load)])
         self._limits += [line] * bool(load)
 

@@ -1,8 +1,6 @@
-"""Many runs: comparisons and sweeps, on this machine or a cluster."""
+"""Many runs: comparisons and sweeps, on this machine or a cluster.
 
-from .api import compare, sweep
-from .own_metrics import Metric
-from .results import Results, load_results
-from .statistics import summarise
-
-__all__ = ["Metric", "Results", "compare", "load_results", "summarise", "sweep"]
+An `Experiment` becomes a `Plan` of jobs. An `Executor` has `Workers` perform those that its `Store`
+lacks, and `Results` summarises them. Nothing is imported here, so that a worker, which needs only
+`jobs`, starts without pandas and SciPy.
+"""

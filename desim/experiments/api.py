@@ -1,4 +1,4 @@
-"""`compare` and `sweep`."""
+"""`compare` and `sweep`, and the two steps that they and the commands take: define and conduct."""
 
 import os
 import tempfile
@@ -38,10 +38,16 @@ def compare(
     seeds: int | Iterable[int] = 10,
     **options: Any,
 ) -> pd.DataFrame:
-    """Run schedulers on the same seeds, and return a row for each. Options are those of `sweep`.
+    """Run several schedulers on the same seeds, and return a table with a row for each.
 
-    The columns are those of `summarise`: each figure's mean with its 95% interval, and the
-    `difference` and `verdict` that compare each scheduler with the best, seed by seed.
+    `scenario` is a `Scenario`, a file or a bundled name. A scheduler is a name, `file.py:Class`, a
+    policy's folder, a class or an instance, and a dict gives each a name of your own. `seeds` is
+    their number or a list of them. The `options` are those of `sweep`, but for `designs` and
+    `sample`.
+
+    The index is the scheduler, and the columns are those of `summarise`: each figure's mean with
+    its 95% interval, and the `difference` from the best scheduler with a `verdict`. Errors and
+    warnings are as for `sweep`.
     """
     if options.keys() & {"vary", "sample", "designs"}:
         raise InputError("compare runs one scenario. To vary it, use desim.sweep.")
@@ -56,17 +62,34 @@ def sweep(
     seeds: int | Iterable[int] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Run schedulers over a grid of values, or an experiment file, and return a row for each run.
+    """Run schedulers at each point of a grid, and return a table with a row for each run.
 
-    The options are `overrides`, `designs` (overrides for each name), `sample`, `metric`, `metrics`
-    (a `Metric` for each name), `training`, `quick`, `processes`, `jobs`, `cluster` (an address or
-    a Dask client), `out` and `progress`. With `out`, the same call resumes.
+    `scenario` is a `Scenario`, a scenario's or an experiment's file, or a bundled name. Arguments
+    win over an experiment file. `vary` maps dotted keys to lists of values, or to `{"range": [low,
+    high]}`. `schedulers` are as for `compare`, and default to the scenario's own. `seeds` is their
+    number, 10 by default, or a list of them. These are the `options`:
+
+    - `overrides` change the scenario at all points, and `designs` maps names to sets of overrides,
+      which become the values of one more key, `design`.
+    - `sample` is a number of random points to run in place of the grid.
+    - `metrics` maps names to a `Metric` each, and `metric` is the figure to rank by.
+    - `training` holds the `steps`, `preset` and `seed` for learned schedulers without a policy.
+    - `processes` run beside the scenario's own, and `quick` picks an experiment file's short form.
+    - `jobs` is the number of worker processes, by default one for each core. `cluster` is a Dask
+      client or its scheduler's address, to use in their place.
+    - `out` is a folder for the results, from which the same call resumes.
+    - `progress` is called with what is being counted, the number done and the number in all.
+
+    The columns are `point`, the varied keys in SI units, `scheduler`, `seed` and the summary's
+    figures. A run that fails draws a warning, and its row has its `error` and a `command` that
+    repeats it. Raises InputError before the first run if any point is not valid, and DesimError if
+    all runs fail.
     """
     return _run(scenario, options, vary=vary, schedulers=schedulers, seeds=seeds).runs
 
 
 def define(source: Source, **keys: Any) -> Experiment:
-    """An experiment from a scenario or an experiment file. Given keys win over the file's."""
+    """Make an experiment of a scenario or an experiment file. Given keys win over the file's."""
     return define_as(Experiment, source, **keys)
 
 
@@ -79,6 +102,7 @@ def define_as(
     processes: Sequence[Process | str] = (),
     **keys: Any,
 ) -> Form:
+    """Do what `define` does for a subclass of Experiment, such as the study that `size` takes."""
     written = (
         None if isinstance(source, Scenario) else read_experiment(Path(source), form, quick=quick)
     )
@@ -117,6 +141,7 @@ def conduct(
     cluster: object = None,
     progress: Progress | None = None,
 ) -> Results:
+    """Make an experiment's runs, save the results in any `out`, and warn of what limits them."""
     with working_folder(out) as folder:
         results = execute(experiment, folder, jobs, cluster, progress)
         if out is not None:
@@ -139,12 +164,13 @@ def conduct(
 
 @contextmanager
 def working_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
-    """`out`, or else a temporary folder."""
+    """Provide `out`, or else a temporary folder that is removed even if the process is stopped."""
     with tidying_up(), ExitStack() as stack:
         yield Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
 
 
 def failure_report(results: Results, most: int = 5) -> str:
+    """Say how many runs failed, with the errors and commands of at `most` so many."""
     failures = results.failures
     lines = [
         f"{len(failures):,} of {len(results.runs):,} runs failed. Each one's row has its `error`."

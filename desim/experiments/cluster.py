@@ -38,7 +38,10 @@ class _Copies(distributed.WorkerPlugin):
 
 
 def _perform_on_copies(job: Job, copies: str, wanted: str) -> Outcome:
-    """Other code would give other results, which would be stored as this code's."""
+    """In a worker, perform a job on the worker's copies of its files.
+
+    A worker with other code refuses it, since its results would be stored as those of our code.
+    """
     worker = distributed.get_worker()
     plugin: Any = worker.plugins.get(copies)
     if plugin is None:  # a job can start before the news of its cancellation arrives
@@ -54,6 +57,8 @@ def _perform_on_copies(job: Job, copies: str, wanted: str) -> Outcome:
 
 
 class Cluster(Workers):
+    """The workers of a Dask cluster."""
+
     def __init__(self, cluster: object) -> None:
         """`cluster` is a scheduler's address, or a client, which is then left open."""
         self._cleanup = ExitStack()
@@ -87,7 +92,7 @@ class Cluster(Workers):
         self._cleanup.close()
 
     def _send(self, paths: frozenset[str]) -> str:
-        """Returns the name of the workers' copies, which later jobs share."""
+        """Copy files to all workers, only once, and return the name of the copies."""
         if paths not in self._sent:
             found = (file for path in map(Path, paths) for file in (path, *path.glob("policy.*")))
             copies = _Copies({str(file): file.read_bytes() for file in found if file.is_file()})

@@ -49,6 +49,8 @@ class SchedulerEntry(Section):
 
 
 class Experiment(Section):
+    """The keys of an experiment file. Each scheduler runs on each seed at each of the `points`."""
+
     scenario: Any
     schedulers: tuple[SchedulerEntry, ...] = ()
     seeds: Count | tuple[Whole, ...] = 10
@@ -71,7 +73,10 @@ class Experiment(Section):
         return named | {key: values[key] for key in self.vary}
 
     def scenario_with(self, changes: Overrides) -> Scenario:
-        """A file is read only now, since it may leave out what `changes` supply."""
+        """Return the scenario with the experiment's `set` and these changes.
+
+        A file is read only now, since it may leave out what the changes supply.
+        """
         if isinstance(self.scenario, Scenario):
             return self.scenario.with_overrides(self.set | changes)
         return Scenario.load(self.scenario, self.set | changes)
@@ -91,7 +96,7 @@ class Experiment(Section):
                 yield dict(zip(axes, values, strict=True))
 
     def seeds_at(self, point: int) -> list[int]:
-        """All points of a grid share their seeds. Those of a sample are independent."""
+        """Return a point's seeds. A grid's points share theirs, while a sample's all differ."""
         seeds = list(
             range(self.seeds) if isinstance(self.seeds, int) else dict.fromkeys(self.seeds)
         )
@@ -106,7 +111,7 @@ class Experiment(Section):
 
 
 class _Axis:
-    """A list of values, or `{ range = [low, high] }` with both ends included."""
+    """One varied key's values: a list, or `{ range = [low, high] }` with both ends included."""
 
     def __init__(self, key: str, written: object) -> None:
         self._key = key
@@ -189,7 +194,10 @@ def read_experiment(
 
 
 def _dotted(table: Mapping[str, Any]) -> Overrides:
-    """TOML reads `a.b = 1` as nested tables. Here it means the key "a.b", quoted or not."""
+    """Flatten nested tables into dotted keys, since TOML reads `a.b = 1` as a table in a table.
+
+    A table that is one value, such as a distribution, stays whole.
+    """
     flat: Overrides = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value and _WHOLE_VALUES.isdisjoint(value):

@@ -28,6 +28,7 @@ def execute(
     cluster: object,
     progress: Progress | None,
 ) -> Results:
+    """Plan an experiment, make the runs that `folder` doesn't hold yet, and return all results."""
     plan = Plan(experiment, folder)
     metric = _ranking_metric(plan)
     if "seed" in {*experiment.set, *(key for entry in plan.entries for key in entry.set)}:
@@ -74,6 +75,7 @@ def execute(
 
 
 def _ranking_metric(plan: Plan) -> str | None:
+    """Return the metric that the user named, if it can rank schedulers."""
     if (metric := plan.experiment.metric) is None:
         return None
     require_metric(metric, plan.base, plan.metrics)
@@ -88,7 +90,7 @@ def _ranking_metric(plan: Plan) -> str | None:
 
 
 def _cautions(plan: Plan, store: Store) -> list[str]:
-    """Says if the runs of any point are too short for its random failures."""
+    """Return a sentence if the runs of any point are too short for its random failures."""
     experiment, short = plan.experiment, {}
     for cell in plan.cells:
         seeds = experiment.seeds_at(cell.point)
@@ -106,7 +108,7 @@ def _cautions(plan: Plan, store: Store) -> list[str]:
 
 
 def _warnings(plan: Plan, store: Store) -> list[str]:
-    """For each scheduler, those of the first run that gave any."""
+    """Return, for each scheduler, the warnings of its first run that gave any."""
     warned: dict[str, list[str]] = {}
     for cell, seed in plan.runs():
         if not warned.get(label := cell.entry.label):
@@ -117,6 +119,7 @@ def _warnings(plan: Plan, store: Store) -> list[str]:
 def _tables(
     plan: Plan, store: Store, errors: dict[str, str], untrained: dict[Path, str]
 ) -> Iterator[pd.DataFrame]:
+    """Yield the rows of all runs, a thousand at a time."""
     runs = plan.runs()
     while chunk := list(islice(runs, 1000)):
         rows = []

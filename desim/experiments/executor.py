@@ -18,7 +18,11 @@ Wanted = Iterable[tuple[str, Callable[[], Job]]]  # each run's key, and what mak
 
 
 class Executor:
-    """`untrained` says why each policy that is missing could not be trained."""
+    """Trains a plan's missing policies as it is made, and then makes any runs that are asked for.
+
+    `untrained` says why each policy that is still missing could not be trained. `made` and `reused`
+    count the runs.
+    """
 
     def __init__(self, plan: Plan, workers: Workers, store: Store, report: Progress) -> None:
         self._workers, self.store, self._report = workers, store, report
@@ -27,7 +31,7 @@ class Executor:
         self.reused = self.made = 0
 
     def run(self, wanted: Callable[[], Wanted]) -> dict[str, str]:
-        """Puts these runs in the store, and returns why each that failed did."""
+        """Make and store the `wanted` runs that are missing, and return any errors by key."""
         store, errors = self.store, {}
         stored = Counter(store.get(key) is not None for key, _ in wanted())
         total = self.reused + self.made + stored.total()
@@ -47,6 +51,7 @@ class Executor:
 def executing(
     plan: Plan, folder: Path, jobs: int | None, cluster: object, progress: Progress | None
 ) -> Iterator[Executor]:
+    """Provide an executor with its workers and its store, and close both afterwards."""
     if cluster is None:
         workers = Workers(jobs)
     else:
@@ -61,7 +66,7 @@ def executing(
 
 
 def _train(plan: Plan, workers: Workers, report: Progress) -> dict[Path, str]:
-    """Returns why each policy that is still missing could not be trained."""
+    """Train the missing policies, and return the error for each whose training failed."""
     missing = {
         path: job for path, job in plan.trainings.items() if not (path / POLICY_RECORD).exists()
     }

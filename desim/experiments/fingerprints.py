@@ -16,16 +16,16 @@ _OUR_PACKAGES = ("desim", "desim.schedulers", "desim.topologies", "desim.scenari
 
 
 def digest(*parts: object) -> str:
-    """The order of keys counts, as that of classes and stages does in a run."""
+    """Hash plain data. The order of keys counts, as that of classes and stages does in a run."""
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
 
 
 def installation() -> str:
-    """This process's desim and NumPy. Whether desim is compiled makes no difference."""
+    """Describe this process's desim and NumPy. Whether desim is compiled makes no difference."""
     return f"desim {__version__} (source {_own_source()[:12]}) with NumPy {np.__version__}"
 
 
-@cache  # what is edited later isn't what this process runs
+@cache  # a later edit doesn't change what this process runs
 def _own_source() -> str:
     folders = {Path(importlib.import_module(name).__file__ or "").parent for name in _OUR_PACKAGES}
     kinds = ("*.py", "policy.*")
@@ -34,7 +34,7 @@ def _own_source() -> str:
 
 
 class Fingerprints:
-    """Reads each file once."""
+    """Hashes files, folders and modules, and reads each of them only once."""
 
     def __init__(self) -> None:
         self._digests: dict[Path, str] = {}
@@ -48,14 +48,14 @@ class Fingerprints:
         return [self._digests[path] for path in paths]
 
     def of_folder(self, folder: Path) -> str:
-        """By its files' names, sizes and times, since a run may read little of much."""
+        """Hash the names, sizes and times of a folder's files, since a run may read few of them."""
         if folder not in self._digests:
             files = [(path, path.stat()) for path in sorted(folder.rglob("*")) if path.is_file()]
             self._digests[folder] = digest([(p, s.st_size, s.st_mtime_ns) for p, s in files])
         return self._digests[folder]
 
     def of_module(self, name: str) -> str:
-        """By its source alone, which is the same on every platform."""
+        """Hash a module by its source alone, which is the same on every platform."""
         return digest(self.of_files(path for path in self.sources(name) if path.suffix == ".py"))
 
     def sources(self, module: str) -> list[Path]:

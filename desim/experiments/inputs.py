@@ -18,7 +18,10 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(document: object, options: object) -> Inputs:
-    """In a plugin's `options` any word may be a path. Elsewhere a plain word is only a name."""
+    """Find what the texts in a scenario's `document` and in a plugin's `options` name.
+
+    In the options any word may be a path. Elsewhere it needs a dot, a slash or a colon.
+    """
     found = Inputs([], [], [], [])
     free = dict.fromkeys(_texts(options, set()))
     for text in dict.fromkeys([*filter(_may_name_something, _texts(document, set())), *free]):

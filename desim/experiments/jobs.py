@@ -35,19 +35,23 @@ def _with_exposures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
 
 
 class Job(NamedTuple):
+    """One run or, if it has `training`, the training of one policy."""
+
     scenario: dict[str, Any]
     name: str
     scheduler: str | bytes  # bytes hold the program's own plugins, processes and metrics
     seed: int
-    files: dict[str, str]  # a worker without this disk has copies: each name's absolute path
+    files: dict[str, str]  # the absolute path of each file by its name, for a worker's copies
     modules: dict[str, str]  # the digests of those that a worker imports for itself
     metrics: dict[str, str]  # those that go by a name such as file.py:function
     trace: Trace
     training: dict[str, Any] | None = None
-    reader: Reader = _with_exposures  # makes what is stored of the run and its figures
+    reader: Reader = _with_exposures  # turns the run and its figures into what is stored
 
 
 class Outcome(NamedTuple):
+    """What a job gave, or else the `error` that it failed with."""
+
     value: dict[str, Any] | None  # a run's summary, or a policy's files
     error: str | None = None
 
@@ -59,7 +63,10 @@ def mirrored(root: Path, path: str) -> Path:
 
 
 def perform(job: Job, root: Path | None = None) -> Outcome:
-    """A job that fails says why, and stops no other."""
+    """Do a job, on the copies of its files under `root` if that is given.
+
+    An error goes into the outcome, so that it stops no other job.
+    """
     try:
         with (
             _one_at_a_time,
@@ -118,7 +125,7 @@ def _checked(document: str, path: Path) -> bytes:
 
 @contextmanager
 def _scheduler_warnings() -> Iterator[list[str]]:
-    """Collects their distinct messages. Other warnings go their usual way."""
+    """Collect the distinct messages of SchedulerWarnings. Other warnings go their usual way."""
     messages: list[str] = []
     usual = warnings.showwarning
 

@@ -27,6 +27,7 @@ _FALLBACK = (
 
 
 def to_latex(rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> str:
+    """Return a `tabular` whose header is the first of `rows`, with `notes` as comments above it."""
     header, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", r"\hline", header, r"\hline", *body]
     if any(r"\desimchar{" in line for line in lines):

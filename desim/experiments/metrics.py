@@ -17,7 +17,7 @@ OF_THE_PLANT = (
 
 
 def default_metric(runs: pd.DataFrame) -> str:
-    """The objective, which goes by the name of delay where the two are the same."""
+    """Return "mean_cost", which is the objective, or "mean_delay_s" where the two are the same."""
     if "mean_cost" not in runs:
         return "mean_delay_s"
     is_delay = np.allclose(runs["mean_cost"], runs["mean_delay_s"], equal_nan=True)
@@ -45,7 +45,7 @@ def require_metric(metric: str, scenario: Scenario, own: Collection[str]) -> Non
 
 
 def is_higher_better(metric: str, own: Mapping[str, bool | None]) -> bool:
-    """`own` has the directions of the user's metrics."""
+    """Whether more of a figure is better. `own` has the answers for the user's own metrics."""
     if (direction := own.get(metric)) is not None:
         return direction
     figure = metric.rpartition(".")[2]

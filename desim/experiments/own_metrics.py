@@ -22,10 +22,12 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class Metric:
-    """A figure of your own: a `function` from a `Run` to a number, or its `file.py:name`.
+    """A figure of your own, for `compare`, `sweep` and `size`.
 
-    Only one that says whether `higher_is_better` can rank schedulers. `trace` is as for
-    `simulate`, and a function that reads no events runs sooner with `"tasks"`.
+    `function` takes a `Run`, warm-up included, and returns a number. It may also be given as
+    `file.py:name`. Only a metric that says whether `higher_is_better` can rank schedulers. `trace`
+    is as for `simulate`, and a function that reads no events gets its runs sooner with "tasks".
+    Calling the metric with a run gives its value. Raises InputError if a field is none of these.
     """
 
     function: Measure | str
@@ -46,7 +48,7 @@ class Metric:
 
 
 def as_metric(written: Any) -> Metric:
-    """From a Metric, its function, or a table of its fields. A name may be that of a Metric."""
+    """Make a Metric of a function, a table of its fields, or the name of a function or Metric."""
     if isinstance(written, Mapping):
         if "function" not in written or written.keys() - {"function", "higher_is_better", "trace"}:
             raise InputError(
@@ -61,7 +63,7 @@ def as_metric(written: Any) -> Metric:
 
 
 def require_free_name(name: str, keys: Collection[str]) -> None:
-    """A metric's name heads a column, beside the built-in figures and the varied `keys`."""
+    """Refuse a metric's name that the tables need for a built-in figure or one of the `keys`."""
     if not name.isidentifier():
         raise InputError(f"{name!r} can't name a metric. Use letters, digits and underscores.")
     if name in (*LABELS, *_COLUMNS, *keys) or name.endswith(("_ci", "_low", "_high")):
@@ -69,6 +71,7 @@ def require_free_name(name: str, keys: Collection[str]) -> None:
 
 
 def measure(run: Run, functions: Mapping[str, Measure | str]) -> dict[str, float]:
+    """Work out the user's metrics for one run, and refuse a value that is no number."""
     figures = {}
     for name, function in functions.items():
         try:

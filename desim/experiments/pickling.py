@@ -38,9 +38,11 @@ def pickled(
     metrics: Mapping[str, object] = {},
     allocators: Mapping[str, object] = {},
 ) -> bytes:
-    """The user's own modules go into the bytes as they are in memory, which is also how they run.
+    """Pickle a scheduler together with the processes, metrics and allocators of its runs.
 
-    `shared` are those that the scenario names too. They stay one with the scheduler's.
+    The user's own modules go into the bytes as they are in memory, which is also how they run.
+    `shared` are the modules that the scenario names too, which must not be loaded a second time.
+    Raises InputError if something can't be pickled.
     """
     homes = map(inspect.getmodule, (spec, *processes, *metrics.values(), *allocators.values()))
     files = (Path(getattr(home, "__file__", None) or "_") for home in homes)

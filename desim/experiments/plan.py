@@ -44,6 +44,12 @@ class Cell(NamedTuple):
 
 
 class Plan:
+    """An experiment's `cells`, and the `trainings` that they need first.
+
+    `base` is the scenario before any point's changes. `values` has each point's varied keys, each
+    with its value and its unit.
+    """
+
     def __init__(self, experiment: Experiment, folder: Path) -> None:
         self.experiment, self._folder = experiment, folder.absolute()
         try:
@@ -85,6 +91,7 @@ class Plan:
             self.cells += [self._cell(point, scenario, entry) for entry in self.entries]
 
     def runs(self) -> Iterator[tuple[Cell, int]]:
+        """Yield the cell and the seed of every run."""
         for cell in self.cells:
             for seed in self.experiment.seeds_at(cell.point):
                 yield cell, seed
@@ -134,17 +141,18 @@ class Plan:
         return self._pickles[key]
 
     def _simulation(self, scenario: Scenario) -> Simulation:
-        """Building one finds the faults that show only once the plant and its files are read."""
+        """Build a simulation, to find the faults that show only once the plant's files are read."""
         return Simulation(scenario, self.experiment.seeds_at(0)[0], Sink("none"))
 
     def _cell(self, point: int, scenario: Scenario, entry: SchedulerEntry) -> Cell:
+        """Check one scheduler at one point, and plan its training if it needs a policy."""
         if entry.set:
             scenario = scenario.with_overrides(entry.set)
             self._simulation(scenario)
         scheduler = create(entry.scheduler, scenario)
         owner = name_of(type(scheduler) if policy_folder(entry.scheduler) else entry.scheduler)
         options = scenario.options_of(owner)
-        document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}
+        document = scenario.to_dict() | {"scheduler": "greedy", "seed": 0}  # a job has its own
         document["scheduler_options"] = {owner: options} if options else {}
 
         job_with = partial(self._job, entry, scenario, document, scheduler)
@@ -195,7 +203,8 @@ class Plan:
         ]
         files = {str(path): str(path) for path in named.files if not is_installed(path)}
         files |= {name: str(Path(name).expanduser().absolute()) for name in named.names}
-        # A policy counts by its content, and a folder around the results changes with each of them.
+        # Two folders are left out: a policy's, which counts by its content, and any that holds the
+        # results, since that changes with each of them.
         policy = scheduler.policy if isinstance(scheduler, Trainable) else None
         folders = [
             prints.of_folder(folder)
@@ -232,7 +241,7 @@ class Plan:
         return policy
 
     def key(self, cell: Cell, seed: int) -> str:
-        """What a stored run is filed under. A trained policy counts by its content."""
+        """Return the key that a run is stored under. A trained policy counts by its content."""
         trained = sorted(cell.policy.glob("policy.*")) if cell.policy else []
         return "-".join(
             [cell.key, *(d[:16] for d in self._fingerprints.of_files(trained)), str(seed)]
@@ -240,7 +249,7 @@ class Plan:
 
 
 def _by_its_file(spec: str) -> str:
-    """Where it can, it names the plugin in a way that needs no working folder or import path."""
+    """Name a plugin by its file where that works, which needs no working folder or import path."""
     location, _, name = spec.rpartition(":")
     file = plugins.source_file(spec)
     if location.isidentifier() and (found := module_file(location)):

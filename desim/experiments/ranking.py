@@ -38,11 +38,8 @@ def rank(
     for name in ("value", "dropped"):
         paired[name] -= paired[f"{name}_best"]
     pairs = paired.groupby(CELL, sort=False)
-    difference, drops, seeds = (
-        pairs["value"].mean(),
-        pairs["dropped"].mean(),
-        pairs["value"].count(),
-    )
+    difference, drops = pairs["value"].mean(), pairs["dropped"].mean()
+    seeds = pairs["value"].count()
     width = half_width(pairs["value"].std(), seeds)
     is_best, most = means.index.isin(best), np.inf
     if is_share(metric):
@@ -52,7 +49,7 @@ def rank(
     drops_more = (drops > half_width(pairs["dropped"].std(), seeds)) | (
         (drops > 0) & (sign * difference < 0)
     )
-    # Whoever lacks a figure that the best has, finished none of the tasks that it is about.
+    # A scheduler that lacks a figure which the best has finished none of the tasks behind it.
     lacks_figure = means["value"].isna() & (pairs["value_best"].count() > 1)
     verdicts = {
         FAILED: failed,
@@ -74,7 +71,10 @@ def rank(
 
 
 def _undone_share(runs: pd.DataFrame, with_drops: bool) -> pd.Series | float:
-    """Tasks that were never made always count, since no figure of the others shows them."""
+    """Return each run's share of tasks that were never made or, `with_drops`, were dropped.
+
+    Those that were never made always count, since no other figure shows them.
+    """
     unmade = runs["unmade"].fillna(0) if "unmade" in runs else 0
     if "unmade" not in runs and not with_drops:
         return 0.0

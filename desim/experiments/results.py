@@ -44,7 +44,11 @@ _FIGURES = (
 
 @dataclass(frozen=True)
 class Results:
-    """`runs` has a row for each run, and `table` one for each point and scheduler."""
+    """The results of a comparison or a sweep, as `load_results` returns them.
+
+    `runs` is the table that `sweep` returns, with a row for each run. `record` holds the scenario,
+    the varied keys with their units and the metric, and `folder` is where the results are kept.
+    """
 
     record: dict[str, Any]
     runs: pd.DataFrame
@@ -56,14 +60,17 @@ class Results:
 
     @property
     def failures(self) -> pd.DataFrame:
+        """The rows of `runs` that failed, each with its `error` and a `command` to repeat it."""
         return self.runs[self.runs["error"].notna()]
 
     @property
     def all_failed(self) -> bool:
+        """Whether no run gave any figures."""
         return len(self.failures) == len(self.runs)
 
     @cached_property
     def table(self) -> pd.DataFrame:
+        """The table of `summarise`, with a row for each point and scheduler."""
         return summarise(self.runs, self.record["metric"] if self.record["metric_given"] else None)
 
     @property
@@ -74,13 +81,13 @@ class Results:
 
     @cached_property
     def _hidden(self) -> list[str]:
-        """Without power, the total energy only repeats the tasks' mean."""
+        """The figures to leave out. Without power, the total energy only repeats the mean."""
         energies = self.runs.filter(["tasks", "mean_energy_j", "total_energy_j"])
         has_power = any(map(wording.draws_power, energies.to_dict("records")))
         return [] if has_power else ["total_energy_j"]
 
     def rows(self) -> tables.Rows:
-        """For people: the table, or for a random sample the line that fits it best."""
+        """Return `table` as text for people, header first, or for a sample its linear fit."""
         keys, metric = self.record["keys"], self.record["metric"]
         if self.is_regression:
             fit = linear_fit(self.runs, list(keys), metric).itertuples(index=False)
@@ -90,16 +97,16 @@ class Results:
         return tables.with_remarks(rows, self.runs)
 
     def files(self) -> dict[str, bytes]:
-        """The table as CSV, Markdown and LaTeX, by each file's suffix."""
+        """Return the contents of the table's CSV, Markdown and LaTeX files, by their suffixes."""
         rows, notes = self.rows(), [*self.notes(), *self.record["cautions"]]
         return {
-            "csv": tables.to_csv(self.table).encode("utf-8-sig"),  # the mark tells Excel
+            "csv": tables.to_csv(self.table).encode("utf-8-sig"),  # by which Excel knows UTF-8
             "md": tables.to_markdown(rows, notes).encode(),
             "tex": to_latex(rows, notes).encode(),
         }
 
     def notes(self) -> list[str]:
-        """What a reader needs to know to read `rows` rightly."""
+        """Return the sentences that a reader needs in order to read `rows` rightly."""
         if self.is_regression or self.all_failed:
             return []
         table, notes = self.table, []
@@ -130,7 +137,7 @@ class Results:
         return notes
 
     def charts(self) -> Iterator[Chart]:
-        """The standard figures."""
+        """Yield the standard figures, each with a name, a title and a function that draws it."""
         from .. import plots
         from ..plots.style import Chart
 
@@ -159,7 +166,10 @@ class Results:
                 )
 
     def save(self) -> None:
-        """Write the tables and figures. The record goes last, so a folder with one is whole."""
+        """Write the tables and the figures to `folder`, in place of any earlier ones.
+
+        The record goes last, so a folder that has one is whole.
+        """
         record = self.folder / EXPERIMENT_RECORD
         if record.exists():
             for name in read_record(record, FORMAT_VERSION).get("figures", ()):
@@ -178,7 +188,7 @@ class Results:
 
 
 def require_room(folder: Path, name: str, keys: list[str], own: str = EXPERIMENT_RECORD) -> None:
-    """A folder may hold an earlier form of the same experiment, and nothing else of desim's."""
+    """Refuse a folder that holds any results but those of this scenario with these varied keys."""
     others = {RUN_RECORD, POLICY_RECORD, EXPERIMENT_RECORD, SIZING_RECORD} - {own}
     taken = any((folder / record).exists() for record in others)
     if (folder / own).exists():
@@ -191,7 +201,11 @@ def require_room(folder: Path, name: str, keys: list[str], own: str = EXPERIMENT
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
-    """Open a saved comparison or sweep."""
+    """Open the folder that `compare` or `sweep` has saved, also one from an earlier version.
+
+    The result's `runs` has a row for each run, and its `table` one for each point and scheduler.
+    Raises InputError if the experiment is unfinished or damaged, or was saved by a later version.
+    """
     path = Path(folder)
     if not (path / EXPERIMENT_RECORD).is_file():
         raise InputError(

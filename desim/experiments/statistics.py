@@ -17,6 +17,7 @@ _NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "empty")
 
 
 def varied_keys(runs: pd.DataFrame) -> list[str]:
+    """Return the varied keys of a sweep's table, which stand between `point` and `scheduler`."""
     columns = list(runs.columns)
     return columns[columns.index("point") + 1 : columns.index("scheduler")]
 
@@ -37,13 +38,16 @@ def idle_keys(runs: pd.DataFrame) -> list[str]:
 def summarise(
     runs: pd.DataFrame, metric: str | None = None, *, higher_is_better: bool | None = None
 ) -> pd.DataFrame:
-    """A row for each point and scheduler of a sweep's table.
+    """Reduce the table that `sweep` returns to a row for each point and scheduler.
 
-    Each figure has its mean, and a 95% interval from `FIGURE_low` to `FIGURE_high`, whose longer
-    arm is `FIGURE_ci`. `difference` compares `metric` with the point's best scheduler, seed by
-    seed. By default, the best has the lowest objective of those that drop the fewest tasks, the
-    `unmade` ones included. A column of your own can be the metric too, once `higher_is_better`
-    says which way it counts.
+    Each figure has its mean over the `seeds` that didn't fail, and a 95% interval from `FIGURE_low`
+    to `FIGURE_high`. `FIGURE_ci` is the longer way from the mean to an end. `difference` compares
+    `metric` with the point's best scheduler, seed by seed and in the metric's own unit, and
+    `verdict` says what that shows.
+
+    Without a `metric`, the best has the lowest objective of those that drop the fewest tasks, the
+    `unmade` ones included. A column of your own can be the metric, if `higher_is_better` says which
+    way it counts. Raises InputError if no run has the metric, or if its direction is unknown.
     """
     drops_first = metric is None and {"dropped", "tasks"} <= set(runs)
     metric, keys = metric or default_metric(runs), varied_keys(runs)
@@ -83,9 +87,8 @@ def linear_fit(runs: pd.DataFrame, keys: Sequence[str], metric: str) -> pd.DataF
         fitted = inverse @ points[metric].to_numpy()
         residuals, freedom = points[metric].to_numpy() - terms @ fitted, len(points) - len(fitted)
         # White's errors, because the scatter differs from one end of a sweep to the other.
-        widths = np.sqrt(inverse**2 @ residuals**2 * len(points) / max(freedom, 1)) * stdtrit(
-            freedom, 0.975
-        )
+        errors = np.sqrt(inverse**2 @ residuals**2 * len(points) / max(freedom, 1))
+        widths = errors * stdtrit(freedom, 0.975)
         rows += [
             (scheduler, *term) for term in zip(["intercept", *keys], fitted, widths, strict=True)
         ]

@@ -18,6 +18,8 @@ _OF_THE_DISK = (
 
 
 class Store:
+    """The summaries of runs by their keys. Only one process at a time can have it open."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._explained():
@@ -45,6 +47,7 @@ class Store:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn SQLite's errors into ones that say what to do."""
         try:
             yield
         except (sqlite3.DatabaseError, ValueError, TypeError) as error:

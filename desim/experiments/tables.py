@@ -10,7 +10,7 @@ import pandas as pd
 from .._plumbing import wording
 from .ranking import BEST, CELL
 
-# Each is left out while all schedulers have this value, at which there is nothing to tell.
+# The figures of the table. Each is left out if it has the value given here in every row.
 _SHOWN = {
     "mean_delay_s": None,
     "on_time_ratio": None,
@@ -73,6 +73,7 @@ def with_remarks(rows: Rows, runs: pd.DataFrame) -> Rows:
 def _estimate(
     row: Mapping[Any, Any], name: str, factor: float, is_share: bool, sign: str = ""
 ) -> str:
+    """Write a mean with its interval: a share's by its two ends, and any other's with a ±."""
     mean, low, high = (factor * row[f"{name}{end}"] for end in ("", "_low", "_high"))
     if not is_share or math.isnan(mean):
         return interval(row[name], row[f"{name}_ci"], factor, sign)
@@ -90,10 +91,12 @@ def _estimate(
 
 
 def _two_digits_of(width: float) -> int:
+    """Return the number of decimals that shows two digits of `width`."""
     return max(1 - math.floor(math.log10(width)), 0)
 
 
 def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> str:
+    """Write "mean ± width", both times `factor`, to two digits of the width."""
     if math.isnan(mean):
         return "-"
     mean, width = mean * factor, width * factor
@@ -104,7 +107,7 @@ def interval(mean: float, width: float, factor: float = 1, sign: str = "") -> st
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """A spreadsheet would run a cell that starts like a formula, so an apostrophe goes first."""
+    """Return a table as CSV, with an apostrophe before each cell that starts like a formula."""
 
     def inert(cell: object) -> object:
         return (

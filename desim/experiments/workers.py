@@ -21,7 +21,10 @@ _IDLE_S = 10  # on Windows, workers whose parent was killed leave only by this t
 def as_they_finish(
     jobs: Iterable[tuple[Tag, Job]], submit: Callable[[Job], "Future[Outcome]"], window: int
 ) -> Iterator[tuple[Tag, Job, "Future[Outcome]"]]:
-    """Keeps only a `window` of jobs under way, so that memory doesn't grow with their number."""
+    """Submit jobs, and yield each with its tag and its future once it has finished.
+
+    Only a `window` of them is under way at once, so that memory doesn't grow with their number.
+    """
     waiting = iter(jobs)
     running: dict[Future[Outcome], tuple[Tag, Job]] = {}
     while True:
@@ -36,7 +39,7 @@ def as_they_finish(
 
 
 def _leave_with(parent: int) -> None:
-    """In a worker: end it soon after its parent, which may be killed before it can see to that."""
+    """End this worker soon after its parent, which may be killed before it can see to that."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -48,6 +51,8 @@ def _leave_with(parent: int) -> None:
 
 
 class Workers:
+    """A pool of `count` processes, by default one for each core. With 1, jobs run in this one."""
+
     def __init__(self, count: int | None) -> None:
         if count is not None and count < 1:
             raise InputError(f"jobs is {count}. It must be 1 or more, or None for all cores.")
@@ -57,7 +62,7 @@ class Workers:
     def run(
         self, jobs: Iterable[tuple[Tag, Job]], paths: Iterable[str]
     ) -> Iterator[tuple[Tag, Outcome]]:
-        """`paths` are the files and policies that the jobs read."""
+        """Yield each job's tag and outcome. `paths` are the files and policies that jobs read."""
         if self._count == 1:
             yield from ((tag, perform(job)) for tag, job in jobs)
             return

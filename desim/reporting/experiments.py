@@ -6,8 +6,8 @@ from typing import Any
 import tomli_w
 
 from .._plumbing.wording import plural, slug
-from ..experiments import Results
 from ..experiments.ranking import BEST
+from ..experiments.results import Results
 from ..experiments.tables import REMARKS, VERDICT
 from ..scenario import Scenario
 from .tables import Table

@@ -17,7 +17,7 @@ from .._plumbing.wording import percent
 from ..trace.run import Run, load
 
 if TYPE_CHECKING:
-    from ..experiments import Results
+    from ..experiments.results import Results
 
 _FOLDER = Path(__file__).parent
 
@@ -65,7 +65,7 @@ def _opened(folder: Path) -> Run | Results | Path:
         return folder
     if not (folder / EXPERIMENT_RECORD).is_file():
         return load(folder)
-    from ..experiments import load_results
+    from ..experiments.results import load_results
 
     return load_results(folder)
 

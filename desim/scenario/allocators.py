@@ -11,6 +11,7 @@ PREFIX = "<given>:"
 
 
 def is_allocator(value: object) -> TypeGuard[Given]:
+    """Whether `value` is a subclass of `Allocator`, or an instance of one."""
     return issubclass(value if isinstance(value, type) else type(value), Allocator)
 
 
@@ -19,7 +20,7 @@ def class_of(allocator: Given) -> type[Allocator]:
 
 
 def label_of(allocator: Given) -> str:
-    """Its class's name, with those of an instance's options that read the same in every run."""
+    """Return an allocator's class name, with an instance's options if they are plain values."""
     plugin = class_of(allocator)
     state = {} if allocator is plugin else vars(allocator)
     keywords = inspect.signature(plugin.__init__).parameters
@@ -32,7 +33,10 @@ def label_of(allocator: Given) -> str:
 
 
 def with_names(table: Mapping[str, Any], given: dict[str, Given]) -> dict[str, Any]:
-    """A document, or overrides with dotted keys. The allocators in it are added to `given`."""
+    """Return a copy of a document or of overrides, with a name in place of each allocator.
+
+    The allocators are added to `given` under those names.
+    """
     plain = dict(table)
     for key, value in table.items():
         if isinstance(value, dict) and str(key).casefold() != "scheduler_options":
@@ -46,4 +50,5 @@ def with_names(table: Mapping[str, Any], given: dict[str, Given]) -> dict[str, A
 
 
 def _is_a_scenarios(key: str) -> bool:
+    """Whether a dotted key is one of the scenario's `allocator` keys, and no plugin's option."""
     return key.rpartition(".")[2] == "allocator" and not key.startswith("scheduler_options.")

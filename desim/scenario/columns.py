@@ -35,11 +35,12 @@ class Heading(Section):
 
     @property
     def label(self) -> str:
+        """The name or the position, as an error message gives it."""
         return f"position {self.position}" if self.position else repr(self.name)
 
 
 class Column(Heading):
-    """A column and, for numbers, what 1 in it stands for: `scale` x `unit`."""
+    """A column of a file. In a column of numbers, a 1 stands for `scale` times `unit`."""
 
     unit: str | None = None
     scale: float | None = Field(default=None, gt=0)

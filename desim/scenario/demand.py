@@ -43,12 +43,12 @@ _MEASURES_OF_WORK = ("cycles", "cycles_per_bit", "stages", "workflow")
 
 
 def may_run_in(run_on: tuple[str, ...] | None, tier: str) -> bool:
-    """Whether `run_on` allows all of "device", "edge" or "cloud"."""
+    """Whether `run_on` allows the whole of a tier, which is "device", "edge" or "cloud"."""
     return run_on is None or tier in (place.casefold() for place in run_on)
 
 
 def named_hosts(run_on: tuple[str, ...] | None) -> list[str]:
-    """The servers and the types of server in `run_on`."""
+    """Return the servers and the types of server that `run_on` names."""
     return [place for place in run_on or () if place.casefold() not in _TIERS]
 
 
@@ -64,6 +64,8 @@ Profile = Annotated[
 
 
 class Arrivals(Section):
+    """When each device of a class makes a task. Each `kind` takes some of the other keys."""
+
     kind: Annotated[Literal["slotted", "poisson", "periodic", "bursts"], AnyCase]
     per_device: DrawnNumber | None = None
     rate: DrawnEventRate | None = None
@@ -101,7 +103,7 @@ class Arrivals(Section):
 
 
 class Needs(Section):
-    """When tasks come, what they need, and what becomes of them."""
+    """The keys that `[tasks]` and a class share, such as when tasks come and what they need."""
 
     arrivals: Arrivals | None = None
     size: DrawnSize | None = None
@@ -119,6 +121,7 @@ class Needs(Section):
 
     @property
     def has_stages(self) -> bool:
+        """Whether each task is a graph of stages."""
         return bool(self.stages or self.workflow)
 
     @model_validator(mode="after")
@@ -139,10 +142,11 @@ class TaskClass(Needs):
     splittable: bool | None = None
 
     def may_run_in(self, tier: str) -> bool:
-        """Whether `run_on` allows all of "device", "edge" or "cloud"."""
+        """Whether `run_on` allows the whole of a tier, which is "device", "edge" or "cloud"."""
         return may_run_in(self.run_on, tier)
 
     def completed_from(self, tasks: "Tasks", group: str | None) -> "TaskClass":
+        """Return this class with its gaps filled from `tasks`, and `group` if it names none."""
         keys = ["arrivals", "deadline", "run_on", "returns", "on_failure"]
         if not isinstance(self.workflow, WorkflowFile):
             keys += ["size"]
@@ -159,7 +163,7 @@ class TaskClass(Needs):
 
 
 class LogColumns(Section):
-    """`false` ignores a column that the file has."""
+    """`[tasks.columns]`, which maps a log's own columns. `false` ignores one that the file has."""
 
     arrival: Column | None = None
     device: Mapped = None
@@ -174,6 +178,8 @@ class LogColumns(Section):
 
 
 class Tasks(Needs):
+    """`[tasks]`, which describes all tasks, or else gives the classes their defaults."""
+
     returns: bool = True
     splittable: bool = False
     drop_late: bool = False
@@ -182,6 +188,8 @@ class Tasks(Needs):
 
 
 class Priorities(Section):
+    """`[priorities]`, the parameters of the tasks' priorities and of the two feedback queues."""
+
     mode: Annotated[Literal["static", "dynamic"], AnyCase] = "dynamic"
     max_active: Count | None = None
     weights: tuple[Weight, Weight, Weight] = (1 / 3, 1 / 3, 1 / 3)
@@ -199,6 +207,8 @@ class Priorities(Section):
 
 
 class Objective(Section):
+    """`[objective]`, the weights of lateness, delay and energy in a task's cost."""
+
     late: Weight = 0.3
     delay: Weight = 0.5
     energy: Weight = 0.2

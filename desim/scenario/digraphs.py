@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 import networkx as nx
-import numpy as np
 
 from .._plumbing.errors import InputError, warn
+from .fields import as_in_a_file
 from .stages import repeated
 
 _KEYS = ("workflow", "stages")
@@ -19,13 +19,16 @@ def is_graph(value: object) -> "TypeGuard[nx.Graph[Any]]":
 
 
 def label_of(graph: "nx.Graph[Any]") -> str:
-    """A short name for a table, which tells graphs of one size apart."""
+    """Return a graph's name or else its size, with a checksum to tell equal sizes apart."""
     checksum = zlib.crc32(repr(stages_of(graph, "workflow")).encode())
     return graph.name or f"{len(graph)} stages, {graph.number_of_edges()} edges ({checksum:08x})"
 
 
 def without_graphs(table: Mapping[str, Any], where: str) -> dict[str, Any]:
-    """A document, or overrides with dotted keys. A graph replaces both of its class's keys."""
+    """Return a copy of a document or of overrides, with plain `stages` in place of each graph.
+
+    A graph replaces both the `stages` and the `workflow` of its class. Errors start with `where`.
+    """
     plain: dict[str, Any] = {}
     for key, value in table.items():
         start, dot, last = str(key).rpartition(".")
@@ -45,12 +48,13 @@ def without_graphs(table: Mapping[str, Any], where: str) -> dict[str, Any]:
 
 
 def _holds_stages(value: object) -> bool:
-    """As a graph does in the command that repeats one run of a sweep."""
+    """Whether `value` is a table of stages, as a graph is in the command that repeats a run."""
     stages = value.values() if isinstance(value, dict) else ()
     return bool(stages) and all(isinstance(own, dict) and "cycles" in own for own in stages)
 
 
 def stages_of(graph: "nx.Graph[Any]", key: str) -> dict[str, dict[str, Any]]:
+    """Return a directed graph as the value of `stages`. Errors and warnings start with `key`."""
     if not isinstance(graph, nx.DiGraph):
         raise InputError(f"{key}: The graph's edges have no direction. Use a networkx.DiGraph.")
     if name := repeated([str(node) for node in graph]):
@@ -80,23 +84,14 @@ def stages_of(graph: "nx.Graph[Any]", key: str) -> dict[str, dict[str, Any]]:
 def _known(
     attributes: Mapping[Any, Any], keys: tuple[str, ...], unused: set[str]
 ) -> dict[str, Any]:
+    """Return the attributes that are among `keys`, and add the names of the others to `unused`."""
     given = {str(key).casefold(): value for key, value in attributes.items() if value is not None}
     unused.update(given.keys() - keys)
-    return {key: _as_in_a_file(given[key]) for key in keys if key in given}
-
-
-def _as_in_a_file(value: object) -> object:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, dict):
-        return {key: _as_in_a_file(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        in_order = value if isinstance(value, list | tuple) else sorted(value, key=str)
-        return list(map(_as_in_a_file, in_order))
-    return value
+    return {key: as_in_a_file(given[key]) for key in keys if key in given}
 
 
 def _in_bits(value: object) -> object:
+    """Give the unit bit to each bare number in a size, which may be a distribution."""
     if isinstance(value, dict):
         return {key: _in_bits(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -20,6 +20,12 @@ _FORMS = {
 
 @dataclass(frozen=True)
 class Distribution:
+    """A quantity in SI units that may be drawn at random.
+
+    `kind` is "constant", "uniform", "normal", "lognormal", "exponential" or "choice", and `values`
+    are its parameters as a scenario lists them.
+    """
+
     kind: str
     values: tuple[float, ...]
 
@@ -48,6 +54,7 @@ class Distribution:
         return cls(kind, values)
 
     def render(self, dimension: Dimension) -> object:
+        """Return it as a scenario file would hold it, so that `parse` reads it back exactly."""
         written = [dimension.render(value) for value in self.values]
         if self.kind in ("constant", "uniform"):
             return written[0] if self.kind == "constant" else written
@@ -55,6 +62,7 @@ class Distribution:
 
     @property
     def mean(self) -> float:
+        """The mean of its draws."""
         if self.kind == "normal" and self.values[1] > 0:
             mean, sd = self.values
             z = mean / sd  # cutting off the negative tail raises the mean
@@ -65,6 +73,7 @@ class Distribution:
         return sum(self.values) / len(self.values)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Return `count` values from `rng`. A normal value is drawn again while it is negative."""
         match self.kind, self.values:
             case "constant", (value,):
                 return np.full(count, value)

@@ -15,6 +15,7 @@ _Section = TypeVar("_Section", bound=Section)
 
 
 def read_bytes(path: Path) -> bytes:
+    """Read a user's file. Raises InputError if that fails."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -22,6 +23,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. Raises InputError, with the remedy, if it is not one."""
     try:
         return tomllib.loads(read_bytes(path).decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -36,7 +38,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 def validate(
     section: type[_Section], table: Mapping[str, Any], origin: str, folder: Path, prefix: str = ""
 ) -> _Section:
-    """`table` as a `section`. Its paths are relative to `folder`, and its keys to `prefix`."""
+    """Check `table` and return it as a `section`, with its paths taken relative to `folder`.
+
+    Raises InputError with a line for each fault. A line starts with `origin`, and then has `prefix`
+    before the key.
+    """
     try:
         return section.model_validate(table, context={"folder": folder})
     except ValidationError as error:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator
 from .._plumbing.arrays import Array
 from . import units
 from .distributions import Distribution
-from .fields import converted
+from .fields import as_in_a_file, converted
 
 DIMENSIONS = (units.NUMBER, *units.PHYSICAL)
 LABEL = r"[0-9.]+[A-Za-z]"  # such as 3D and 7B, which are no days and bytes
@@ -21,7 +21,7 @@ LABEL = r"[0-9.]+[A-Za-z]"  # such as 3D and 7B, which are no days and bytes
 
 @dataclass(frozen=True)
 class Extra:
-    """One of `options` at random, or else a draw from `distribution`."""
+    """One key of `extra`, which is one of `options` at random or a draw from `distribution`."""
 
     written: object
     options: tuple[float | str, ...] = ()
@@ -29,7 +29,7 @@ class Extra:
 
     @classmethod
     def parse(cls, written: object) -> "Extra":
-        written = json.loads(json.dumps(written, default=_as_in_a_file))
+        written = json.loads(json.dumps(as_in_a_file(written), default=str))
         if not isinstance(written, list | dict):
             return cls(written, constants([written]))
         listed = written
@@ -55,7 +55,7 @@ class Extra:
 
 
 def constants(written: Sequence[object]) -> tuple[float, ...] | tuple[str, ...]:
-    """All as numbers in SI units, or else all as text. True and false are numbers."""
+    """Return all values as numbers in SI units, or else all as text. True and false are numbers."""
     values = [value.item() if isinstance(value, np.generic) else value for value in written]
     if not all(isinstance(value, int | float | str) for value in values):
         raise ValueError("Expected a number, a quantity or text.")
@@ -64,10 +64,6 @@ def constants(written: Sequence[object]) -> tuple[float, ...] | tuple[str, ...]:
     if None in numbers or all(re.fullmatch(LABEL, text) for text in texts):
         return texts
     return tuple(number for number in numbers if number is not None)
-
-
-def _as_in_a_file(value: object) -> object:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
 def _number(written: Any) -> float | None:

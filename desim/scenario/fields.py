@@ -46,16 +46,35 @@ class Section(BaseModel):
 
 
 def key_error(key: str, message: str) -> PydanticCustomError:
-    """An error that a section's validator raises about one of its keys."""
+    """Return the error that a pydantic validator raises about one `key` of its table.
+
+    The user then sees the file, the key's full name and its value before `message`.
+    """
     return PydanticCustomError("key", "{message}", {"key": key, "message": message})
 
 
 def default(written: object) -> Any:
-    """A default that is written, and checked, as it would be in a file."""
+    """Return a field's default, written as in a file, such as `default("50 m")`.
+
+    It is checked and converted like a value that the user gave.
+    """
     return Field(default_factory=lambda: written)
 
 
+def as_in_a_file(value: object) -> object:
+    """Return a value with plain numbers and lists in place of NumPy's types, tuples and sets."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: as_in_a_file(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        in_order = value if isinstance(value, list | tuple) else sorted(value, key=str)
+        return list(map(as_in_a_file, in_order))
+    return value
+
+
 def converted(parse: Any, render: Any) -> GetPydanticSchema:
+    """Return the annotation of a field that `parse` reads, and that `render` writes back."""
     schema = core_schema.no_info_plain_validator_function(
         parse, serialization=core_schema.plain_serializer_function_ser_schema(render)
     )
@@ -63,6 +82,8 @@ def converted(parse: Any, render: Any) -> GetPydanticSchema:
 
 
 def fixed(dimension: units.Dimension, *, positive: bool = True) -> GetPydanticSchema:
+    """Return the annotation of a field that holds one quantity, as a float in SI units."""
+
     def parse(written: object) -> float:
         if isinstance(written, list | dict):
             raise ValueError(f"This takes one value, such as {dimension.example}.")
@@ -72,6 +93,7 @@ def fixed(dimension: units.Dimension, *, positive: bool = True) -> GetPydanticSc
 
 
 def drawn(dimension: units.Dimension, *, positive: bool = True) -> GetPydanticSchema:
+    """Return the annotation of a field that holds a quantity or a distribution of it."""
     return converted(
         lambda written: Distribution.parse(written, dimension, positive=positive),
         lambda distribution: distribution.render(dimension),

@@ -15,6 +15,7 @@ def bundled() -> dict[str, Path]:
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
+    """Return the path of a scenario's file, or else that of the bundled scenario of that name."""
     path = Path(source)
     if path.is_file():
         return path
@@ -28,6 +29,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
 
 
 def shown(path: Path) -> str:
+    """Return a path for a message, without the working folder or that of the installation."""
     if path.parent == _bundled_folder():
         return f"scenarios/{path.name}"
     return str(path).removeprefix(os.path.join(Path.cwd(), ""))
@@ -39,7 +41,10 @@ def _bundled_folder() -> Path:
 
 
 def located(value: object, scenario: Path) -> object:
-    """In an override, a file that isn't beside the scenario may be in the working folder."""
+    """Return an override's value, with absolute paths for the files in the working folder.
+
+    A file that lies beside the `scenario` wins, and keeps its relative path.
+    """
     if isinstance(value, dict):
         return {key: located(item, scenario) for key, item in value.items()}
     if isinstance(value, list):

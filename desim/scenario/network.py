@@ -28,6 +28,8 @@ from .fields import (
 
 
 class Links(Section):
+    """`[links]`, which holds for every link that has no values of its own."""
+
     rate: DrawnBitRate = default("1 Gbit/s")
     latency: DrawnDelay = default("0 s")
     contention: bool = True
@@ -36,12 +38,14 @@ class Links(Section):
 
 
 class Sharing(Section):
+    """`[sharing]`, which says how the tasks on a CPU or in a cell divide it."""
+
     mode: Annotated[Literal["dynamic", "reserved"], AnyCase] = "dynamic"
     allocator: PluginName = "equal"
 
 
 class Noise(NamedTuple):
-    """A total in watts, or a density in watts per hertz."""
+    """The radio's noise, which is a total in watts or a density in watts per hertz."""
 
     amount: float
     is_density: bool
@@ -67,6 +71,8 @@ _OneOrAny = BeforeValidator(lambda written: 1 if written == "1" else written)
 
 
 class Radio(Section):
+    """`[radio]`, which gives either a fixed `rate` or a model of the channel."""
+
     rate: DrawnBitRate | None = None
     bandwidth: DrawnFrequency | None = None
     channel: Frequency | None = None

@@ -34,7 +34,7 @@ from .fields import (
 
 
 class Movement(Section):
-    """With a speed alone, devices head for random points of the floor."""
+    """How devices move. With a speed alone, they head for random points of the floor."""
 
     speed: DrawnSpeed | None = None
     pause: Instant | None = None
@@ -72,6 +72,8 @@ class DeviceHardware(Movement):
 
 
 class Devices(DeviceHardware):
+    """`[devices]`, which holds for every device that has no values of its own or of its group."""
+
     kappa: DrawnNumber = default(1e-28)
 
 
@@ -104,6 +106,8 @@ def _join_names(speedup: object) -> object:
 
 
 class Servers(Equipment):
+    """`[servers]`, which holds for every server that has no values of its own or of its type."""
+
     cpu: DrawnCpu | None = None
     cpu_per_task: DrawnFrequency | None = None
     allocator: PluginName | None = None
@@ -136,6 +140,8 @@ class ServerType(Servers):
 
 
 class Cloud(Section):
+    """`[cloud]`, its CPU and its links to the plant."""
+
     cpu: DrawnFrequency
     cpu_per_task: DrawnFrequency | None = None
     at: Names | None = None
@@ -152,6 +158,8 @@ class Cloud(Section):
 
 
 class Money(Section):
+    """`[money]`, which turns prices and energy into a yearly cost."""
+
     currency: str = ""
     years: Factor = 5.0
     price_per_kwh: Weight = 0.0

@@ -19,7 +19,7 @@ _TIME_KEY = re.compile(r"(?<=[{,])\s*(\d\d?(?::\d\d){1,2})(?=\s*=)")  # of a pro
 
 
 def parse_value(text: str) -> object:
-    """A TOML value in which words and quantities need no quotes. `none` removes the key."""
+    """Read a TOML value in which words and quantities need no quotes. `none` gives None."""
     if text.strip().casefold() == "none":
         return None
     for attempt in (text, _TOKEN.sub(_quote_unless_toml, _TIME_KEY.sub(r'"\1"', text.strip()))):
@@ -31,7 +31,7 @@ def parse_value(text: str) -> object:
 
 
 def parse_values(text: str) -> object:
-    """Values between commas, or a range written LOW..HIGH."""
+    """Read values between commas as a list, or LOW..HIGH as `{"range": [low, high]}`."""
     low, dots, high = text.partition("..")
     if dots and split_quantity(low) and split_quantity(high):
         return {"range": [parse_value(low), parse_value(high)]}
@@ -42,12 +42,12 @@ def parse_values(text: str) -> object:
 
 
 def unless_none(value: object) -> object:
-    """TOML has no null, so the word `none` stands for the removal of a key."""
+    """Return None for the word `none`, which removes a key since TOML has no null."""
     return None if value == "none" else value
 
 
 def format_value(value: object) -> str:
-    """What `parse_value` reads back as `value`."""
+    """Return the text that `parse_value` reads back as `value`."""
     if is_graph(value):
         value = stages_of(value, "workflow")
     if allocators.is_allocator(value):
@@ -70,6 +70,7 @@ def _quote_unless_toml(token: re.Match[str]) -> str:
 
 
 def split_setting(setting: str) -> tuple[str, str]:
+    """Split KEY=VALUE into the key and the text of the value."""
     key, equals, text = setting.partition("=")
     if not equals or not key.strip():
         raise InputError(f"{setting!r} is not KEY=VALUE. Write it like servers.cpu=50GHz.")
@@ -77,6 +78,7 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, object]:
+    """Read the KEY=VALUE arguments of `--set` as overrides."""
     return {key: parse_value(text) for key, text in map(split_setting, settings)}
 
 
@@ -102,6 +104,7 @@ def apply(document: Mapping[str, Any], overrides: Mapping[str, object]) -> dict[
 
 
 def _place(table: object, step: str, key: str) -> Any:
+    """Return the key or the index in `table` that one `step` of a dotted key means."""
     if isinstance(table, dict):
         alike = (name for name in table if name.casefold() == step.casefold())
         return step if step in table else next(alike, step)

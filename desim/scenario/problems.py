@@ -36,7 +36,7 @@ _MESSAGES = {
 
 
 def described(errors: Iterable[ErrorDetails], table: Mapping[str, Any]) -> list[str]:
-    """One line for each faulty value of `table`."""
+    """Return one line for each faulty value of `table`, with its key, itself and the remedy."""
     places: dict[tuple[str, ...], Any] = {}
     messages: dict[tuple[str, ...], str] = {}
     expected: dict[tuple[str, ...], list[str]] = {}
@@ -79,7 +79,10 @@ def _message(details: ErrorDetails) -> str:
 
 
 def _place(details: ErrorDetails, table: Mapping[str, Any]) -> tuple[tuple[str, ...], Any]:
-    """pydantic's path also names the forms that it tried, which the file knows nothing of."""
+    """Return the keys that lead to a faulty value in the file, and that value.
+
+    pydantic's own path also names the forms that it tried, which the file knows nothing of.
+    """
     steps = list(details["loc"])
     absent = [steps.pop()] if details["type"] == "missing" else []
     if details["type"] == "key":

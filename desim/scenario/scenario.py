@@ -35,7 +35,12 @@ class TopologyChoice(Section):
 
 
 class Scenario(Section):
-    """Everything that defines a run. Its sections mirror the file, with values in SI units."""
+    """Everything that defines a run: the plant, its tasks and its failures.
+
+    Make one with `load` or `from_dict`. Its attributes mirror the tables of the file, as in
+    `scenario.time.slot`, and hold quantities in SI units. A quantity that may be drawn is a
+    distribution with a `mean`. A scenario can't be changed, so `with_overrides` returns a new one.
+    """
 
     scheduler: PluginName = "earliest_finish"
     seed: Whole = 0
@@ -72,7 +77,12 @@ class Scenario(Section):
     def load(
         cls, source: str | os.PathLike[str], overrides: Mapping[str, object] | None = None
     ) -> "Scenario":
-        """Read a TOML file, or the bundled scenario of that name. Overrides take dotted keys."""
+        """Read the TOML file at `source`, or else the bundled scenario of that name.
+
+        `overrides` maps dotted keys to values as the file would write them, as in `{"servers.cpu":
+        "50 GHz"}`, and None removes a key. Raises InputError, which names the key and the remedy,
+        if the scenario is not valid. Data files are read only when a run starts.
+        """
         path = locate(source)
         if "scenario" in (document := documents.read_toml(path)):
             raise InputError(f"{path} is an experiment, not a scenario. Run it with `desim sweep`.")
@@ -85,9 +95,12 @@ class Scenario(Section):
         path: Path = Path("scenario"),
         given: Mapping[str, allocators.Given] = {},
     ) -> "Scenario":
-        """Build a scenario from what a file at `path` would hold.
+        """Build a scenario from nested dicts that hold what a TOML file would.
 
-        `given` are the `given_allocators` of the scenario that the document came from.
+        `path` gives the scenario its name, and relative paths start from its folder. A networkx
+        graph may stand for a class's stages, and a class or an instance for an allocator. If the
+        document came from `to_dict`, `given` must be that scenario's `given_allocators`. Raises
+        InputError if the document is not valid.
         """
         known = dict(given)
         document = allocators.with_names(without_graphs(document, f"{shown(path)}: "), known)
@@ -113,12 +126,20 @@ class Scenario(Section):
 
     @classmethod
     def recorded(cls, document: Mapping[str, Any], path: Path) -> "Scenario":
-        """A scenario as a saved run holds it. It opens without its plugins or data files."""
+        """Rebuild the scenario that a saved run, experiment or policy holds.
+
+        Unlike `from_dict`, it loads no plugins, so it also works once those are gone.
+        """
         scenario = documents.validate(cls, document, shown(path), path.absolute().parent)
         scenario._document, scenario._path = dict(document), path.absolute()
         return scenario
 
     def with_overrides(self, overrides: Mapping[str, object]) -> "Scenario":
+        """Return a copy in which each dotted key has the given value, or is removed by None.
+
+        Values are written as in a file, such as "50 GHz", and a number in a key picks from a list,
+        as in "outages.0.start". Raises InputError if the result is not valid.
+        """
         scenario = self._changed(
             self._document, self._path, self._overrides, overrides, self._allocators
         )
@@ -126,7 +147,11 @@ class Scenario(Section):
         return scenario
 
     def with_processes(self, processes: Iterable[Callable[..., Any] | str]) -> "Scenario":
-        """This scenario with more processes: functions, or names such as `file.py:function`."""
+        """Return a copy that also runs these processes.
+
+        Each is a generator function of a `Control`, or a name such as `file.py:function`. Raises
+        InputError for anything else, such as a generator that was already called.
+        """
         given = (
             [processes]
             if callable(processes) or isinstance(processes, str | Generator)
@@ -147,12 +172,12 @@ class Scenario(Section):
 
     @property
     def given_processes(self) -> tuple[Callable[..., Any], ...]:
-        """Those that a program has added as functions, which no file can hold."""
+        """The processes that a program has added as functions, which no file can hold."""
         return self._functions
 
     @property
     def given_allocators(self) -> dict[str, allocators.Given]:
-        """Those that a program has passed as classes or instances, by their names in here."""
+        """The allocators that a program has passed as classes or instances, by their names here."""
         return dict(self._allocators)
 
     def allocator_names(self) -> dict[str, str]:
@@ -167,7 +192,10 @@ class Scenario(Section):
         return {f"{key}.allocator": own.allocator for key, own in sections.items() if own.allocator}
 
     def find_allocator(self, spec: str, key: str = "allocator") -> allocators.Given:
-        """The class or the instance that `spec`, which is the value of `key`, stands for."""
+        """Return the allocator's class or instance that the name `spec` stands for.
+
+        Raises InputError about `key` if there is none.
+        """
         if not spec.startswith(allocators.PREFIX):
             return self._find(key, "allocator", spec, Allocator)
         if spec not in self._allocators:
@@ -177,9 +205,11 @@ class Scenario(Section):
         return self._allocators[spec]
 
     def process_functions(self) -> list[Callable[..., Any]]:
+        """Load and return the functions of all its processes, the named ones first."""
         return [*(plugins.find_function("process", n) for n in self.processes), *self._functions]
 
     def process_names(self) -> list[str]:
+        """Return the names of all its processes, in the order of `process_functions`."""
         return [
             *self.processes,
             *(getattr(f, "__name__", type(f).__name__) for f in self._functions),
@@ -194,6 +224,7 @@ class Scenario(Section):
         new: Mapping[str, object],
         given: Mapping[str, allocators.Given],
     ) -> "Scenario":
+        """Build a scenario from `document` with `new` overrides, which join the `earlier` ones."""
         changes = {key: located(value, path) for key, value in new.items()}
         changes = without_graphs(changes, f"{shown(path)}: ")
         known = dict(given)
@@ -203,7 +234,11 @@ class Scenario(Section):
         return scenario
 
     def value_of(self, key: str, written: object) -> tuple[object, str]:
-        """A key's value for a table, and its unit: a number in SI units if it is one, or text."""
+        """Return the value of a dotted key for a table of results, and its unit.
+
+        A quantity is a number in its SI unit. Anything else is the text of `written`, which is what
+        the key was set to, and has "" for its unit.
+        """
         if is_graph(written):
             return label_of(written), ""
         if allocators.is_allocator(written):
@@ -220,28 +255,34 @@ class Scenario(Section):
         return written if isinstance(written, str) else format_value(written), ""
 
     def to_dict(self) -> dict[str, Any]:
-        """The scenario with its defaults filled in, as a file would hold it."""
+        """Return the scenario as a file would hold it, with its defaults filled in.
+
+        `from_dict` reads that back. Processes that were given as functions are left out.
+        """
         return self.model_dump(mode="json", exclude_none=True)
 
     def to_toml(self) -> str:
+        """Return the text of a scenario file that holds `to_dict`."""
         return tomli_w.dumps({k: v for k, v in self.to_dict().items() if v not in ({}, [])})
 
     @property
     def name(self) -> str:
+        """The name of its file, without the suffix."""
         return self._path.stem
 
     @property
     def source(self) -> str:
-        """The path that it was loaded from."""
+        """The path that it was loaded from, as messages show it."""
         return shown(self._path)
 
     @property
     def overrides(self) -> dict[str, object]:
+        """A copy of all overrides that were applied since it was loaded, by dotted key."""
         return dict(self._overrides)
 
     @property
     def splittable(self) -> bool:
-        """Whether any task is."""
+        """Whether the tasks of any class may be split."""
         if not self.classes:
             return self.tasks.splittable
         return any(settings.splittable for settings in self.task_classes().values())
@@ -252,7 +293,11 @@ class Scenario(Section):
         return self.failures.at_random() if self.failures else {}
 
     def task_classes(self) -> dict[str, TaskClass]:
-        """Each class with its gaps filled. By default it comes from the group of its own name."""
+        """Return each class of tasks by its name, with its gaps filled from `[tasks]`.
+
+        A scenario without classes has one, named "task". A class that names no group comes from the
+        group of its own name, if there is one.
+        """
         classes = self.classes or {"task": TaskClass()}
         return {
             name: settings.completed_from(self.tasks, name if name in self.groups else None)
@@ -260,19 +305,23 @@ class Scenario(Section):
         }
 
     def table_of(self, task_class: str, key: str | None = None) -> str:
-        """For a message: the table that describes a class of tasks, or that gives it `key`."""
+        """Return "tasks" or "classes.NAME", whichever describes a class or gives it `key`."""
         own = self.classes.get(task_class)
         is_own = own and (key is None or getattr(own, key) is not None)
         return f"classes.{task_class}" if is_own else "tasks"
 
     def data_files(self) -> list[Path]:
-        """The files that it reads, apart from plugins."""
+        """Return the absolute paths of the files that a run reads, apart from plugins."""
         sections = [self.tasks, self.devices, self.topology_plugin(), *self.groups.values()]
         sections += [own.workflow for own in self.task_classes().values() if own.workflow]
         files = (value for section in sections for _, value in section if isinstance(value, Path))
         return list(files)
 
     def options_of(self, scheduler: str) -> dict[str, Any]:
+        """Return a copy of the options that `scheduler_options` has for the scheduler so named.
+
+        The path of a `policy` is taken relative to the scenario's file.
+        """
         tables = {name.casefold(): table for name, table in self.scheduler_options.items()}
         options = dict(tables.get(scheduler.casefold(), {}))
         if isinstance(options.get("policy"), str):
@@ -280,6 +329,10 @@ class Scenario(Section):
         return options
 
     def topology_plugin(self) -> Topology:
+        """Return the `Topology` that `topology.kind` names, with the other keys as its fields.
+
+        Raises InputError if there is no such topology, or if it refuses a key.
+        """
         kind = self.topology.kind
         plugin = self._find("topology.kind", "topology", kind, Topology) if kind else Topology
         options = dict(self.topology.model_extra or {})
@@ -288,7 +341,7 @@ class Scenario(Section):
         return documents.validate(plugin, options, self.source, self._path.parent, "topology.")
 
     def error(self, key: str, message: str) -> InputError:
-        """An error about one key, for faults that show only once the plant is built."""
+        """Return an InputError about one dotted key, whose message starts with the file's name."""
         return InputError(f"{self.source}: {key}: {message}")
 
     def __repr__(self) -> str:
@@ -334,7 +387,9 @@ class Scenario(Section):
             if settings.has_stages and settings.splittable:
                 message = "The class has the stages of [tasks], so it can't be split. Remove it."
                 raise key_error(f"{where}.splittable", message)
-            if self.tasks.file or settings.arrivals is None:  # only processes make these tasks
+            if (
+                self.tasks.file or settings.arrivals is None
+            ):  # a log or a process may state the rest
                 continue
             work = settings.cycles or settings.cycles_per_bit or settings.stages
             needs = dict(settings) | {"cycles": work}
@@ -358,4 +413,5 @@ class Scenario(Section):
 
 
 def as_scenario(source: "Scenario | str | os.PathLike[str]") -> Scenario:
+    """Return `source` if it is a scenario already, and otherwise load it."""
     return source if isinstance(source, Scenario) else Scenario.load(source)

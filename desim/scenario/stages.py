@@ -11,7 +11,7 @@ from .._plumbing.errors import suggestion
 from .distributions import Distribution
 from .fields import DrawnCycles, DrawnSize, Name, Names, Section, key_error
 
-# Here and not in a file's reader, because they hold however a graph is given.
+# These limits hold however a graph is given: in a scenario, a file or a log.
 MOST_STAGES = 100_000
 MOST_EDGES = 1_000_000
 _NAMES_IN_A_MESSAGE = 12
@@ -24,6 +24,8 @@ def _allow_one_name(written: object) -> object:
 
 
 class Stage(Section):
+    """One stage of a task, which is ready once all that it comes `after` have ended."""
+
     cycles: DrawnCycles
     output: DrawnSize | None = None
     after: Annotated[
@@ -41,13 +43,14 @@ class Stage(Section):
 
 
 def repeated(names: Collection[str]) -> str | None:
+    """Return a name that occurs more than once, or None if all differ."""
     if len(set(names)) == len(names):
         return None
     return Counter(names).most_common(1)[0][0]
 
 
 def require_size(stages: float, edges: float) -> None:
-    """Raises ValueError with the remedy."""
+    """Raise ValueError, with the remedy, if a graph is empty or over the limits."""
     if not stages:
         raise ValueError("It has no stages. Add at least one.")
     for count, limit, what in ((stages, MOST_STAGES, "stages"), (edges, MOST_EDGES, "edges")):
@@ -58,7 +61,7 @@ def require_size(stages: float, edges: float) -> None:
 
 
 def require_no_cycle(after: Mapping[str, Collection[str]]) -> None:
-    """Raises ValueError with the stages on one cycle."""
+    """Raise ValueError, which lists the stages on one cycle, if the graph has any."""
     try:
         graphlib.TopologicalSorter(after).prepare()
     except graphlib.CycleError as error:

@@ -28,12 +28,12 @@ DAY_S = 86_400
 
 
 def decimal_sum(start_s: float, length_s: float) -> float:
-    """The sum as people would work it out: 0.1 + 0.2 is the instant 0.3, and not just after it."""
+    """Add two times as people would, so that 0.1 + 0.2 is the instant 0.3 and not just after it."""
     return float(f"{start_s + length_s:.15g}")
 
 
 def parse_time_of_day(written: object) -> float:
-    """The seconds since midnight. Raises ValueError with the remedy."""
+    """Read "06:00" as the seconds since midnight. Raises ValueError with the remedy."""
     match = re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?", str(written).strip())
     if match:
         hours, minutes, seconds = map(int, match.groups("0"))
@@ -51,6 +51,8 @@ TimeOfDay = Annotated[float, converted(parse_time_of_day, render_time_of_day)]
 
 
 class Time(Section):
+    """`[time]`, the length and the number of the slots."""
+
     slot: Duration = default("1 s")
     slots: Annotated[Count, Field(le=limits.SLOTS)] | None = None
     warmup_slots: Whole = 0
@@ -64,27 +66,35 @@ class Time(Section):
         return (ratio.numerator / 1, ratio.denominator / 1)
 
     def start_of(self, slot: Value) -> Value:
-        """When a slot starts if none lasts longer. Slot 3 of 0.1 s starts at exactly 0.3."""
+        """Return the time in seconds at which a slot starts, unless earlier ones last longer.
+
+        Slot 3 of 0.1 s starts at exactly 0.3.
+        """
         numerator, denominator = self._ratio
         return slot * numerator / denominator
 
     def snapped(self, time_s: Value) -> Value:
-        """Times that only rounding keeps off a slot's start, moved onto it."""
+        """Move the times that only rounding keeps off a slot's start onto that start."""
         start_s = self.start_of(np.rint(time_s / self.slot))
         return np.where(abs(time_s - start_s) <= 4 * np.spacing(start_s), start_s, time_s)
 
     def slot_at(self, time_s: Value) -> Value:
+        """Return the number of the slot that each time, in seconds, lies in."""
         nearest = np.rint(np.minimum(time_s / self.slot, 2.0**62)).astype(np.int64)
         return nearest - (self.start_of(nearest) > time_s)
 
 
 class Interruptions(Section):
+    """`[interruptions]`, the outages that a server's own load causes."""
+
     sensitivity: Weight = 0.0
     load: Annotated[Literal["backlog", "utilisation"], AnyCase] = "backlog"
     duration_slots: Whole = 5
 
 
 class Outage(Section):
+    """One entry of `[[outages]]`, which takes a node or a link down at a set time."""
+
     server: Name | None = None
     node: Name | None = None
     link: tuple[Name, Name] | None = None
@@ -108,6 +118,8 @@ class Reliability(Section):
 
 
 class Failures(Section):
+    """`[failures]`, the outages that come at random, for each kind of part."""
+
     servers: Reliability | None = None
     switches: Reliability | None = None
     access_points: Reliability | None = None
@@ -116,7 +128,7 @@ class Failures(Section):
     drawn: bool | None = None  # with false none happens, although schedulers know their rates
 
     def at_random(self) -> dict[str, Reliability]:
-        """The kinds of things that fail at random."""
+        """Return the kinds of part whose failures are drawn, each with its mean times."""
         if self.drawn is False:
             return {}
         return {kind: times for kind, times in self if isinstance(times, Reliability)}

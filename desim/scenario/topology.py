@@ -17,7 +17,7 @@ else:
 
 
 def nodes_of(graph: Graph, kind: str) -> list[str]:
-    """The names of a built plant's servers, switches or devices."""
+    """Return the names of the nodes of one kind in a built plant's graph."""
     return [name for name, own in graph.nodes(data=True) if own["kind"] == kind]
 
 
@@ -26,15 +26,24 @@ DeviceCount = Annotated[Count, Field(le=limits.DEVICES)]
 
 
 class Topology(Section):
-    """Builds the network. Its fields are the keys of the scenario's `[topology]` table.
+    """The base class of a plugin that builds the plant's network.
 
-    A graph without device nodes gets `devices`: a number to deal out over the servers, or a table
-    of each device's home. Those without a position lie within `cell_radius` of their home.
+    Override `build`. A subclass is a pydantic model, whose fields are the keys of the scenario's
+    `[topology]` table, and any other key is refused.
+
+    A graph without device nodes gets `devices`, which is a number to deal out over the cells, or a
+    table of each device's home. Devices without a position lie at random within `cell_radius`
+    metres of their home.
     """
 
     devices: dict[str, Name] | DeviceCount | None = None
     cell_radius: Length = default("50 m")
 
     def build(self, rng: np.random.Generator) -> Graph:
-        """Return the graph. docs/plugins.md lists the attributes that desim reads from it."""
+        """Return the network as a networkx graph, and draw anything random from `rng`.
+
+        A node is a server unless its attribute `kind` says otherwise, and its `pos` is (x, y) in
+        metres. Nodes and links without hardware of their own get the scenario's. docs/plugins.md
+        lists all the attributes that desim reads. Raise InputError to refuse the keys.
+        """
         raise InputError('topology.kind is missing. Name one, such as "hex", or pass a graph.')

@@ -26,7 +26,7 @@ _SMALL, _LARGE = ("m", "u", "n", "k"), ("k", "M", "G", "T")
 
 
 def split_quantity(text: str) -> tuple[float, str] | None:
-    """A number and the unit after it, if `text` is that."""
+    """Split text such as "2.5 GHz" into its number and its unit, or else return None."""
     match = re.fullmatch(
         r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:1(?=/))?([^\d.].*)?",
         text.strip(),
@@ -36,6 +36,8 @@ def split_quantity(text: str) -> tuple[float, str] | None:
 
 @dataclass(frozen=True)
 class Dimension:
+    """A kind of quantity, such as a time, with the units that it may be written in."""
+
     name: str
     # The SI unit comes first, and a key of "" allows a bare number.
     units: Mapping[str, float] = field(hash=False)
@@ -133,7 +135,10 @@ class Dimension:
 
 
 def number(what: str, value: object, dimension: Dimension) -> float:
-    """What a program gives, as a number in SI units or as text. Raises InputError about `what`."""
+    """Read a value that a program gives, as a number in SI units or as text with a unit.
+
+    Raises InputError about `what` unless it is finite.
+    """
     try:
         found = float(value) if isinstance(value, Real) else dimension.parse(value)
     except ValueError as error:
@@ -144,7 +149,7 @@ def number(what: str, value: object, dimension: Dimension) -> float:
 
 
 def amount(what: str, value: object, dimension: Dimension, positive: bool = True) -> float:
-    """The same for what can't be negative."""
+    """Read a value as `number` does, and refuse one below 0, or if `positive` also 0 itself."""
     found = number(what, value, dimension)
     if found < 0 or (positive and not found):
         raise InputError(

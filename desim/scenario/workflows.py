@@ -24,11 +24,15 @@ _MOST_PAIRS = 20_000_000
 
 
 class WorkflowFile(Section):
+    """A graph of stages in a WfFormat or DOT file."""
+
     file: File
     cpu: Frequency | None = None  # on which the file's run times were measured
 
 
 class RandomWorkflow(Section):
+    """A new random graph for each task, whose stages lie in layers."""
+
     kind: Annotated[Literal["random"], AnyCase]
     stages: Count = 20
     width: Fraction = 0.5
@@ -49,7 +53,7 @@ class RandomWorkflow(Section):
 
     @property
     def edges(self) -> float:
-        """About how many a graph has."""
+        """About how many edges a graph has."""
         certain = self.stages - self.stages / self.layers
         return certain + self.density * (self.pairs - certain)
 
@@ -67,7 +71,7 @@ _ONLY_OF_A_GENERATOR = RandomWorkflow.model_fields.keys() - WorkflowFile.model_f
 
 
 def as_a_table(written: object) -> object:
-    """What a bare file's name, or the word "random", is short for."""
+    """Return the table that a bare file's name, or the word "random", is short for."""
     if isinstance(written, str | os.PathLike):
         return {"kind" if str(written).strip().casefold() == "random" else "file": written}
     return {} if written is None else written

@@ -1,4 +1,4 @@
-"""`size`."""
+"""`size`, and the steps that it shares with the command."""
 
 import math
 import os
@@ -48,10 +48,22 @@ def size(
 ) -> pd.DataFrame:
     """Find the cheapest design that meets the requirements, and return a row for each design.
 
-    `scenario` may be an experiment file. The `options` are `budget` and `incident`, and as for
-    `sweep`: `designs`, `overrides`, `schedulers`, `metrics`, `processes`, `training` and `quick`.
-    The table's `attrs["answer"]` says it in a sentence. With `out`, the same call resumes, and the
-    folder gets a page for a manager.
+    `scenario` is a `Scenario`, a scenario's or an experiment's file, or a bundled name. Each
+    combination of the values in `vary` is a design. `require` holds requirements on the long run,
+    such as "camera.on_time_ratio>=0.999" or "p99_delay_s<=80ms". With `survive="any-one"`, those on
+    tasks must also hold without any one server, switch, access point or link. `headroom` asks how
+    much more load the chosen design takes, where 0.3 is 30%.
+
+    The option `budget` is the most tasks to simulate for one verdict, 1e7 by default, and
+    `incident` is the most tasks that an event which no run has met is taken to cost. The other
+    options are as for `sweep`: `designs`, `overrides`, `schedulers`, `metrics`, `processes`,
+    `training` and `quick`. So are `jobs`, `cluster`, `progress` and `out`, which also gets a page
+    for a manager.
+
+    A row has the varied keys, `yearly_cost`, each required figure with its `_low` and `_high`, a
+    `verdict` ("meets", "fails" or "undecided") with its `reason`, and whether it is `chosen`. The
+    table's `attrs["answer"]` gives the result in words. Raises InputError before the first run if a
+    design or a requirement can't be used, and DesimError if a run fails.
     """
     # A study refuses `seeds`, `sample` and `metric` itself, and says why.
     require_known_options(options, (*DEFINING_OPTIONS, "schedulers", "seeds", "budget", "incident"))
@@ -68,6 +80,7 @@ def conduct(
     cluster: object,
     progress: Progress | None,
 ) -> Findings:
+    """Search a study's designs, and save the findings in any `out`."""
     with working_folder(out) as folder:
         with warnings.catch_warnings():  # every shift is run, whenever the scenario starts
             warnings.filterwarnings("ignore", "No task comes at the time of day")
@@ -94,7 +107,7 @@ def conduct(
 
 
 def _requirements(study: Study, plan: Plan, designs: list[Design]) -> tuple[Requirement, ...]:
-    """Everything that can't be answered is refused here, before the first run."""
+    """Read the requirements, and refuse before the first run all that no search could answer."""
     for design in designs:
         found = [
             parse_requirement(text, design.scenario, design.classes, plan.metrics)

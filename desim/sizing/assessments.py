@@ -15,7 +15,7 @@ from .requirements import Requirement
 from .sampler import Sampler
 
 _LOOKS_OF_A_SCREENING = 3
-_NOTABLE = 1e-3  # a share of time
+_NOTABLE = 1e-3  # the share of time from which one part's loss always has its own stratum
 _CLOSE = -0.5  # the severity of a case that uses half of its allowance
 
 
@@ -32,7 +32,10 @@ class _Turn(IntEnum):
 
 
 class Assessment:
-    """Of a design at a `load`. `losses` has the parts to go without, and what must then hold."""
+    """The verdict on one design, at `load` times its arrival rates, and the cases behind it.
+
+    `losses` has the parts that it must do without, each with the requirements that must then hold.
+    """
 
     def __init__(
         self,
@@ -54,18 +57,20 @@ class Assessment:
 
     @cached_property
     def screening(self) -> Case:
-        """Short runs in which nothing is down. What fails these would fail the long run too."""
+        """The case of short runs with nothing down. What fails it would fail the long run too."""
         requirements = [own for own in self._requirements if own.is_on_delays]
         return Case(self.design, self.design.in_one_state(self._load), requirements, self._criteria)
 
     @cached_property
     def long_run(self) -> Case:
+        """The case of all time, with each state of failure weighed by its probability."""
         shares = [own.allowance / 2 for own in self._requirements if own.is_on_misses]
         strata = self.design.in_the_long_run(self._load, min([*shares, _NOTABLE]))
         return Case(self.design, list(strata), self._requirements, self._criteria)
 
     @cached_property
     def losses(self) -> list[Case]:
+        """A case for each part that the design must do without."""
         return [
             Case(self.design, self.design.in_one_state(self._load, part), own, self._criteria, part)
             for part, own in self._losses.items()
@@ -73,18 +78,21 @@ class Assessment:
 
     @property
     def tried_losses(self) -> list[Case]:
-        """The worst first."""
+        """The losses that have had runs, the worst first."""
         tried = (case for case in self.losses if case.looks)
         return sorted(tried, key=lambda case: case.badness, reverse=True)
 
     @property
     def needs(self) -> float:
-        """The budget that is foreseen to bring a verdict, if there is none."""
+        """The budget that is foreseen to bring a verdict, or NaN unless the design is undecided."""
         return self.blocker.needs if self.blocker and self.verdict == UNDECIDED else math.nan
 
     @property
     def worst_failure(self) -> tuple[Part, Estimate] | None:
-        """Of the losses that were tried, or else of those that the long run has sampled alone."""
+        """The part whose loss does most harm, with the estimate that shows it.
+
+        It is one of the losses that were tried, or else one that has a stratum in the long run.
+        """
         found = [(case.lost, case.worst) for case in self.tried_losses[:1] if case.lost]
         case, alone = self.long_run, defaultdict(list)
         for stratum in case.strata if case.looks and not found else ():
@@ -99,7 +107,10 @@ class Assessment:
         return max(found, key=lambda own: (own[1].severity, own[1].strain), default=None)
 
     def figure(self, requirement: Requirement) -> tuple[float, float, float] | None:
-        """In the long run. One from a failed screening has no end on its bad side."""
+        """Return a figure's value and the ends of its interval, or None if that wasn't measured.
+
+        A figure from a failed screening leaves failures out, so it has no end on its bad side.
+        """
         if self.long_run.looks:
             return self.long_run.figure(requirement)
         values = self.screening.figure(requirement)
@@ -110,7 +121,7 @@ class Assessment:
         return (value, *ends) if self.blocker is self.screening else None
 
     def screen(self) -> bool:
-        """Whether it is worth judging."""
+        """Take a few looks at the screening, and return whether the design is worth judging."""
         case = self.screening
         while case.requirements and not case.verdict and case.looks < _LOOKS_OF_A_SCREENING:
             if case.looks and case.worst.severity <= 0:
@@ -121,7 +132,10 @@ class Assessment:
         return case.verdict != FAILS
 
     def judge(self, suspects: Sequence[Part] = ()) -> str:
-        """`suspects` are losses that other designs have failed."""
+        """Sample the cases until there is a verdict, and return it.
+
+        The `suspects` go first, which are losses that other designs have failed.
+        """
         cases = [self.long_run, *self.losses] if self.screen() else []
 
         turn = partial(_turn, suspects=suspects)

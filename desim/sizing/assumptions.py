@@ -14,6 +14,7 @@ from .search import Search
 
 
 def assumptions(search: Search) -> list[str]:
+    """Return the sentences about the plant and the method that the page lists."""
     return [*_of_the_plant(search.closest.design, search), *_of_the_method(search)]
 
 

@@ -28,13 +28,19 @@ _NEGLIGIBLE = 1e-12  # a share of time
 
 
 class Design:
+    """One scheduler at one point of a study, with a plant that is the same in all its runs.
+
+    `written` is the length of a run as the scenario gives it, and `purchase` is the plant's price
+    for each year of its life. `failing` lists the parts that fail at random.
+    """
+
     def __init__(self, plan: Plan, cell: Cell) -> None:
         self.plan, self.cell = plan, cell
         self.values: dict[str, tuple[Any, str]] = dict(plan.values[cell.point])  # with their units
         if len(plan.entries) > 1:
             self.values["scheduler"] = cell.entry.label, ""
         scenario = plan.scenario(cell)
-        if scenario.topology.seed is None:  # what is bought is one plant
+        if scenario.topology.seed is None:  # all runs are of the one plant that would be bought
             scenario = scenario.with_overrides({"topology.seed": scenario.seed})
         self.scenario, self.shifts, self._time = scenario, shifts_of(scenario), scenario.time
         plant, workload = (built := _built(scenario)).plant, built.workload
@@ -56,7 +62,8 @@ class Design:
         has_paths = any(
             own.waypoints or own.path for own in (scenario.devices, *scenario.groups.values())
         )
-        # These happen at times of their own, or may depend on the length of a run.
+        # Logs, outages, processes and paths keep times of their own, and a user's metric may
+        # depend on the length of a run. With any of them, each run is as long as the scenario says.
         self.keeps_its_length = bool(
             plant.log or scenario.outages or scenario.process_names() or has_paths or plan.metrics
         )
@@ -71,7 +78,7 @@ class Design:
 
     @property
     def most_load(self) -> float:
-        """The factor at which slotted arrivals with a probability come in every slot."""
+        """The highest factor on the load, at which a `probability` of arrivals reaches 1."""
         chances = [
             own.arrivals.probability * shift.factors.get(name, 1.0)
             for name, own in self._classes.items()
@@ -81,7 +88,7 @@ class Design:
         return (1 - 1e-12) / max(chances) if any(chances) else math.inf
 
     def in_one_state(self, load: float = 1.0, lost: Part | None = None) -> list[Stratum]:
-        """A day on which nothing is down, or only the part that is `lost`."""
+        """Return the strata of a day on which nothing is down, or only the part that is `lost`."""
         name = f"while {lost.name} is down" if lost else "while nothing is down"
         draw = down_until(lost, math.inf) if lost else None
         return [
@@ -90,7 +97,10 @@ class Design:
         ]
 
     def in_the_long_run(self, load: float, least: float) -> Iterator[Stratum]:
-        """One part's loss has a stratum of its own if it is at `least` that share of all time."""
+        """Yield the strata of all time: for each shift, one for each kind of failure history.
+
+        One part's loss has a stratum of its own if it takes at `least` that share of all time.
+        """
         mttrs_s = [own.mttr for _, own in self.failing]
         for shift in self._shifts_at(load):
             window = self._for_failures(shift, mttrs_s)
@@ -128,7 +138,10 @@ class Design:
         ]
 
     def _window(self, shift: Shift) -> Window:
-        """Long enough for its start not to matter, and no longer, since many runs tell more."""
+        """Return a run that is long enough for its start not to matter.
+
+        It is no longer than that, since many short runs tell more than a few long ones.
+        """
         rate = sum(rate * shift.factors.get(name, 1.0) for name, rate in self._rates.items())
         if self.keeps_its_length or not rate:
             return self._with_warmup(self.written.slots)
@@ -142,7 +155,11 @@ class Design:
         return self._with_warmup(math.ceil(slots) + self.written.warmup_slots)
 
     def _for_failures(self, shift: Shift, mttrs_s: list[float]) -> Window:
-        """Short beside a long repair. A brief one fits into the warm-up, with what it leaves."""
+        """Return the length of the runs in which something fails.
+
+        They are short if any repair is long. A brief repair fits into the warm-up, together with
+        the backlog that it leaves.
+        """
         usual = self._window(shift)
         if self.keeps_its_length:
             return usual

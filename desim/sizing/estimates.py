@@ -16,7 +16,7 @@ from .requirements import COUNTS, PERCENTILES, Requirement
 
 @dataclass(frozen=True)
 class Sample:
-    """The independent runs of one stratum, as a `RunReader` read them for one requirement."""
+    """The independent runs of one stratum, as a `RunReader` has read them for one requirement."""
 
     weight: float  # its share of all time, over the time that one run measures
     readings: list[dict[str, Any]]
@@ -28,14 +28,17 @@ class Sample:
 
     @cached_property
     def beyond(self) -> Floats:
-        """For each run, the tasks that are not within each of `RATIOS`."""
+        """For each run, how many tasks' delays are over each of `RATIOS` times their limit."""
         counts = np.zeros((len(self.readings), len(RATIOS) + 1))
         for row, reading in zip(counts, self.readings, strict=True):
             row[reading["bins"][0]] = reading["bins"][1]
         return counts[:, ::-1].cumsum(axis=1)[:, -2::-1]
 
     def near_misses(self, share: float) -> float:
-        """How far the slowest `share` of all tasks gather in one run, as misses would."""
+        """Return how many more than the mean of the slowest `share` of tasks any one run has.
+
+        Misses would gather in the same way, if the deadline were just tight enough to cause them.
+        """
         beyond = np.column_stack([self.column("tasks"), self.beyond, np.zeros(len(self.readings))])
         totals = beyond.sum(axis=0)
         if not (wanted := share * totals[0]):
@@ -92,14 +95,17 @@ class Estimate:
 
     @property
     def severity(self) -> float:
-        """The amount beyond its allowance, as a multiple of that. Within it, it is below 0."""
+        """How far the amount is over its allowance, as a multiple of that. It may be negative."""
         allowance = self.requirement.allowance
         excess = (self.amount - allowance) / (abs(allowance) or 1)
         return 0.0 if math.isnan(excess) else excess
 
     @property
     def strain(self) -> float:
-        """Among cases without a miss, it tells which comes nearest to one."""
+        """The delay, over its limit, that the allowed share of tasks exceeds.
+
+        It tells which of several cases without a miss comes nearest to one.
+        """
         if not self.requirement.is_on_misses:
             return 0.0
         return float(RATIOS[min(self._step_within(self._shares()), len(RATIOS) - 1)])
@@ -111,7 +117,10 @@ class Estimate:
         return leverage / leverage.max() if leverage.any() else np.ones(len(leverage))
 
     def bounds(self, risks: tuple[float, float], runs: Ints | None = None) -> tuple[float, float]:
-        """Each is wrong with at most its risk. With `runs`, they are foreseen for so many."""
+        """Return a lower and an upper bound on the amount, each wrong with at most its risk.
+
+        With `runs`, they are the bounds that are foreseen for so many runs in each stratum.
+        """
         runs = self.runs if runs is None else runs
         variances = self._spread**2 / runs
         error = math.sqrt(variances.sum())
@@ -125,7 +134,7 @@ class Estimate:
 
     @property
     def value(self) -> float:
-        """The figure itself."""
+        """The figure in its own terms, such as a share on time or a delay in seconds."""
         if not self._is_a_percentile:
             return self.requirement.amount_of(self.amount)
         step = self._step_within(shares := self._shares())
@@ -135,7 +144,7 @@ class Estimate:
         return float(np.interp(-self.requirement.allowance, -shares[around], self._limits[around]))
 
     def figure(self, risks: tuple[float, float]) -> tuple[float, float, float]:
-        """Its value, and the low and the high end of its interval."""
+        """Return `value`, and the low and the high end of its interval."""
         if self._is_a_percentile:
             return self.value, *self._percentile_ends(risks)
         ends = sorted(map(self.requirement.amount_of, self.bounds(risks)))
@@ -173,13 +182,14 @@ class Estimate:
         return beyond / (sum(s.weight * s.column("base").mean() for s in self._samples) or 1)
 
     def _step_within(self, shares: Floats) -> int:
+        """Return the first of `RATIOS` that no more than the allowed share of tasks exceeds."""
         return int((shares > self.requirement.allowance).sum())
 
 
 def _poisson_arm(error: float, incident: float, risk: float) -> float:
-    """The way to Garwood's exact bound, if incidents of the largest size had made all the error.
+    """Return the distance to Garwood's exact bound, if the largest incidents made all the error.
 
-    Without any, it is ln(1 / risk) of them, since so many on average are absent with that risk.
+    With no error it is ln(1 / risk) incidents, since so many on average are absent with that risk.
     """
     if incident <= 1e-6 * error or not incident:
         return 0.0

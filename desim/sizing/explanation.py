@@ -19,12 +19,16 @@ _OUT_OF_REACH = 1e11  # tasks
 
 
 class Fact(NamedTuple):
+    """One finding about a design, such as its bottleneck."""
+
     title: str
     value: str
     detail: str  # in whole sentences
 
 
 class Explanation:
+    """Writes the sentences and the table for a search that has ended."""
+
     def __init__(self, search: Search, currency: str) -> None:
         self._search, self._currency = search, currency
         self._requirements = search.criteria.reader.requirements
@@ -86,7 +90,7 @@ class Explanation:
         return f"{reason} A verdict needs a budget of about {needs:,.0f} tasks{other}."
 
     def facts(self, headroom: tuple[float, bool] | None) -> list[dict[str, str]]:
-        """About the chosen design, or else the closest."""
+        """Return the findings about the chosen design, or else about the closest one."""
         closest = self._search.closest
         survey = self._search.surveys[closest.design]
         when = " in the busiest shift" * (len(closest.design.shifts) > 1)

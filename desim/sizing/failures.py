@@ -37,6 +37,11 @@ class Histories(NamedTuple):
 
 
 class Failures:
+    """The random failures of some parts within a window of `window_s` seconds.
+
+    `none` is the probability that all of them are up throughout.
+    """
+
     def __init__(self, parts: Sequence[tuple[Part, Reliability]], window_s: float) -> None:
         self._parts, self._window_s = parts, window_s
         mtbf, mttr = (np.array([getattr(own, key) for _, own in parts]) for key in ("mtbf", "mttr"))
@@ -54,7 +59,10 @@ class Failures:
         self.none = math.exp(self._calm_from[0])
 
     def histories(self, least: float) -> Iterator[Histories]:
-        """All in which anything is down. A lasting loss at `least` so likely stands alone."""
+        """Yield the kinds of history in which anything is down, which don't overlap.
+
+        One part's being down throughout is a kind of its own, if it is at `least` so likely.
+        """
         alone = self._ways * (self.none / (1 - self._touched))[:, None]
         for index in np.flatnonzero(alone[:, _STAYS_DOWN] >= least).tolist():
             part, reliability = self._parts[index]
@@ -70,10 +78,12 @@ class Failures:
         )
 
     def _one(self, chances: Floats, rng: np.random.Generator) -> list[Downtime]:
+        """Draw a history in which exactly one part is down at some time."""
         index, way = divmod(_pick(chances.ravel(), rng), chances.shape[1])
         return list(self._downtimes(index, way, rng))
 
     def _several(self, chances: Floats, rng: np.random.Generator) -> list[Downtime]:
+        """Draw a history in which two or more parts are down at some time."""
         first = _pick(chances, rng)
         later = slice(first + 1, len(chances))
         between = np.exp(self._calm_from[first + 1] - self._calm_from[later])
@@ -86,6 +96,7 @@ class Failures:
         ]
 
     def _downtimes(self, index: int, way: int, rng: np.random.Generator) -> Iterator[Downtime]:
+        """Draw when one part is down, given the `way` in which it first is."""
         (part, own), window_s = self._parts[index], self._window_s
         start_s = _within(own.mtbf, window_s, rng) if way == _FAILS else 0.0
         if way == _IS_REPAIRED:
@@ -99,6 +110,7 @@ class Failures:
 
 
 def down_until(part: Part, end_s: float) -> Draw:
+    """Return the draw of the one history in which `part` is down from the start until `end_s`."""
     return lambda rng: [Downtime(part, 0.0, end_s)]
 
 
@@ -107,5 +119,5 @@ def _pick(chances: Floats, rng: np.random.Generator) -> int:
 
 
 def _within(mean_s: float, window_s: float, rng: np.random.Generator) -> float:
-    """An exponential time, given that it is shorter than the window."""
+    """Draw an exponential time, given that it is shorter than the window."""
     return -mean_s * math.log1p(rng.random() * math.expm1(-window_s / mean_s))

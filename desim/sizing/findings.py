@@ -24,7 +24,7 @@ from .search import Search
 
 @dataclass(frozen=True)
 class Findings:
-    """`record` is plain data, and holds all that the terminal and the page show."""
+    """A search's result. `record` is plain data, with all that the terminal and the page show."""
 
     record: dict[str, Any]
 
@@ -41,6 +41,7 @@ class Findings:
 
 
 def findings_of(plan: Plan, search: Search, *, seeks_headroom: bool) -> Findings:
+    """Gather the findings of a search that has ended, and find the headroom if it is sought."""
     scenario = search.closest.design.scenario.to_dict()
     currency = wording.currency_of({"scenario": scenario})
     explanation = Explanation(search, currency)

@@ -22,6 +22,8 @@ KINDS = {
 
 
 class Part(NamedTuple):
+    """A server, a switch, an access point or a link."""
+
     kind: str  # as in `[failures]`
     nodes: tuple[str, ...]  # its name, or a link's ends
 
@@ -34,7 +36,7 @@ class Part(NamedTuple):
         )
 
     def outage(self, start_s: float, end_s: float) -> dict[str, object]:
-        """As an entry of `[[outages]]`."""
+        """Return the entry of `[[outages]]` that takes it down between two times."""
         subject = {"link": list(self.nodes)} if self.kind == "links" else {"node": self.nodes[0]}
         return {
             **subject,
@@ -44,7 +46,7 @@ class Part(NamedTuple):
 
 
 def parts_of(plant: Plant, kind: str) -> list[Part]:
-    """Those that fail at random, if `[failures]` names their kind."""
+    """Return the parts that fail at random if `[failures]` names their kind."""
     return [_part(plant, kind, nodes) for nodes in subjects_of(plant, kind)]
 
 
@@ -53,9 +55,10 @@ def _part(plant: Plant, kind: str, nodes: tuple[int, ...]) -> Part:
 
 
 class Cuts:
-    """For each part that can be lost, the classes of tasks that it cuts off.
+    """Which classes of tasks the loss of each part cuts off from all servers.
 
-    Each comes with the CPU of the slowest device that is cut off, since that is all it has left.
+    In `by_part`, each class comes with the CPU of its slowest device that is cut off, since that is
+    all it has left.
     """
 
     def __init__(self, simulation: Simulation) -> None:
@@ -79,11 +82,15 @@ class Cuts:
         return max(self._plant.index[name] for name in part.nodes) >= self._plant.first_device
 
     def is_a_servers_only_link(self, part: Part) -> bool:
-        """Of one that no device sends to. To lose that link is to lose the server."""
+        """Whether losing `part` is the same as losing a server that no device sends to directly."""
         return part.kind == "links" and not self._leaves.isdisjoint(part.nodes)
 
     def _cut_by(self, part: Part) -> Iterator[tuple[str, float]]:
-        """A server is what is being sized, so its loss is never taken as given."""
+        """Yield the classes that a loss cuts off, each with the CPU that it is left with.
+
+        A server's loss yields none. Servers are what is being sized, so their loss is never
+        excused.
+        """
         if part.kind == "servers":
             return
         plant, nodes = self._plant, sorted(self._plant.index[name] for name in part.nodes)
@@ -111,7 +118,11 @@ class Cuts:
         return is_cut
 
     def _devices_behind(self, relays: Bools, lost: list[int]) -> Bools:
-        """A device leaves a cell that is down if another is in range, but none that is cut off."""
+        """Which devices are cut off, given the `relays` that are.
+
+        A device leaves a cell that is down if another is in range, but stays in one that is cut
+        off.
+        """
         plant, cells = self._plant, self._plant.roaming_cells
         is_cut: Bools = relays[plant.gateway]
         if len(lost) == 1 and (reach_m := plant.radio.reattach_range):

@@ -9,6 +9,7 @@ from ..experiments.definition import DESIGN
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
+    """Join names as in "a, b and c", and only count those beyond the `most` that are shown."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -23,6 +24,7 @@ def what_counts(key: str) -> str | None:
 
 
 def setting(key: str, value: object, unit: str) -> str:
+    """Write one varied key's value, such as "2 gpu servers" or "servers.cpu = 8 GHz"."""
     if (things := what_counts(key)) and isinstance(value, int):
         return wording.plural(value, things.removesuffix("s"))
     return ("" if key == DESIGN else f"{key} = ") + wording.value_with_unit(value, unit)

@@ -24,15 +24,16 @@ KWH_IN_A_WATT_YEAR = 365 * DAY_S / 3.6e6
 
 @dataclass(frozen=True)
 class RunReader:
-    """Reads each requirement's `amount`, and the `base` that it is to be divided by.
+    """Reads from a run each requirement's `amount`, and the `base` that it is to be divided by.
 
-    A figure that grows with the length of a run has its measured slots as its base.
+    A figure that grows with the length of a run has the measured slots as its base.
     """
 
     requirements: tuple[Requirement, ...]
 
     @property
     def weighs_delays(self) -> bool:
+        """Whether it matters to any requirement how late a late task is."""
         return any(own.is_on_tasks and not own.is_on_misses for own in self.requirements)
 
     def __call__(self, run: Run, figures: dict[str, Any]) -> dict[str, Any]:
@@ -75,7 +76,7 @@ class RunReader:
 
 
 def _bins(requirement: Requirement, tasks: pd.DataFrame, unmade: int) -> Ints:
-    """The first of `RATIOS` that each task is within. One that never ends is within none."""
+    """Return the first of `RATIOS` that each task is within. One that never ends is within none."""
     if requirement.figure in PERCENTILES:
         ratio = tasks["delay_s"].to_numpy() / requirement.limit * (1 - 1e-9)
     else:
@@ -87,7 +88,7 @@ def _bins(requirement: Requirement, tasks: pd.DataFrame, unmade: int) -> Ints:
 
 
 def _by_quarter(tasks: pd.DataFrame, first: int, end: int) -> list[list[float]]:
-    """For each quarter of the measured time, the tasks that ended, their delays and the late."""
+    """For each quarter of the measured time, sum the ended tasks, their delays and the late."""
     ended = tasks.dropna(subset="delay_s")
     quarter = 4 * (ended["slot"].to_numpy(np.int64) - first) // (end - first)
     sums = (None, ended["delay_s"], ~ended["on_time"])
@@ -95,7 +96,7 @@ def _by_quarter(tasks: pd.DataFrame, first: int, end: int) -> list[list[float]]:
 
 
 def survey(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
-    """What the plant costs and uses, and how busy it is."""
+    """Read from a run what the plant costs and uses, and what in it is busiest."""
     table = resources(run)
     shared = table[table["kind"].isin(["cpu", "link", "cell"])].dropna(subset="utilisation")
     batteries = table.dropna(subset="life_s")

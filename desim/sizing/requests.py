@@ -19,7 +19,7 @@ _HOUR_S = 3600  # how long a loss that has no repair time holds tasks up
 
 @dataclass
 class RunRequest:
-    """For as many runs as bring the stratum's up to `count`."""
+    """Asks for as many runs as bring a stratum's up to `count`."""
 
     design: Design
     stratum: Stratum
@@ -28,13 +28,14 @@ class RunRequest:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Of the runs that are still missing, by their keys."""
+        """The numbers of the runs that are still missing, by their keys in the store."""
         design, of_reader = self.design, getattr(self.reader, "__name__", self.reader)
         stem = digest(self._first_seed, design.scenario.topology.seed, of_reader, self._outages(0))
         missing = range(len(self.stratum.runs), self.count)
         return {f"{design.plan.key(design.cell, number)}-{stem}": number for number in missing}
 
     def job(self, number: int) -> Job:
+        """Return the job of one run, whose scenario has the stratum's length, load and outages."""
         scenario, cell, stratum = self.design.scenario, self.design.cell, self.stratum
         document: dict[str, Any] = json.loads(cell.scenario)
         document["topology"]["seed"] = scenario.topology.seed
@@ -52,7 +53,10 @@ class RunRequest:
 
     @cached_property
     def _first_seed(self) -> int:
-        """Strata share no seeds, and so are independent. Designs share them, and so are paired."""
+        """The seed of the stratum's first run.
+
+        Strata share no seeds, and so are independent. Designs share them, and so are paired.
+        """
         own = self.stratum
         return int(
             digest(self.design.scenario.seed, own.name, own.shift.factors, own.window)[:12], 16
@@ -64,7 +68,10 @@ class RunRequest:
         return [part.outage(start, min(end, last_s)) for part, start, end in spells if start < end]
 
     def _last_repair_s(self) -> float:
-        """Outages end once all that they hold up is surely late, unless it matters how late."""
+        """Return when all outages of a run end.
+
+        That is once all that they hold up is surely late, unless it matters how late.
+        """
         stratum, time = self.stratum, self.design.scenario.time
         if stratum.is_aftermath:
             return float(time.start_of(stratum.window.warmup_slots))

@@ -35,10 +35,12 @@ class Requirement:
 
     @property
     def is_on_time(self) -> bool:
+        """Whether the figure is a share of tasks that are on time."""
         return wording.is_share(self.figure) and self.figure.endswith("on_time_ratio")
 
     @property
     def is_on_misses(self) -> bool:
+        """Whether it limits the share of tasks that miss a deadline or a percentile's limit."""
         return self.is_on_time or self.figure in PERCENTILES
 
     @property
@@ -53,19 +55,22 @@ class Requirement:
 
     @property
     def is_on_tasks(self) -> bool:
+        """Whether the figure is about the tasks, and not about the plant or its cost."""
         return self.figure not in OF_THE_PLANT
 
     @property
     def allowance(self) -> float:
+        """The largest amount that meets it."""
         return PERCENTILES.get(self.figure) or self.amount_of(self.limit)
 
     def amount_of(self, value: float) -> float:
-        """The amount for a value of the figure, and the other way round. Not for a percentile."""
+        """Convert a value of the figure to an amount, or back. It doesn't apply to a percentile."""
         if wording.is_share(self.figure):
             return 1 - value
         return value if self.at_most else -value
 
     def within_range(self, value: float) -> float:
+        """Clip the end of an interval to the values that the figure can have."""
         low = 0.0 if self.figure in wording.LABELS else -math.inf
         return min(max(value, low), 1.0 if wording.is_share(self.figure) else math.inf)
 
@@ -93,7 +98,7 @@ class Requirement:
         return f"{self._written(value)} ({self._written(low)} to {self._written(high)})"
 
     def _written(self, value: float, currency: str = "") -> str:
-        """A share has the decimals that tell it from the limit."""
+        """Write a value. A share gets as many decimals as tell it from the limit."""
         if math.isinf(value):
             return "∞" if value > 0 else "-∞"
         if wording.is_share(self.figure) and 0 <= value <= 1:
@@ -106,7 +111,7 @@ class Requirement:
 def parse_requirement(
     text: str, scenario: Scenario, classes: Collection[str], metrics: Collection[str]
 ) -> Requirement:
-    """Refuses a figure that the scenario's runs won't have, and what no design could show."""
+    """Read a requirement, and refuse a figure that the runs won't have or could never show."""
     if not (match := re.fullmatch(rf"\s*([^<>=≤≥]+?)\s*({'|'.join(_SIGNS)})\s*(\S.*)", text)):
         raise InputError(
             f"{text!r} is no requirement. Write it like 'on_time_ratio>=0.999' or "

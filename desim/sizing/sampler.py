@@ -1,4 +1,4 @@
-"""Has the runs of cases made, many at once, and surveys designs."""
+"""Has the runs made that cases want, many at once, and surveys what designs cost and use."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from .requests import RunRequest
 
 
 class Survey(NamedTuple):
-    """Cost and energy are over the whole day, and the others are those of the worst shift."""
+    """What a design costs and uses over a whole day, and what is scarcest in its worst shift."""
 
     yearly_cost: float
     yearly_kwh: float
@@ -23,6 +23,8 @@ class Survey(NamedTuple):
 
 
 class Sampler:
+    """Adds runs to strata, through the executor of an experiment."""
+
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self.tasks: dict[Design, dict[str, int]] = {}  # of each run that was asked for
@@ -30,7 +32,7 @@ class Sampler:
 
     @property
     def reused(self) -> int:
-        """The runs that an earlier search had left in the folder."""
+        """The number of runs that an earlier search had left in the folder."""
         return sum(map(len, self.tasks.values())) - self._executor.made
 
     def look(self, cases: Sequence[Case]) -> None:
@@ -46,6 +48,7 @@ class Sampler:
             case.look()
 
     def survey(self, designs: Sequence[Design], lost: Part | None = None) -> list[Survey]:
+        """Survey each design with one run of each shift, with only any `lost` part down."""
         days = {design: design.in_one_state(lost=lost) for design in designs}
         self._fill(
             [RunRequest(design, own, survey, 1) for design, day in days.items() for own in day]

@@ -20,13 +20,16 @@ _CAPACITY = re.compile(
     re.IGNORECASE,
 )
 _DEVICE_CPU = re.compile(r"(devices|groups\.[^.]+|topology\.devices\.[^.]+)\.cpu", re.IGNORECASE)
-# Bounds from a few runs understate large clusters, so that no design gets all of the risk.
+# Bounds from a few runs understate large clusters of misses. So the risk is shared as if there
+# were at least this many designs.
 _FEWEST_RIVALS = 10
 _MOST_LOAD, _RESOLUTION = 16.0, 1.05
 _LOADS_TRIED = 16  # more than a search for the headroom tries
 
 
 class Search:
+    """Goes through the designs in order of cost. After `run`, `chosen` is the first that meets."""
+
     def __init__(
         self, designs: Sequence[Design], criteria: Criteria, sampler: Sampler, *, survives: bool
     ) -> None:
@@ -61,7 +64,10 @@ class Search:
         self.surveys |= dict(zip(unsurveyed, self.sampler.survey(unsurveyed), strict=True))
 
     def _screen_above(self, waiting: list[Design]) -> None:
-        """Bisects among the designs that are at least as large as the cheapest."""
+        """Screen the middle one of the designs that are at least as large as the cheapest.
+
+        If it fails, all smaller ones are `dominated`, and need no runs.
+        """
         larger = []
         for design in waiting:
             if _is_no_smaller(design, waiting[0]):
@@ -88,7 +94,7 @@ class Search:
 
     @cached_property
     def beyond_design(self) -> dict[Part, set[str]]:
-        """The losses that cut devices off in every design that has the part, and whose tasks."""
+        """The losses that cut devices off in every design that has the part, with their classes."""
         cuts: dict[Part, set[tuple[str, float]]] = {}
         for design in self.designs if self.survives else ():
             for part, own in design.cuts.by_part.items():
@@ -101,10 +107,12 @@ class Search:
         return [p for p in self.beyond_design if any(self.excuses(p, r) for r in self._on_tasks)]
 
     def excuses(self, part: Part, requirement: Requirement) -> bool:
+        """Whether a requirement need not hold without `part`, since no design could meet it."""
         classes = self.beyond_design.get(part, set())
         return requirement.task_class in classes if requirement.task_class else bool(classes)
 
     def _losses(self, design: Design) -> dict[Part, list[Requirement]]:
+        """Return the parts that a design must do without, and what must then hold."""
         losses = {
             part: [own for own in self._on_tasks if not self.excuses(part, own)]
             for part in (design.cuts.by_part if self.survives else ())
@@ -133,9 +141,10 @@ class Search:
         return self.chosen
 
     def headroom(self) -> tuple[float, bool]:
-        """How much more load the chosen design is shown to take, and whether more was tried.
+        """Return how much more load the chosen design is shown to take, and whether more failed.
 
-        The search tries the worst losses alone. Any other that its answer fails then joins them.
+        The bisection tries only the worst loss. If its answer fails another, that one is tried too,
+        and the bisection starts again.
         """
         assert self.chosen
         design, losses = self.chosen.design, self._losses(self.chosen.design)
@@ -156,6 +165,7 @@ class Search:
 
 
 def _is_no_smaller(design: Design, other: Design) -> bool:
+    """Whether `design` differs from `other` only by having more capacity, if at all."""
     return all(
         value == (theirs := other.values[key][0])
         or (

@@ -30,13 +30,16 @@ class Trend:
             )
         self.rises, self.falls = rise > max(error, _SLIGHT), -rise > max(error, _SLIGHT)
         self.may_rise = rise + error > _MARKED
-        # Those that a backlog holds up may all be late already, so that waiting changes no share.
+        # The tasks that a backlog holds up may all be late already. Longer runs then add nothing.
         before, after = late.sum(axis=0) / np.maximum(ended.sum(axis=0), 1)
         self.is_saturated = requirement.is_on_time and before > max(0.95 * after, 0.01)
 
 
 class Settling:
-    """`requirements` go by their index in each run's readings."""
+    """Judges by the trends of the delays whether the runs of some strata were long enough.
+
+    `requirements` are given by their index in each run's readings.
+    """
 
     def __init__(self, strata: Sequence[Stratum], requirements: Mapping[int, Requirement]) -> None:
         self._strata = strata

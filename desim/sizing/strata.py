@@ -11,11 +11,13 @@ from .failures import Draw
 from .parts import Part
 
 FIRST_RUNS = 4
-_LEAST_WORK = 1000  # tasks, which take as long as setting up a run does
+_LEAST_WORK = 1000  # so many tasks take as long as setting up a run does
 _STRETCH = 4
 
 
 class Window(NamedTuple):
+    """The length of a run in slots, of which the first are warm-up."""
+
     slots: int
     warmup_slots: int
 
@@ -26,7 +28,10 @@ class Window(NamedTuple):
 
 @dataclass
 class Stratum:
-    """Without `draw`, nothing is down. Otherwise `draw` gives each run its outages."""
+    """One state of the plant in one shift, whose share of all time is `weight`.
+
+    `draw` gives each run its outages. Without it, nothing is down.
+    """
 
     name: str
     shift: Shift  # whose factors include any extra load
@@ -45,6 +50,7 @@ class Stratum:
 
     @property
     def is_lasting(self) -> bool:
+        """Whether the state is taken to go on for ever, so that its queues must settle."""
         return self.outage_slots == math.inf
 
     @property
@@ -57,16 +63,16 @@ class Stratum:
 
     @property
     def tasks(self) -> float:
-        """In a run, on average, with its warm-up."""
+        """The mean number of tasks in a run, warm-up included."""
         return sum(run["tasks"] for run in self.runs) / (len(self.runs) or 1)
 
     @property
     def work(self) -> float:
-        """The tasks that one run counts as."""
+        """The number of tasks that one run counts as in the budget."""
         return max(self.tasks, _LEAST_WORK)
 
     def stretched(self) -> Stratum:
-        """The same with longer runs. A longer aftermath is a larger share of all time."""
+        """Return it with longer runs. A longer aftermath is also a larger share of all time."""
         slots, warmup = self.window
         if self.is_aftermath:
             window = Window(warmup + _STRETCH * self.window.measured, warmup)
@@ -74,7 +80,11 @@ class Stratum:
         return replace(self, window=Window(_STRETCH * slots, _STRETCH * warmup), runs=[])
 
     def aftermath(self) -> Stratum:
-        """The time after a repair. Both a backlog and its clearing grow in step with the outage."""
+        """Return the stratum of the time after this one's repair.
+
+        Both a backlog and the time to clear it grow in step with the outage, so a short one stands
+        for all.
+        """
         slots = self.window.slots
         name, window = f"after the time {self.name}", Window(2 * slots, slots)
         return replace(self, name=name, window=window, is_aftermath=True).stretched()

@@ -9,7 +9,7 @@ from ..scenario.fields import AnyCase, OneOrMore, key_error
 
 
 class Study(Experiment):
-    """`budget` and `incident` are numbers of tasks."""
+    """An experiment with requirements. `budget` and `incident` are numbers of tasks."""
 
     require: Annotated[tuple[str, ...], OneOrMore] = ()
     survive: Annotated[Literal["any-one"], AnyCase] | None = None

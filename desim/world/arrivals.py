@@ -10,13 +10,19 @@ from ..scenario.demand import Arrivals
 from ..scenario.timing import Time
 from .profiles import profile_of
 
-# Rare tasks make for long windows. These bound the draws in one that lead to no task.
+# A window is longer the rarer its tasks are. These limit its draws that lead to no task.
 _DRAWS_IN_A_WINDOW = 2_000_000
 _SPELLS_OF_A_DEVICE_IN_A_WINDOW = 20_000
 _RARE = 0.02  # a probability, above which a draw for each slot costs less than the tasks do
 
 
 class ArrivalProcess:
+    """The arrivals of one class of tasks at its `devices`.
+
+    `per_second` is their mean rate before the profile. `longest_window` is the most slots that one
+    call of `between` should cover.
+    """
+
     per_second: float  # before the profile
     longest_window: float = limits.SLOTS  # in slots
 
@@ -26,14 +32,19 @@ class ArrivalProcess:
         self._prepare()
 
     def _prepare(self) -> None:
+        """Draw what each device keeps for the whole run, and set `per_second`."""
         raise NotImplementedError
 
     def between(self, first_slot: int, end_slot: int) -> tuple[Floats, Ints]:
+        """Return the times and the devices of the arrivals from `first_slot` until `end_slot`.
+
+        They are in no particular order. Each call must start where the last one ended.
+        """
         raise NotImplementedError
 
 
 class Slotted(ArrivalProcess):
-    """`per_device` tasks at the start of each slot, always or with a `probability`."""
+    """Each device makes `per_device` tasks as a slot starts, always or with a `probability`."""
 
     def _prepare(self) -> None:
         self.per_second = self._settings.per_device.mean * len(self._devices) / self._time.slot
@@ -73,7 +84,7 @@ class RareSlotted(Slotted):
 
 
 class Poisson(ArrivalProcess):
-    """At each device's own `rate`."""
+    """Each device makes tasks at random times, at a `rate` that is drawn for it once."""
 
     def _prepare(self) -> None:
         self._rates = self._settings.rate.draw(self._rng, len(self._devices))
@@ -84,6 +95,7 @@ class Poisson(ArrivalProcess):
         return self._scatter(np.arange(len(self._devices)), start_s, end_s)
 
     def _scatter(self, senders: Ints, start_s: Floats, end_s: Floats) -> tuple[Floats, Ints]:
+        """Draw the arrivals of each sender between its own start and end."""
         start_s, end_s = self.profile.own_time(start_s), self.profile.own_time(end_s)
         counts = self._rng.poisson(self._rates[senders] * (end_s - start_s))
         start_s, end_s = (np.broadcast_to(s, counts.shape).repeat(counts) for s in (start_s, end_s))
@@ -119,7 +131,7 @@ class Bursts(Poisson):
 
 
 class Periodic(ArrivalProcess):
-    """One task in each `period`, from the device's `phase` on, each late by up to `jitter`."""
+    """Each device makes one task in each `period` from its `phase` on, late by up to `jitter`."""
 
     def _prepare(self) -> None:
         count, settings = len(self._devices), self._settings
@@ -140,10 +152,9 @@ class Periodic(ArrivalProcess):
         times = self.profile.run_time(self._phase_s[sender] + number * self._period_s[sender])
         times = self._time.snapped(times)
         times = times + self._rng.uniform(0, self._settings.jitter or 0, len(times))
-        times, devices = (
-            np.append(self._held[0], times),
-            np.append(self._held[1], self._devices[sender]),
-        )
+        # Those that fall after this window, as with jitter, are held for the next.
+        times = np.append(self._held[0], times)
+        devices = np.append(self._held[1], self._devices[sender])
         self._sent, self._held = due, (times[times >= end_s], devices[times >= end_s])
         return times[times < end_s], devices[times < end_s]
 

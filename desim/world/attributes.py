@@ -13,7 +13,11 @@ KINDS = ("server", "switch", "access_point", "device")
 
 
 class Hardware(NamedTuple):
-    """It is text with a unit under one of `names`, or a number under one of `si_names`."""
+    """One quantity that the kinds of node or link in `owners` may have.
+
+    A file gives it as text with a unit under one of `names`, or as a plain number in SI units under
+    one of `si_names`.
+    """
 
     owners: tuple[str, ...]
     dimension: units.Dimension
@@ -23,16 +27,17 @@ class Hardware(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Under which a scenario maps a file's own name for it."""
+        """The key of `columns` with which a scenario maps a file's own name for it."""
         return self.names[0]
 
     @property
     def attribute(self) -> str:
-        """Under which a layout holds it."""
+        """The attribute under which a layout holds it, in SI units."""
         return self.si_names[0]
 
     @property
     def bound(self) -> str:
+        """What a message says about a value that is `out_of_bounds`."""
         return "It can't be negative." if self.may_be_zero else "It must be more than zero."
 
     def out_of_bounds(self, value: Any) -> Any:
@@ -93,12 +98,15 @@ def hardware_named(kind: str, name: str) -> Hardware | None:
 
 
 def a_kind(kind: str) -> str:
-    """For a message: "a switch", or "an access point"."""
+    """Return a kind of node with its article, such as "a switch" or "an access point"."""
     return "an access point" if kind == "access_point" else f"a {kind}"
 
 
 def in_si_units(attributes: Mapping[str, Any], kind: str, owner: Hashable) -> Attributes:
-    """The attributes of a node or a link, with its hardware and its position checked."""
+    """Return the attributes of the node or link `owner`, with its hardware in SI units.
+
+    Raises InputError if its hardware or its position can't be read.
+    """
     converted: Attributes = {}
     for name, written in attributes.items():
         try:
@@ -118,7 +126,7 @@ def in_si_units(attributes: Mapping[str, Any], kind: str, owner: Hashable) -> At
 
 
 def amount_of(hardware: Hardware, name: str, written: object) -> float:
-    """In SI units. Raises ValueError with the remedy."""
+    """Read the value given under `name` in SI units. Raises ValueError with the remedy."""
     if isinstance(written, list | dict):
         raise ValueError(f"This takes one value, such as {hardware.dimension.example}.")
     is_plain = name in hardware.si_names or str(written) in ("0", "0.0")  # 0 needs no unit

@@ -36,7 +36,11 @@ _REMEDIES = {
 
 
 def attributes_of(entry: str | Mapping[str, Any]) -> Attributes:
-    """What a node's or a link's entry says, but for its name or its ends, as a graph holds it."""
+    """Return the attributes of a node's or a link's entry, ready to be added to a graph.
+
+    The name and the ends are left out, and `x` and `y` become `pos`, in metres. An entry that is a
+    bare name has no attributes.
+    """
     if isinstance(entry, str):
         return {}
     own = {key: value for key, value in entry.items() if key not in ("name", "ends")}
@@ -48,10 +52,12 @@ def attributes_of(entry: str | Mapping[str, Any]) -> Attributes:
 
 
 def name_of(entry: str | Mapping[str, Any]) -> str:
+    """Return the name of a node's entry, which is a bare name or a table with a `name`."""
     return entry if isinstance(entry, str) else str(entry["name"])
 
 
 def link_of(entry: list[str] | Mapping[str, Any]) -> tuple[str, str, Attributes]:
+    """Return the names of the two ends of a link's entry, and its attributes for a graph."""
     if isinstance(entry, list):
         return entry[0], entry[1], {}
     return entry["ends"][0], entry["ends"][1], attributes_of(entry)
@@ -77,6 +83,7 @@ def _link(written: object) -> list[str] | Attributes:
 
 
 def _table(kind: str, written: Mapping[Any, object]) -> Attributes:
+    """Check the keys and values of an entry's table, and return it with its keys in lower case."""
     table: Attributes = {}
     meanings = set()
     for spelt, value in written.items():

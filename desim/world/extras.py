@@ -20,7 +20,10 @@ _PREFIX = "extra."  # of the columns that hold drawn values
 
 
 class Extras:
-    """Each is text for all tasks or a number for all. Where a task has none, it is "" or NaN."""
+    """All the values of a user's own in one run.
+
+    Each name holds text for all tasks, or a number for all. A task that lacks it has "" or NaN.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         self._is_text: dict[str, bool] = {}
@@ -33,7 +36,10 @@ class Extras:
         self._of_classes = [*self._is_text]
 
     def add_log(self, table: Table, rows: Ints, starts: Ints) -> Columns:
-        """Returns columns for its tasks, whose stages are the `rows` between two `starts`."""
+        """Offer a log's unused columns too, and return the columns that point its tasks at them.
+
+        The stages of task i are the log's rows `rows[starts[i] : starts[i + 1]]`.
+        """
         self._log, self._others = (table, rows), [c for c in table.header if c not in table.used]
         return {"first_log_row": starts[:-1], "last_log_row": starts[1:] - 1}
 
@@ -68,12 +74,15 @@ class Extras:
         return columns
 
     def batch(self, columns: Columns) -> Batch:
-        """What tasks keep of their columns."""
+        """Pick the columns that tasks must keep for their extras to be read later."""
         wanted = (name for name in columns if name.startswith(_PREFIX) or name.endswith("log_row"))
         return Batch(self, {name: columns[name] for name in wanted})
 
     def read(self, name: str, origins: list[tuple[Batch, int, int]]) -> Array:
-        """One value for each batch, row and stage. Raises KeyError if there is no such name."""
+        """Return the value of `name` for each task, which is given by its batch, row and stage.
+
+        Raises KeyError if no task has that name.
+        """
         name = name.strip().casefold()
         logged = self._from_log(name)
         if name not in self._is_text and logged is None:
@@ -106,7 +115,7 @@ class Extras:
 
 
 class Batch(NamedTuple):
-    """The columns of some tasks, which those keep until a scheduler reads their extras."""
+    """The columns of some tasks, from which a scheduler may later read their extras."""
 
     extras: Extras
     columns: Columns

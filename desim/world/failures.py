@@ -1,4 +1,4 @@
-"""What takes things down: each slot's draws of U, and the outages that go by the clock."""
+"""What takes parts of the plant down: outages that go by the clock, and the servers' own load."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -18,14 +18,16 @@ from .streams import Streams
 
 
 class Cause(IntEnum):
+    """Why something is down."""
+
     LOAD = 0
     SCRIPTED = 1
     RANDOM = 2
-    MAINTENANCE = 3  # which drains
+    MAINTENANCE = 3  # a scripted outage that lets the work in hand finish
 
 
 class Change(NamedTuple):
-    """An outage starts or ends."""
+    """The start of an outage or, with `ends`, its end."""
 
     time_s: float
     ends: bool
@@ -56,7 +58,8 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
         count = len(subjects) * run_s / (reliability.mtbf + reliability.mttr)
         limits.require_at_most(limits.FAILURES, count, "failures", f"Raise failures.{kind}.mtbf.")
         for number, nodes in enumerate(subjects):
-            # These go by their own order, so that adding a server leaves their failures alone.
+            # Switches and access points get streams by their number within their kind, so that
+            # adding a server leaves their failures as they were.
             is_equipment = kind in ("switches", "access_points")
             rng = streams.rng(kind, number) if is_equipment else streams.rng("failures", *nodes)
             sources.append(_at_random(nodes, reliability, rng))
@@ -64,13 +67,14 @@ def changes(scenario: Scenario, plant: Plant, streams: Streams) -> Iterator[Chan
 
 
 def subjects_of(plant: Plant, kind: str) -> list[tuple[int, ...]]:
-    """The nodes, or the links' ends, of one of the kinds in `[failures]`."""
+    """Return each node, or each link's two ends, of one of the kinds of part in `[failures]`."""
     if kind == "links":
         return [cable[:2] for cable in plant.cables.on_site]
     return [(n,) for n in (range(plant.servers) if kind == "servers" else getattr(plant, kind))]
 
 
 def _subject(scenario: Scenario, plant: Plant, outage: Outage, key: str) -> tuple[int, ...]:
+    """Return the node, or the link's ends, that a scripted outage names."""
     if outage.link:
         nodes = tuple(sorted(plant.index.get(name, -1) for name in outage.link))
         cables = (*plant.cables.on_site, *plant.cables.to_cloud)
@@ -97,7 +101,10 @@ def _at_random(
 
 
 class Tolerances:
-    """The load that each server stands in each slot. Skipping a slot changes no other's draws."""
+    """The load up to which each server goes on without an interruption, drawn for each slot.
+
+    The draws of one slot don't depend on which other slots are asked for.
+    """
 
     def __init__(self, sensitivity: float, servers: int, streams: Streams) -> None:
         self._sensitivity, self._servers, self._streams = sensitivity, servers, streams

@@ -13,7 +13,10 @@ from .layout import Layout
 def add_devices(
     layout: Layout, scenario: Scenario, devices: Mapping[str, str | Attributes] | list[str] | int
 ) -> None:
-    """`devices` are for a graph that has none: their homes or tables, names, or number."""
+    """Give a layout that has no devices those of `[topology]` or of the log.
+
+    `devices` is their number, their names, or each one's home or table by its name.
+    """
     is_of_files = scenario.topology.kind in ("file", "sites") and not scenario.groups
     if not layout.devices:
         if not devices:
@@ -41,7 +44,7 @@ def _device(name: str, entry: str | Attributes) -> Attributes:
 
 
 def name_devices(layout: Layout, scenario: Scenario, logged: list[str]) -> None:
-    """Devices that were only counted take the names in a log, or else those of their groups."""
+    """Give devices that were only counted the names in the log, or else those of their groups."""
     counted = isinstance((scenario.topology.model_extra or {}).get("devices"), int)
     if not (counted and (logged or scenario.groups)):
         return
@@ -69,7 +72,7 @@ def name_devices(layout: Layout, scenario: Scenario, logged: list[str]) -> None:
 
 
 def assign_groups(layout: Layout, scenario: Scenario) -> None:
-    """A device is in the group that lists it, that its node names, or that counts it in order."""
+    """Put each device in the group that lists it, that its node names, or that counts it."""
     for name, group in scenario.groups.items():
         for member in group.members:
             if member not in layout.devices:
@@ -99,5 +102,8 @@ def assign_groups(layout: Layout, scenario: Scenario) -> None:
 
 
 def _counted_before(layout: Layout, group: str) -> int:
-    """A run's graph, known by its distances, already has the devices that the group counted."""
+    """Count the devices that a group has from an earlier run, whose graph is being used again.
+
+    Only the nodes of such a graph have a `distance_m`.
+    """
     return sum(own.get("group") == group and "distance_m" in own for own in layout.devices.values())

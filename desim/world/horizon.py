@@ -8,6 +8,7 @@ _SHORTEST_RUN_S = 1.0  # work goes on after the last slot, however short the slo
 
 
 def length_s(scenario: Scenario, plant: Plant) -> float:
+    """Return the seconds that the run's slots cover, which may follow from its log."""
     return float(scenario.time.start_of(_slots(scenario, plant)))
 
 

@@ -6,7 +6,7 @@ from .layout import Layout, link_device
 
 
 def add_late_links(layout: Layout, scenario: Scenario) -> None:
-    """One with the ends of a link that is already there sets that link's rate and latency."""
+    """Add them. One with the same ends as an existing link sets that link's rate and latency."""
     if not layout.late_links:
         return
     nodes = layout.relays | layout.devices

@@ -1,4 +1,7 @@
-"""Where moving devices are at any time. A track is a line through timed points."""
+"""Where moving devices are at any time.
+
+A point is the complex number x + iy, in metres. A track gives one device's points at some times.
+"""
 
 from collections.abc import Callable
 
@@ -57,7 +60,10 @@ def _timed(points: Array, speed: float, pause_s: float) -> tuple[Floats, Array]:
 
 
 def _patrol(points: Array, speed: float, pause_s: float, phase: float) -> Track:
-    """Round and round a closed path, or to and fro along an open one."""
+    """Return the track that goes round a closed path, or to and fro along an open one.
+
+    It starts the share `phase` of a lap along the way.
+    """
     if points[0] != points[-1]:
         points = np.concatenate([points, points[-2::-1]])
     times, stops = _timed(points, speed, pause_s)
@@ -66,6 +72,8 @@ def _patrol(points: Array, speed: float, pause_s: float, phase: float) -> Track:
 
 
 class Mobility:
+    """The tracks of all moving devices. `moves` says of each device whether it has one."""
+
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
         self._plant, self._streams = plant, streams
         self._tracks: dict[int, Track] = {}
@@ -84,7 +92,10 @@ class Mobility:
         return bool(self._tracks)
 
     def locate(self, device: Ints, time_s: Floats) -> tuple[Ints, Array]:
-        """Among tasks in order of time, those of moving devices, and where each comes from."""
+        """Return the rows of the tasks whose devices move, and the point that each comes from.
+
+        The tasks must be in order of time, also from one call to the next.
+        """
         rows = np.flatnonzero(self.moves[device])
         rows = rows[np.argsort(device[rows], kind="stable")]
         own_rows = np.split(rows, np.flatnonzero(np.diff(device[rows])) + 1) if len(rows) else []
@@ -92,6 +103,7 @@ class Mobility:
         return rows, np.concatenate([np.empty(0, dtype=complex), *found])
 
     def _add(self, scenario: Scenario, key: str, movement: Movement, devices: Ints) -> None:
+        """Give tracks to `devices`, which move as the scenario's table `key` says."""
         plant = self._plant
         cells, starts = plant.positions(key)
         everything = np.concatenate([cells, starts[~np.isnan(starts)]])
@@ -124,6 +136,7 @@ class Mobility:
                 self._tracks[device] = RandomWaypoints(start, floor, speed, pause_s, rng)
 
     def _read_path(self, movement: Movement) -> tuple[Array, Floats | None]:
+        """Return the points of a path's file, and their times in seconds if it has any."""
         from .tables import ColumnNames, plain, read_table
 
         assert movement.path

@@ -16,7 +16,11 @@ Setting = Distribution | float | None
 
 
 class Outfit:
-    """The hardware of some `owners`. `tables` are the types or groups that `word` puts them in."""
+    """Settles the hardware of some nodes or links, which are its `owners`.
+
+    `tables` are the scenario's types or groups, by keys such as "groups.camera". An owner's
+    attribute `word` names the one that it is in.
+    """
 
     def __init__(
         self,
@@ -37,11 +41,13 @@ class Outfit:
     def values(
         self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
     ) -> Floats:
-        """`setting` is the scenario's `key`. Those that nothing gives a value have `otherwise`."""
-        values, given = (
-            self._draw(key, otherwise if setting is None else setting, len(self._owners)),
-            [],
-        )
+        """Return each owner's own `attribute`, or else the value from its table or the scenario.
+
+        `setting` is the value of the scenario's `key`, and a distribution is drawn for each owner.
+        An owner that gets no value from any of these has `otherwise`.
+        """
+        values = self._draw(key, otherwise if setting is None else setting, len(self._owners))
+        given = []
         for where, (table, rows) in self._tables.items():
             name = key.rpartition(".")[2]
             if (own := getattr(table, name, None)) is not None:
@@ -58,14 +64,14 @@ class Outfit:
     def kept(
         self, attribute: str, key: str, setting: Setting, otherwise: Floats | float = np.nan
     ) -> Floats:
-        """The same, which the owners then keep, so that the plant's graph shows them."""
+        """Return the `values`, and store them in the owners for the plant's graph to show."""
         values = self.values(attribute, key, setting, otherwise)
         for owner, value in zip(self._owners, values.tolist(), strict=True):
             owner[attribute] = value
         return values
 
     def choices(self, name: str, usual: Any) -> list[Any]:
-        """For a key that is no quantity: each owner's type's or group's, or else `usual`."""
+        """Return each owner's table's value for a key that is no quantity, or else `usual`."""
         chosen = [usual] * len(self._owners)
         for table, rows in self._tables.values():
             if (own := getattr(table, name)) is not None:

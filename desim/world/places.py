@@ -33,6 +33,7 @@ def hosts_of(scenario: Scenario, plant: Plant, kind: Kind) -> Bools:
 def servers_allowed(
     scenario: Scenario, servers: Mapping[str, Attributes], run_on: tuple[str, ...] | None
 ) -> Bools:
+    """For each server, whether `run_on` allows it: by its name, by its type, or as the edge."""
     allowed = np.full(len(servers), may_run_in(run_on, "edge"))
     for place in named_hosts(run_on):
         spell = str if place in servers or place in scenario.server_types else str.casefold
@@ -56,7 +57,7 @@ def _table_with_run_on(scenario: Scenario, kind: Kind) -> str:
 
 
 def speedup_of(speedup: dict[str, float] | float, kind: Kind) -> float:
-    """The most specific name in a server's `speedup` counts."""
+    """Return a server's speedup for a kind of work. The most specific name in a table counts."""
     if not isinstance(speedup, dict):
         return speedup
     labels = [label for label in (kind.stage, kind.program) if label is not None]
@@ -65,7 +66,10 @@ def speedup_of(speedup: dict[str, float] | float, kind: Kind) -> float:
 
 
 def sink_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) -> int | None:
-    """The node that `result_to` names, which may be a group of one. None for the task's device."""
+    """Return the node that gets a class's results, or None if each task's own device does.
+
+    `result_to` names a node, or a group of one device.
+    """
     if (sink := settings.result_to) is None or sink in plant.index:
         return None if sink is None else plant.index[sink]
     if sink.casefold() == "device":
@@ -80,6 +84,7 @@ def sink_of(scenario: Scenario, plant: Plant, name: str, settings: TaskClass) ->
 
 
 def require_known_speedups(scenario: Scenario, workload: "Workload") -> None:
+    """Refuse a `speedup` that names no class, stage or program of the workload."""
     tables = {f"server_types.{name}": own for name, own in scenario.server_types.items()}
     for table, own in ({"servers": scenario.servers} | tables).items():
         for name in own.speedup if isinstance(own.speedup, dict) else ():

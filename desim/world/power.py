@@ -13,7 +13,12 @@ _CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "¥": "JPY CNY", "$": "USD CA
 
 
 class Power:
-    """`idle_w` goes by node. `curves` hold each server's watts at even steps of utilisation."""
+    """The power, the batteries and the price of a plant's nodes.
+
+    `idle_w` has a value for each node, and `battery_j` and `charge_w` one for each device. `curves`
+    holds each server's watts at even steps of utilisation. `metered` lists the nodes that draw
+    power of their own or have a battery, and `price` is the sum of all prices.
+    """
 
     def __init__(
         self, scenario: Scenario, layout: Layout, streams: Streams, servers: Outfit, devices: Outfit
@@ -57,16 +62,20 @@ def _require_one_currency(scenario: Scenario, layout: Layout) -> None:
     if ours := scenario.money and scenario.money.currency.strip().upper():
         for name, node in layout.relays.items():
             theirs = node.get("currency", ours)
-            if not {ours, *_CODES.get(ours, "").split()} & {
-                theirs,
-                *_CODES.get(theirs, "").split(),
-            }:
+            if _meanings(ours).isdisjoint(_meanings(theirs)):
                 message = f"The price of {name!r} is in {theirs}. Use one currency for all prices."
                 raise scenario.error("money.currency", message)
 
 
+def _meanings(currency: str) -> set[str]:
+    return {currency, *_CODES.get(currency, "").split()}
+
+
 def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[float, ...]]:
-    """A server's or a type's own idle or busy power wins over a curve that it would inherit."""
+    """Return each server's watts at even steps of utilisation.
+
+    A server's or a type's own idle or busy power wins over a curve that it would inherit.
+    """
     usual, curves = scenario.servers, []
     idle_w = servers.values("idle_power_w", "servers.idle_power", usual.idle_power).tolist()
     busy_w = servers.values("busy_power_w", "servers.busy_power", usual.busy_power).tolist()

@@ -11,22 +11,30 @@ from ..scenario.timing import DAY_S
 
 
 class Profile:
-    """A constant rate. A source's own clock runs as fast as its rate is high."""
+    """The profile of a source whose rate is constant, and the base of those that change.
+
+    A source keeps a clock of its own, which runs faster the higher its rate is. So it draws at a
+    constant rate in its own time, and converts the results to the run's.
+    """
 
     peak = 1.0
 
     def factor(self, time_s: Value) -> Value:
+        """Return the factor on the rate at a time of the run."""
         return 1.0
 
     def own_time(self, time_s: Value) -> Value:
+        """Return the source's own time at a time of the run."""
         return time_s
 
     def run_time(self, own_s: Value) -> Value:
-        """The inverse of `own_time`. A clock that stands still does nothing until it goes on."""
+        """Invert `own_time`. Where the clock stands still, return the time when it goes on."""
         return own_s
 
 
 class DailyProfile(Profile):
+    """A rate whose factor changes at the same times of every day."""
+
     def __init__(self, factors: Mapping[float, float], start_s: float) -> None:
         """`factors` hold from each time of day on, and the run starts at `start_s`."""
         changes = sorted(((time_s - start_s) % DAY_S, factor) for time_s, factor in factors.items())
@@ -67,6 +75,7 @@ class Shift(NamedTuple):
 
 
 def shifts_of(scenario: Scenario) -> list[Shift]:
+    """Divide the day by the factors that all classes have. Without profiles it is one shift."""
     classes = {} if scenario.tasks.file else scenario.task_classes()
     tables = {
         n: c.arrivals.profile for n, c in classes.items() if c.arrivals and c.arrivals.profile

@@ -16,10 +16,11 @@ from .streams import Streams
 
 
 class Radio:
-    """A channel is the columns `gateway`, `efficiency`, `uplink_bps`, `gain` and `fade`.
+    """Works out the channels of tasks, in bulk.
 
-    It has `x_m` and `y_m` where positions matter, and `down_efficiency` if `has_downlinks`. For a
-    cabled device, only the gateway means anything. Its `gain` is NaN, as is that of a fixed rate.
+    A channel is the columns `gateway`, `efficiency`, `uplink_bps`, `gain` and `fade`. It also has
+    `x_m` and `y_m` where positions matter, and `down_efficiency` if `has_downlinks`. For a cabled
+    device only the gateway means anything. Its `gain` is NaN, as is that of a fixed rate.
     """
 
     def __init__(
@@ -130,7 +131,7 @@ class Radio:
         return channel
 
     def _efficiency(self, device: Ints, power_w: Floats, gain: Floats, width_hz: Floats) -> Floats:
-        """The bits that a second of one hertz carries."""
+        """Return the spectral efficiency, in bit/s for each hertz."""
         cells = self._cells
         efficiency: Floats = self._plant.radio_rate_bps[device] / width_hz
         if not self._settings.rate:
@@ -139,6 +140,7 @@ class Radio:
         return np.minimum(efficiency, cells.top_efficiency(width_hz))
 
     def _loss_db(self, device: Ints, cell: Ints, flat_m: Floats) -> Floats:
+        """Return the path loss with shadowing. `flat_m` is the distance along the floor."""
         settings, kind = self._settings, self._settings.path_loss or ""
         heights_m = self._cells.height_m[cell], self._plant.height_m[device]
         distance_m = np.hypot(flat_m, heights_m[0] - heights_m[1])
@@ -156,7 +158,10 @@ class Radio:
         return loss_db
 
     def _drawn_once(self, stream: str, distribution: str, device: Ints, cell: Ints) -> Floats:
-        """A draw for each pair of a device and a cell, which is part of the layout."""
+        """Return a draw for each pair of a device and a cell, which stays the same all run long.
+
+        A cell's draws for all devices are made when it is first asked for.
+        """
         plant = self._plant
         rows, draws = self._by_pair.get(stream) or (np.full(plant.first_device, -1), np.empty(0))
         if (is_new := rows[cell] < 0).any():

@@ -28,7 +28,7 @@ _USUAL_NAMES = [name for name, _ in _QUANTITIES.values()]
 
 @dataclass(frozen=True)
 class Labels:
-    """A column of names. Names that differ only in letter case are one."""
+    """A column of names, as `codes` that index `names`. Letter case makes no difference."""
 
     column: str
     names: list[str]
@@ -37,7 +37,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Log:
-    """Rows are in the file's order."""
+    """What a log says about its tasks, in SI units and in the order of the file's rows."""
 
     table: Table
     arrival_s: Floats
@@ -48,6 +48,7 @@ class Log:
 
 
 def read_log(path: Path, columns: LogColumns) -> Log:
+    """Read a task log, or return the last one again if its file has not changed since."""
     stamp = path.stat() if path.is_file() else None
     return _read_log(path, columns, stamp and (stamp.st_mtime_ns, stamp.st_size))
 
@@ -98,6 +99,10 @@ def _dependencies(table: Table, columns: LogColumns, taken: set[str]) -> Depende
 
 
 def _locate(table: Table, key: str, usual: str, mapping: Mapped, taken: set[str]) -> Column | None:
+    """Return the column that `key` is mapped to, or else the one with its `usual` name, or None.
+
+    A column that only resembles the key is refused, since the user may count on its being read.
+    """
     if mapping is not None:
         return mapping or None
     if (name := table.find(usual)) and name not in taken:

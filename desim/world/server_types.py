@@ -9,6 +9,7 @@ from .layout import Layout
 
 
 def add_servers(layout: Layout, scenario: Scenario) -> None:
+    """Add the servers that types count, and refuse a type or a topology that has no server."""
     _spell_types(layout, scenario)
     # A run's graph already has the servers that its types added.
     layout.added = {
@@ -68,6 +69,7 @@ def _ends(layout: Layout, scenario: Scenario, kind: str) -> tuple[str, ...]:
 
 
 def _spell_types(layout: Layout, scenario: Scenario) -> None:
+    """Spell each server's type as the scenario does, and refuse one that it lacks."""
     typed = {name: server for name, server in layout.servers.items() if "type" in server}
     spellings = {kind.casefold(): kind for kind in scenario.server_types}
     if not spellings:

@@ -17,7 +17,10 @@ class Kind(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StageGraph:
-    """Stages are in the order in which they were declared. Tasks of one shape share one graph."""
+    """The shape of a task: its stages in the order in which they were declared, and its edges.
+
+    Tasks of one shape share one graph.
+    """
 
     names: tuple[int, ...]  # indices into the workload's `stage_names`
     kinds: tuple[int, ...]  # indices into its `kinds`
@@ -25,11 +28,12 @@ class StageGraph:
 
 
 class Workflow(NamedTuple):
-    """One task's graph. Its `values` are five runs of numbers, one after another.
+    """One task's graph, with its numbers.
 
-    For each stage: its cycles; the bits of its result, which count for a last stage; the bits that
-    it needs from the device, or NaN; and how long after the task's arrival it can first be ready.
-    Then the bits of each edge.
+    `values` starts with four runs that have a number for each stage. They are its cycles, the bits
+    of its result (which count for a last stage), the bits that it needs from the device (or NaN),
+    and the seconds from the task's arrival until it can first be ready. The bits of each edge
+    follow.
     """
 
     graph: StageGraph

@@ -11,9 +11,12 @@ from ..scenario.distributions import Distribution
 
 @dataclass(frozen=True)
 class Streams:
+    """The random streams of one seed. Each is known by a name, and independent of the others."""
+
     seed: int
 
     def rng(self, name: str, *indices: int) -> np.random.Generator:
+        """Return a new generator at the start of the stream with this name and these indices."""
         key = (zlib.crc32(name.encode()), *indices)
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 

@@ -15,9 +15,12 @@ from .text import plain
 
 
 def read_table(path: Path, landmarks: Sequence[str | Heading]) -> Table:
-    """A Parquet file, or delimited text whose header has a column named as one of `landmarks`.
+    """Read a CSV or Parquet file as a `Table`.
 
-    If one of those is a position, the text needs no header.
+    `landmarks` are names of columns that the file may have, and the header of a CSV file is the
+    line with the most of them. If one is a position, the file needs no header. The encoding and the
+    delimiter are found out. Raises InputError, with the line, if the file can't be read or ends in
+    a row of totals.
     """
     suffix = path.suffix.casefold()
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
@@ -34,7 +37,11 @@ def read_table(path: Path, landmarks: Sequence[str | Heading]) -> Table:
 def table_of_records(
     path: Path, noun: str, records: Sequence[Mapping[str, Any]], places: Sequence[str]
 ) -> Table:
-    """Each record is a row, and has its own attributes in its own spelling."""
+    """Make a `Table` of dicts, such as the attributes of a graph's nodes, with a row for each.
+
+    Keys that differ only in letter case or punctuation share a column. In error messages, `path` is
+    the file, `noun` the word for a column, and `places` says where each record is.
+    """
     header: dict[tuple[str, int], str] = {}
     columns: dict[tuple[str, int], list[str]] = {}
     for row, record in enumerate(records):

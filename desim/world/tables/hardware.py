@@ -17,7 +17,10 @@ _CURRENCY = r"([$€£¥₹]|\b[A-Z]{3}\b)"
 
 
 def amounts(table: Table, column: Column, hardware: Hardware, *, mapped: bool) -> list[float]:
-    """Each row's value in SI units, or NaN. There are none if the column means something else."""
+    """Return each row's value in SI units, or NaN where a cell is empty.
+
+    If the column was not `mapped` and seems to mean something else, warn and return nothing.
+    """
     key, name = f"columns.{hardware.key}", table.require(column)
     try:
         values = _tidied(table, column, hardware).quantities(
@@ -36,7 +39,10 @@ def amounts(table: Table, column: Column, hardware: Hardware, *, mapped: bool) -
 
 
 def answers(table: Table, name: str, *, mapped: bool) -> list[bool | None]:
-    """The column `radio`. Lists of masts have one that names a standard, and that stays unused."""
+    """Read the column `radio` as true, false or None for each row.
+
+    In a list of masts it names a standard instead. Unless it was `mapped`, it then stays unused.
+    """
     texts = table.texts(name, optional=True)
     meanings: dict[str, bool] = {}
     for text in texts.unique():
@@ -52,13 +58,13 @@ def answers(table: Table, name: str, *, mapped: bool) -> list[bool | None]:
 
 
 def currency(table: Table, column: Column) -> str | None:
-    """The one that a column of prices names, if it does."""
+    """Return the currency that a column of prices names, if it names exactly one."""
     named = table.texts(table.require(column), optional=True).str.extract(_CURRENCY, expand=False)
     return str(named.dropna().iloc[0]) if named.nunique() == 1 else None
 
 
 def _tidied(table: Table, column: Column, hardware: Hardware) -> Table:
-    """A 0 is the same in any unit, so it needs none. Prices may all name one currency."""
+    """Return the table with a unit added to each bare 0, or with the prices' currency removed."""
     unit, name = hardware.dimension.si_unit, table.require(column)
     texts = tidy = table.texts(name, optional=True)
     if hardware.key == "price":

@@ -20,6 +20,8 @@ _REMEDY = (
 
 
 class Header(NamedTuple):
+    """How delimited text is laid out."""
+
     names: list[str] | None  # None if the file has no header
     width: int
     delimiter: str
@@ -29,7 +31,10 @@ class Header(NamedTuple):
 def find_header(
     lines: Sequence[str], path: Path, landmarks: Sequence[str], *, optional: bool
 ) -> Header:
-    """The header is the line that names most `landmarks`, and it may be `optional`."""
+    """Find the one of the first `lines` that names the most `landmarks`.
+
+    Unless the header is `optional`, raise InputError if no line names any.
+    """
     wanted = set(map(plain, landmarks))
     splits = [
         (number, delimiter, _cells(line, delimiter))

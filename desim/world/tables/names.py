@@ -39,7 +39,11 @@ _HINTS = {
 
 
 class ColumnNames(Section):
-    """`[topology.columns]`: a file's own names, for its columns or its attributes."""
+    """A field like `[topology.columns]`, which maps desim's keys to a file's own columns.
+
+    Each key holds a column's name, its position, or a table with a `unit` or a `scale` too. `false`
+    ignores a column that the file has. A key that is left out goes by its usual names.
+    """
 
     id: Heading | None = None
     source: Heading | None = None
@@ -82,15 +86,16 @@ class ColumnNames(Section):
         return [name for key, usual in _AXES.items() for name in self.either(key, *usual)]
 
     def either(self, key: str, *usual: str) -> list[str | Heading]:
-        """What `key` may be found under: its mapping, and then its `usual` names."""
+        """Return the names to look for `key` under: its mapping, and then its `usual` ones."""
         mapping = getattr(self, key, None)
         return [] if mapping is False else [mapping, *usual] if mapping else list(usual)
 
     def without_positions(self) -> Self:
+        """Return a copy without the mappings by position, for a file that has a header."""
         return self.model_copy(update={key: None for key, own in self if own and own.position})
 
     def require_used(self, tables: Collection[Table]) -> None:
-        """Refuse a mapping that had no effect."""
+        """Raise InputError for a mapping whose column was not read from any of `tables`."""
         for key, mapping in self:
             if mapping and not any(table.find(mapping) in table.used for table in tables):
                 files = " or ".join(dict.fromkeys(table.path.name for table in tables))
@@ -102,7 +107,7 @@ class ColumnNames(Section):
                 raise InputError(f"columns.{key} names {mapping.label}, {problem}")
 
     def kinds(self, table: Table) -> list[str]:
-        """Each node's kind, or "" where it has none."""
+        """Return the kind of each row's node as desim spells it, or "" where it has none."""
         if (column := table.find(*self.either("kind", "kind"))) is None:
             return [""] * len(table)
         texts = table.texts(column, optional=True)
@@ -110,7 +115,11 @@ class ColumnNames(Section):
         return [spelt[text] for text in texts]
 
     def attributes(self, table: Table, kinds: list[str]) -> list[Attributes]:
-        """Each row's attributes for a graph. `kinds` says what each row is: a node's, or "link"."""
+        """Return each row's attributes for a graph, with its hardware in SI units.
+
+        `kinds` has each row's kind of node, or "link". Raises InputError for a value that can't be
+        read, and for a column that seems to hold a CPU, a rate or the like but isn't mapped.
+        """
         rows: list[Attributes] = [{} for _ in kinds]
         for key in _WORDS if "device" in kinds else ["label"]:
             if name := table.find(*self.either(key, *_WORDS[key])):
@@ -135,7 +144,10 @@ class ColumnNames(Section):
         return rows
 
     def positions(self, table: Table, *, optional: bool = False) -> tuple[Array, bool]:
-        """Each row's x + iy, and whether in degrees. If `optional`, it is NaN where missing."""
+        """Return each row's position as x + iy, and whether those are degrees rather than metres.
+
+        A missing position is refused or, if `optional`, is NaN.
+        """
         in_degrees = not (self.x and table.find(self.x)) and any(
             table.find(*self.either(key, *_AXES[key])) for key in ("latitude", "longitude")
         )
@@ -149,7 +161,10 @@ class ColumnNames(Section):
         return x + 1j * y, in_degrees
 
     def positions_near(self, table: Table, origin: Origin | None) -> Array:
-        """A table's positions in metres, on the map of servers whose origin is `origin`."""
+        """Return each row's position in metres, on the map whose origin is `origin`.
+
+        That is None for a map in metres. Raises InputError if only one of the two is in degrees.
+        """
         points, in_degrees = self.positions(table)
         if in_degrees != (origin is not None):
             theirs, ours = ("degrees", "metres") if in_degrees else ("metres", "degrees")

@@ -26,7 +26,11 @@ _AS_NUMBERS = {"true": "1", "false": "0", **dict.fromkeys(("na", "n/a", "nan", "
 
 @dataclass(eq=False)
 class Table:
-    """It remembers which columns were read, so that `notes` can list the others."""
+    """The columns of a user's file, which are found by name and read as text, numbers or times.
+
+    A cell that can't be read raises InputError with the file, the line and the column. The table
+    remembers which columns were read, so that `notes` can list the others.
+    """
 
     path: Path
     header: list[str]  # without a header in the file, the positions
@@ -42,7 +46,11 @@ class Table:
         return len(self.cells[0]) if self.cells else 0
 
     def find(self, *names: str | Heading) -> str | None:
-        """The first of `names` that is a column, as the file spells it."""
+        """Return the first of `names` that is a column, as the file spells it, or else None.
+
+        Letter case, spaces and punctuation make no difference. Raises InputError if two columns
+        match.
+        """
         for wanted in names:
             if isinstance(wanted, Heading) and wanted.position:
                 position = wanted.position
@@ -58,6 +66,7 @@ class Table:
         return None
 
     def require(self, *names: str | Heading) -> str:
+        """Return what `find` does, but raise InputError if none of `names` is a column."""
         if (column := self.find(*names)) is not None:
             return column
         wanted = Heading(name=names[0]) if isinstance(names[0], str) else names[0]
@@ -70,11 +79,12 @@ class Table:
         raise InputError(f"{self.path} has no {self.noun} {wanted.label}. {remedy}")
 
     def require_rows(self, what: str) -> None:
+        """Raise InputError if there is no row. `what` is the plural noun for the rows."""
         if not len(self):
             raise InputError(f"{self.path} has a header but no {what}.")
 
     def require_no_totals(self) -> None:
-        """Refuse a last row that starts with a word like Total, which no other row has."""
+        """Raise InputError if the last row, and no other, starts with a word like Total."""
         lasts = ((str(cells.iloc[-1]).strip(), cells) for cells in self.cells if len(cells))
         for column, (label, cells) in zip(self.header, lasts, strict=False):
             if totals.is_label(label) and (cells == cells.iloc[-1]).sum() == 1:
@@ -83,14 +93,14 @@ class Table:
                 return
 
     def refuse(self, wrong: Array, column: str, problem: str) -> None:
-        """Raise an error about the first row for which `wrong` is true, if there is one."""
+        """Raise InputError about `column` in the first row for which `wrong` is true, if any is."""
         if wrong.any():
             row = int(wrong.argmax())
             cell = f"{self.noun} {column} = {self._texts(column).iloc[row][:60]!r}"
             raise InputError(f"{self.path}, {self.place(row)}, {cell}: {problem}")
 
     def notes(self) -> list[str]:
-        """How the file was read, and what in it was not."""
+        """Return lines for `desim check` on how the file was read, and which columns were not."""
         notes = [f"{self.path.name}: read as {self.read_as}"] if self.read_as else []
         unused = [
             column or f"number {position}"
@@ -102,6 +112,7 @@ class Table:
         return notes
 
     def texts(self, column: str, *, optional: bool = False) -> "pd.Series[str]":
+        """Return a column's cells as text, stripped. An empty one is refused unless `optional`."""
         self.used.add(column)
         texts = self._texts(column)
         if not optional:
@@ -109,11 +120,14 @@ class Table:
         return texts
 
     def numbers(self, column: str, *, optional: bool = False) -> Floats:
-        """An empty cell is NaN if the column is `optional`."""
+        """Return a column of plain numbers, which may have decimal commas and thousands separators.
+
+        An empty cell is refused or, if `optional`, is NaN.
+        """
         return self.quantities(Column(name=column), units.NUMBER, optional=optional)
 
     def numbers_or_texts(self, column: str) -> Array:
-        """Numbers in SI units if all cells that aren't empty are, and otherwise texts.
+        """Return a column as numbers in SI units if all its filled cells are, and else as text.
 
         The column doesn't count as used. Ids that are too long for a float stay text.
         """
@@ -137,7 +151,11 @@ class Table:
     def quantities(
         self, column: Column, dimension: units.Dimension, key: str = "", *, optional: bool = False
     ) -> Floats:
-        """A column in SI units. A cell's own unit wins. `key` is where a user maps the column."""
+        """Return a column of one `dimension` in SI units.
+
+        A cell's own unit wins over that of `column`. An empty cell is refused or, if `optional`, is
+        NaN. Messages name `key` as the place to map the column.
+        """
         name = self.require(column)
         numbers, own_units = self._numbers_and_units(name, optional)
         values = np.full(len(self), np.nan)
@@ -154,7 +172,11 @@ class Table:
         return values
 
     def instants(self, column: Column, key: str = "") -> Floats:
-        """Times in seconds. Timestamps, times of day and Unix times count from the earliest."""
+        """Return a column of times in seconds.
+
+        Timestamps, times of day and Unix times count from the earliest. Messages name `key` as the
+        place to map the column.
+        """
         name = self.require(column)
         if not self._holds_timestamps(name):
             seconds = self.quantities(column, units.TIME, key)
@@ -195,6 +217,7 @@ class Table:
         return read_numbers(texts, self._decimal_mark(texts, column)), own_units
 
     def _decimal_mark(self, texts: "pd.Series[str]", column: str) -> str:
+        """Return the decimal mark of a column, and refuse one that could be read in two ways."""
         fitting = {mark: fits(texts, mark) for mark in MARKS}
         marks = [mark for mark in MARKS if fitting[mark].all()]
         if not marks:

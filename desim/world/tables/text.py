@@ -18,7 +18,10 @@ def plain(name: str) -> str:
 
 
 def read_text(path: Path) -> tuple[str, str]:
-    """A file's text, and the encoding that it was read in."""
+    """Return a file's text and the name of its encoding, such as UTF-8 or Windows-1252.
+
+    Raises InputError if the file is empty or can't be read.
+    """
     if not (data := read_bytes(path)):
         raise InputError(f"{path} is empty.")
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])

@@ -30,7 +30,7 @@ _HOUR_S, _DAY_S = 3600, 86400
 
 
 def seconds_since_first(cells: "pd.Series[Any]", refuse: Refuse) -> Floats:
-    """`cells` are timestamps already, or text."""
+    """Return the seconds from the earliest of `cells`, which are timestamps or text."""
     for zone in (None, "UTC"):
         # Arrow is quick, and takes only ISO 8601 with an offset in every row or in none.
         with suppress(pa.ArrowInvalid):
@@ -54,6 +54,7 @@ def _read_any_form(texts: "pd.Series[str]", refuse: Refuse) -> Floats:
 
 
 def _clock_s(parts: pd.DataFrame, refuse: Refuse) -> Ints:
+    """Return each row's time of day in whole seconds."""
     first, second, third = (_whole(parts[name]) for name in ("first", "second", "third"))
     dated, has_half = _given(parts["date"]), _given(parts["half"])
     short = _given(parts["first"]) & ~_given(parts["third"])
@@ -75,6 +76,7 @@ def _clock_s(parts: pd.DataFrame, refuse: Refuse) -> Ints:
 
 
 def _offset_s(texts: "pd.Series[str]", parts: pd.DataFrame, refuse: Refuse) -> Ints:
+    """Return each row's offset from UTC in seconds, and refuse zones that can't be compared."""
     has_offset = texts.str.contains(_HAS_AN_OFFSET).to_numpy(bool)
     zone = parts["zone"].str.upper()
     unlike = (has_offset != has_offset[0]) | (zone != zone.iloc[0]).to_numpy(bool)
@@ -84,7 +86,7 @@ def _offset_s(texts: "pd.Series[str]", parts: pd.DataFrame, refuse: Refuse) -> I
 
 
 def _days(dates: "pd.Series[str]", refuse: Refuse) -> list[Ints]:
-    """Every way in which the whole column could be meant, in days."""
+    """Return the dates as numbers of days, once for each format that fits the whole column."""
     codes, unique = pd.factorize(dates)
     words = unique.str.replace(_WEEKDAY, "", regex=True).str.replace(r"[-/., ]+", " ", regex=True)
     readings = [

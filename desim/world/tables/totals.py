@@ -20,7 +20,10 @@ def is_label(text: str) -> bool:
 
 
 def ends_in_sums(columns: Sequence[Floats]) -> bool:
-    """With fewer than three terms, the far corner of a rectangle would look like a sum too."""
+    """Whether the last value of every column is the sum of the others, and of at least three.
+
+    With fewer terms, the far corner of a rectangle would look like a sum too.
+    """
     return all(
         np.count_nonzero(values[:-1]) >= 3
         and values[-1] != 0

@@ -7,6 +7,8 @@ from ..stage_graphs import Kind
 
 
 class Catalogue:
+    """Gives a number to each name of a stage, and to each kind of work, as they come up."""
+
     def __init__(
         self, classes: Mapping[str, TaskClass], speedups: Iterable[dict[str, float] | float]
     ) -> None:
@@ -26,7 +28,7 @@ class Catalogue:
         run_on: tuple[str, ...] | None = None,
         program: str | None = None,
     ) -> int:
-        """Stages that no server and no rule can tell apart are of one kind."""
+        """Return the number of a stage's kind. Equal places and speedups make one kind."""
         kind = Kind(
             task_class,
             self._if_sped_up(task_class, stage),

@@ -21,7 +21,7 @@ _WRAPPING = " \t\r\n[](){}'\""
 
 @dataclass(frozen=True)
 class Dependencies:
-    """Rows are numbered in the file's order."""
+    """The edges from `earlier` to `later` rows of a log, which are numbered in the file's order."""
 
     column: str
     ids: list[str]
@@ -31,7 +31,7 @@ class Dependencies:
 
 
 def read_dependencies(table: Table, column: str, id_column: str | None) -> Dependencies | None:
-    """None if no row depends on another."""
+    """Read the ids that each row waits for, or return None if no row waits for another."""
     cells = table.texts(column, optional=True).tolist()
     if all(cell.strip(_WRAPPING).casefold() in _NOTHING for cell in cells):
         return None
@@ -62,12 +62,12 @@ def read_dependencies(table: Table, column: str, id_column: str | None) -> Depen
 
 
 def _key(name: str) -> str:
-    """A column of whole numbers is often saved as decimals, above all if it has gaps."""
+    """Return an id as it is compared. 7.0 is 7, since whole numbers are often saved as decimals."""
     return whole if (whole := name.removesuffix(".0")).isdigit() else name.casefold()
 
 
 def _rows_in(text: str, rows: Mapping[str, int], level: int = 0) -> list[int]:
-    """Raises KeyError with an unknown id."""
+    """Return the rows whose ids a cell lists. Raises KeyError with an id that no row has."""
     bare = text.strip(_WRAPPING)
     for spelling in (text.strip(), bare):
         if (row := rows.get(_key(spelling))) is not None:
@@ -81,6 +81,7 @@ def _rows_in(text: str, rows: Mapping[str, int], level: int = 0) -> list[int]:
 
 
 def _groups(table: Table, ids: list[str], earlier: Ints, later: Ints) -> Ints:
+    """Number the sets of connected rows, and refuse one that has a cycle or is too large."""
     graph = coo_array((np.ones(len(later)), (earlier, later)), shape=(len(ids), len(ids))).tocsr()
     _, knot = connected_components(graph, connection="strong")
     after: dict[str, list[str]] = {}

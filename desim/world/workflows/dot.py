@@ -26,6 +26,7 @@ _NODE = re.compile(_ID, re.S)
 
 
 def read_dot(text: str) -> Outline:
+    """Read the text of a DOT file as a graph of stages."""
     cycles: dict[str, float] = {}
     edges: dict[tuple[str, str], float] = {}
     named: dict[str, bool] = {}  # whether each node has a size of its own
@@ -69,7 +70,7 @@ def read_dot(text: str) -> Outline:
 
 
 def _statements(text: str) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """The nodes of each, still in their quotes, and its attributes."""
+    """Yield each statement's nodes, still in their quotes, and its attributes."""
     text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n") + " ", text)
     if not (start := _START.match(text)):
         raise ValueError("Expected WfFormat JSON, or DOT that starts with `digraph {`.")

@@ -18,6 +18,7 @@ _USUAL_CPU_HZ = 1e9
 
 
 def read_workflow(settings: WorkflowFile) -> Outline:
+    """Read and check a workflow's file, or return it again if it has not changed since."""
     path = settings.file
     stamp = path.stat() if path.is_file() else None
     if stamp and stamp.st_size > MOST_BYTES:

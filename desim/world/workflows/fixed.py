@@ -50,6 +50,8 @@ class Outline:
 
 
 class FixedGraph:
+    """The `Source` of a class whose tasks all have the graph of one `Outline`."""
+
     def __init__(self, outline: Outline, name: str, returns: bool, catalogue: Catalogue) -> None:
         names, count = outline.names, len(outline.names)
         own = names, outline.run_on or repeat(None), outline.programs or repeat(None)
@@ -90,6 +92,7 @@ class FixedGraph:
         self.size_bits = float(self._input_bits.sum())
 
     def _set(self, place: int, amount: Amount, *stream: str) -> None:
+        """Put an amount's mean at `place` in the values, and have it drawn if it is random."""
         if isinstance(amount, Distribution):
             if amount.kind != "constant":
                 self._draws.setdefault(stream, (amount, []))[1].append(place)
@@ -120,7 +123,7 @@ class FixedGraph:
         return draw
 
     def _without_draws(self, size_bits: Floats, result_bits: Floats) -> Drawn:
-        """Tasks that are all alike share their values, which matters for a large graph."""
+        """Let tasks that are all alike share their values, which saves memory for a large graph."""
         if np.ptp(size_bits) or np.ptp(result_bits):
             return self._tasks(size_bits, result_bits, np.empty(0))
         one = self._tasks(size_bits[:1], result_bits[:1], np.empty(0))
@@ -139,7 +142,10 @@ class FixedGraph:
         return Drawn(np.fromiter(workflows, object, count), cycles.sum(1), results.sum(1))
 
     def _shares(self, size_bits: Floats) -> Floats:
-        """Each first stage gets all of the size, unless a file says how the inputs are divided."""
+        """Return the bits that each first stage of each task gets from the device.
+
+        Each gets the whole size, unless a file says how the inputs are divided.
+        """
         if not self.size_bits:
             return size_bits[:, None]
         return np.outer(size_bits / self.size_bits, self._input_bits)

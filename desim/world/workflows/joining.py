@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class Joining:
-    """Rows are numbered in order of arrival, and `order` gives their places in the file."""
+    """Which rows of a log make up which task.
+
+    Rows are numbered in order of arrival, and `order` gives their places in the file.
+    """
 
     def __init__(self, log: Log, order: Ints) -> None:
         assert log.dependencies
@@ -39,6 +42,7 @@ class Joining:
     def tasks(
         self, rows: Columns, classes: Mapping[str, TaskClass], catalogue: Catalogue
     ) -> Columns:
+        """Turn the columns of the rows into those of the tasks, with a `workflow` for each."""
         self._require_one_origin(rows, classes)
         is_first, is_last = np.ones((2, len(self._task)), dtype=bool)
         is_first[self._later] = is_last[self._earlier] = False
@@ -84,6 +88,7 @@ class Joining:
         return workflows
 
     def _require_one_origin(self, rows: Columns, classes: Mapping[str, TaskClass]) -> None:
+        """Refuse connected rows of different devices or classes, or of a class that has stages."""
         log = self._log
         for labels, key, what in (
             (log.devices, "device", "device"),

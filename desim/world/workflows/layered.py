@@ -13,6 +13,8 @@ from .source import Draw, Drawn, RngOf, batch_length
 
 
 class LayeredGraphs:
+    """The `Source` of a class whose tasks each have a random graph."""
+
     size_bits = 0.0
 
     def __init__(self, settings: RandomWorkflow, name: str, catalogue: Catalogue) -> None:
@@ -52,7 +54,11 @@ class LayeredGraphs:
         work: np.random.Generator,
         sizes: np.random.Generator,
     ) -> Iterator[tuple[Workflow, Floats]]:
-        """Each with its first three runs of values, for a size and a result of 1 bit."""
+        """Draw the graphs of so many tasks.
+
+        Each comes with its first three runs of values, as they are for a size and a result of 1
+        bit.
+        """
         stages = self._settings.stages
         earlier, later = self._edges(tasks, shape)
         cycles = self._settings.cycles.draw(work, tasks * stages)
@@ -72,7 +78,7 @@ class LayeredGraphs:
             yield Workflow(graph, np.concatenate([blank, bits[start:end]])), own
 
     def _edges(self, tasks: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        """The stages of all the tasks are numbered in one sequence."""
+        """Draw the two ends of each edge, with the stages of all tasks numbered in one sequence."""
         stages, layers = self._settings.stages, self._settings.layers
         widths = 1 + rng.multinomial(stages - layers, np.full(layers, 1 / layers), tasks)
         above = np.pad(widths[:, :-1], ((0, 0), (1, 0))).ravel()

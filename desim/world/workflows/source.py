@@ -11,7 +11,7 @@ RngOf = Callable[[str], np.random.Generator]
 
 
 class Drawn(NamedTuple):
-    """Columns, with a row for each task."""
+    """The graphs of some tasks, with the sums of each one's cycles and results."""
 
     workflow: Array
     cycles: Floats
@@ -22,15 +22,22 @@ Draw = Callable[[Floats, Floats], Drawn]  # from the next tasks' `size` and `res
 
 
 class Source(Protocol):
+    """Where the tasks of one class get their graphs from."""
+
     numbers: float  # in one task's values, if they are its own
     size_bits: float  # of a task whose class has no `size`
 
     def mean_transfer_bits(self, size_bits: float) -> float:
-        """Over a task's inputs and edges."""
+        """Return the mean size of the inputs and edges of a task that has `size_bits`."""
 
     def drawing(self, rng_of: RngOf, *, ahead: bool) -> Draw:
-        """`ahead` draws in batches of a fixed length, so that a run's end changes no draw."""
+        """Return a function that draws the graphs of the next tasks.
+
+        With `ahead` it draws in batches of a fixed length, so that the run's length changes no
+        draw.
+        """
 
 
 def batch_length(numbers: float) -> int:
+    """Return how many tasks to draw at once, if each takes so many random numbers."""
     return int(np.clip(2**18 / max(numbers, 1), 1, 1024))

@@ -18,6 +18,7 @@ _NUMBERS_IN_A_BLOCK = 2**21
 
 
 def source_of(name: str, settings: TaskClass, catalogue: Catalogue, notes: list[str]) -> Source:
+    """Return the source of a class's graphs, and add to `notes` how any file was read."""
     if isinstance(settings.workflow, RandomWorkflow):
         return LayeredGraphs(settings.workflow, name, catalogue)
     if settings.workflow:
@@ -38,7 +39,11 @@ def with_workflows(
     sources: Mapping[str, Source],
     streams: Streams,
 ) -> Iterator[Columns]:
-    """For a task with stages, `result_bits` comes in as its `result_size`."""
+    """Add the column `workflow` to blocks of tasks.
+
+    A task with stages comes in with its `result_size` as its `result_bits`. It leaves with the sums
+    over its stages there and in `cycles`.
+    """
 
     def drawing(name: str) -> Draw:
         return sources[name].drawing(lambda key: streams.rng(f"{name}.stages.{key}"), ahead=True)
@@ -58,7 +63,7 @@ def with_workflows(
 
 
 def _pieces(block: Columns, numbers: Floats) -> Iterator[Columns]:
-    """Whole slots, and so few that large graphs don't fill the memory before they are due."""
+    """Cut a block between slots, so that large graphs don't fill the memory before they are due."""
     slot, total = block["slot"], numbers.cumsum()
     full = np.searchsorted(total, np.arange(_NUMBERS_IN_A_BLOCK, total[-1], _NUMBERS_IN_A_BLOCK))
     cuts = sorted({0, *np.searchsorted(slot, slot[full], side="right").tolist(), len(slot)})

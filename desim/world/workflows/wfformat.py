@@ -58,6 +58,7 @@ class _Workflow(_Object):
 
 
 def read_wfformat(text: str, cpu_hz: float) -> Outline:
+    """Read the text of a WfFormat file, whose run times were measured on a CPU of `cpu_hz`."""
     workflow = _parsed(text)
     tasks = workflow.specification.tasks
     require_size(len(tasks), 0)
@@ -136,7 +137,7 @@ def _runs(execution: _Execution | None, index: Mapping[str, int]) -> list[_Run]:
 
 
 def _edges(tasks: Sequence[_Task], index: Mapping[str, int]) -> list[tuple[int, int]]:
-    """An edge counts if either of its ends lists it."""
+    """Return the edges between the tasks. One counts if either of its ends lists it."""
     for task in tasks:
         for name in (*(task.parents or ()), *(task.children or ())):
             if name not in index:

@@ -26,6 +26,12 @@ TASKS_IN_A_BLOCK = 4096
 
 
 class Workload:
+    """The tasks of one run, and what is known about them before it starts.
+
+    `classes` have their gaps filled. `mean_size_bits` is the size by which routes are chosen, and
+    `notes` are for `desim check`.
+    """
+
     classes: dict[str, TaskClass]
     slots: int
     expected_tasks: float
@@ -46,19 +52,19 @@ class Workload:
 
     @property
     def kinds(self) -> list[Kind]:
-        """The classes in order, and then the stages that differ from their class."""
+        """The kinds of work: the classes, and then the stages that differ from their class."""
         return list(self._catalogue.kinds)
 
     @cached_property
     def speedup_names(self) -> dict[str, None]:
-        """All that a server's `speedup` may name."""
+        """All the classes, stages and programs that a server's `speedup` may name."""
         labels = [
             (name, own) for name, known in self._catalogue.labels.items() for own in sorted(known)
         ]
         return dict.fromkeys([*self.classes, *(own for _, own in labels), *map(".".join, labels)])
 
     def workflow(self, name: str, rng: np.random.Generator, size_bits: float) -> Workflow | None:
-        """For a task of this class that a process submits."""
+        """Draw the graph of a task that a process submits, if its class has stages."""
         if name not in self._sources:
             return None
         result = self.classes[name].result_size
@@ -68,7 +74,10 @@ class Workload:
         return workflow
 
     def blocks(self) -> Iterator[Columns]:
-        """Tasks in order of arrival. With any stages, `workflow` holds a Workflow or None."""
+        """Yield the tasks as columns, in order of arrival and in blocks of whole slots.
+
+        If any class has stages, the column `workflow` holds a Workflow or None for each task.
+        """
         if not self._sources:
             return self._blocks()
         return with_workflows(self._blocks(), self.class_names, self._sources, self._streams)
@@ -78,12 +87,13 @@ class Workload:
         raise NotImplementedError
 
     def require_arrivals(self) -> None:
-        """Without processes, a class that has no arrivals would never have a task."""
+        """Refuse a class without arrivals, which would have no task in a run without processes."""
 
     def _blocks(self) -> Iterator[Columns]:
         raise NotImplementedError
 
     def _take_classes(self, classes: dict[str, TaskClass], plant: Plant) -> None:
+        """Set `classes`, and prepare the graphs of those that have stages."""
         self._catalogue = Catalogue(classes, plant.speedups)
         self._sources = {
             name: source_of(name, own, self._catalogue, self.notes)
@@ -138,6 +148,7 @@ class Workload:
 
 
 def in_order_of_arrival(parts: list[Columns]) -> Columns:
+    """Join the columns of several classes, and sort their rows by `arrival_s`."""
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.argsort(columns["arrival_s"], kind="stable")
     return {name: column[order] for name, column in columns.items()}

@@ -26,7 +26,7 @@ _USUAL_SIZE_BITS = 8e6
 
 
 class Generated(Workload):
-    """A shorter run has the first tasks of a longer one."""
+    """Draws tasks a block at a time. A shorter run has the first tasks of a longer one."""
 
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams) -> None:
         super().__init__(scenario, streams)
@@ -89,7 +89,7 @@ class Generated(Workload):
                 yield {name: column[:count] for name, column in block.items()}
 
     def _mean_size_bits(self) -> float:
-        """Over a whole day, so that routes don't depend on when the run starts or ends."""
+        """Average over a whole day, so that routes don't depend on when the run starts or ends."""
         sizes = {
             name: self._mean_transfer_bits(name, own.size.mean)
             for name, own in self.classes.items()

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Replayed(Workload):
+    """Holds all the tasks of a log, and draws from the scenario what the log leaves out."""
+
     def __init__(self, scenario: Scenario, plant: Plant, streams: Streams, log: Log) -> None:
         super().__init__(scenario, streams)
         log = dataclasses.replace(log, arrival_s=self._time.snapped(log.arrival_s))
@@ -126,6 +128,7 @@ class Replayed(Workload):
         return float(size_bits.mean())
 
     def _join(self, joining: Joining) -> None:
+        """Make one task, with stages, of each set of rows that depend on each other."""
         rows, edges = len(self._tasks["slot"]), joining.edge_bits
         self.mean_size_bits = float(self.mean_size_bits * rows + edges.sum()) / (rows + len(edges))
         self._tasks = joining.tasks(self._tasks, self.classes, self._catalogue)
@@ -134,6 +137,7 @@ class Replayed(Workload):
         self.notes.append(f"tasks.file has dependencies: its {rows:,} rows are {tasks:,} tasks")
 
     def _slots_of(self, log: Log, order: Ints) -> Ints:
+        """Return the slot of each row, in the file's order."""
         slot: Ints = self._time.slot_at(log.arrival_s)
         if self._time.carry_over:
             return slot
@@ -165,6 +169,7 @@ class Replayed(Workload):
             )
 
     def _note_columns(self, log: Log) -> None:
+        """Note for `desim check` which columns were used, and warn of some that were not."""
         self.notes += log.table.notes()
         if not log.dependencies:
             self._warn_of_lost_stages(log.table)
@@ -188,6 +193,7 @@ class Replayed(Workload):
 
 
 def _indices(log: Log, labels: Labels, known: Sequence[str], what: str) -> Array:
+    """Return the index in `known` of each row's label, and refuse a label that isn't there."""
     index = {name.casefold(): position for position, name in enumerate(known)}
     indices = np.array([index.get(name.casefold(), -1) for name in labels.names])[labels.codes]
     if (unknown := indices < 0).any():
