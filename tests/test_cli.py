@@ -158,21 +158,23 @@ def test_list_names_everything(cli):
     assert {"greedy", "maa2c", "kkt", "hex", "sites", "hex5x20", "factory"} <= names
 
 
+SLOW_TO_IMPORT = {"torch", "pandas", "matplotlib", "scipy", "pyarrow.compute", "pyarrow.dataset"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pydantic"}),
-        (["run", "detour"], {"torch", "pandas", "matplotlib", "scipy"}),
-        (["run", "hex5x20", "--set", "time.slots=9", "--json"], {"pandas", "matplotlib", "scipy"}),
-        (["run", "factory", "--set", "time.slots=11", "--json"], {"pandas", "scipy"}),
-        # The causes of lateness are worked out with pandas.
-        (["run", "hex5x20", "--set", "time.slots=9"], {"torch", "matplotlib", "scipy"}),
+        (["run", "detour"], SLOW_TO_IMPORT),
+        (["run", "hex5x20", "--set", "time.slots=30"], SLOW_TO_IMPORT),
+        (["run", "factory", "--set", "time.slots=11", "--set", "servers.cpu=6GHz"], SLOW_TO_IMPORT),
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, arguments, unwanted):
     result = command(*arguments, cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
+    assert ("tasks were late" in result.stdout) == ("--set" in arguments)
     assert not unwanted & imported
 
 

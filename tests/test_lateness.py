@@ -13,7 +13,7 @@ from test_plant_views import CAMERA, CLOUD, OLD_RUN, RESCHEDULING, FirstLive, pl
 
 import desim
 from desim import views
-from desim.views.lateness import estimate, finding
+from desim.analysis.lateness import estimate, finding
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(never made|too short|slots cover|grew|No route)")
 THREE = {"kind": "slotted", "per_device": 3}
@@ -302,8 +302,8 @@ def test_a_sample_of_the_late_tasks_gives_counts_that_sum_to_all_of_them():
     scenario = due(0.5, detour, ("a", 0, 750), time__slots=3000)
     run = desim.simulate(scenario, DEVICE)  # a is down for a quarter of the run
     found = estimate(run, most_steps=6 * 600)
-    counts = found.causes.set_index("kind").tasks
-    assert (len(found.tasks), counts.sum()) == (600, 3000)
+    counts = {own.kind: own.tasks for own in found.causes}
+    assert (len(found.tasks), sum(counts.values())) == (600, 3000)
     assert counts["stranded"] == pytest.approx(750, abs=3 * 3000 * (0.25 * 0.75 / 600) ** 0.5)
     assert finding(run, found).startswith("3,000 of 3,000 tasks were late. About 7")
 

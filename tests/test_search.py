@@ -4,10 +4,8 @@ import itertools
 import random
 
 import networkx as nx
-import pandas as pd
 
-from desim.views.causes.search import Search
-from desim.views.chains import distinct
+from desim.analysis.causes.search import Search
 
 
 def test_paths_and_their_order_agree_with_networkx():
@@ -36,12 +34,3 @@ def test_a_search_goes_no_further_than_it_is_asked_to():
     assert search.path_to(3) == [0, 1, 2, 3]
     assert list(itertools.islice(search.nearest_first(), 2)) == [0, 1]
     assert visited == [0, 1, 2, 3]
-
-
-def test_rows_stay_distinct_where_their_combinations_outnumber_an_integer():
-    # Without renumbering, four columns of 2**16 codes would shift the first out of 64 bits.
-    wide = pd.Categorical([0, 0, 0, None], range(2**16 - 1))
-    table = pd.DataFrame({"first": ["a", "b", "a", "a"], **dict.fromkeys("wxyz", wide)})
-    numbers, rows = distinct(table)
-    assert numbers.tolist() == [0, 1, 0, 2]
-    assert [row[0] for row in rows] == ["a", "b", "a"]

@@ -84,18 +84,16 @@ def _tell_of_lateness(result: "Run") -> None:
     if not result.has("tasks"):
         print("Some tasks were late. With a trace, desim says why.\n")
         return
-    from ..views.lateness import estimate, finding
+    from ..analysis.lateness import estimate, finding
 
     found = estimate(result, _MOST_STEPS)
     print(finding(result, found), end="\n\n")
-    if len(causes := found.causes) > 1:
-        rows = [
-            (own["cause"], f"{own['tasks']:,}", wording.percent(own["share"], 1))
-            for own in causes.head(_MOST_CAUSES).to_dict("records")
-        ]
-        if len(rest := causes[_MOST_CAUSES:]):
-            figures = f"{rest['tasks'].sum():,}", wording.percent(rest["share"].sum(), 1)
-            rows.append((f"had {wording.plural(len(rest), 'other cause')}", *figures))
+    if len(found.causes) > 1:
+        counts = [own[:3] for own in found.causes[:_MOST_CAUSES]]
+        if rest := found.causes[_MOST_CAUSES:]:
+            sums = sum(own.tasks for own in rest), sum(own.share for own in rest)
+            counts.append((f"had {wording.plural(len(rest), 'other cause')}", *sums))
+        rows = [(cause, f"{tasks:,}", wording.percent(share, 1)) for cause, tasks, share in counts]
         display.show_table(rows, ["A task that was late", "Tasks", "Share"])
         print(found.caveat + "\n" * bool(found.caveat))
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from .. import views
 from ..trace.run import Run
-from ..views.chains import numbered
-from ..views.stages import critical_path, on_critical_paths, stage_counts, stages_of
+from ..views.frames import group_numbers
+from ..views.stages import critical_path, stage_counts, stages_of
 from . import style
 
 _MOST_TASKS = 60
@@ -44,7 +44,7 @@ def gantt(
     """
     ax = style.axes(ax, "Time (s)", "Task", grid="x")
     chosen = _first_tasks(run, start_s, end_s) if tasks is None else list(tasks)
-    table, stages = views.spans(run, tasks=chosen), on_critical_paths(run, stages_of(run, chosen))
+    table, stages = views.spans(run, tasks=chosen), stages_of(run, chosen)
     if table.empty:
         return style.say(ax, "No task ran in this window")
     lanes = _lanes(table, stages) if len(stages) else None
@@ -119,7 +119,7 @@ def _bands(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     place, count = _places(part, part.notna(), lane)
     top, height = lane - _HEIGHT / 2 + _HEIGHT * place / count, _HEIGHT / count
     travels = table["stage"].isin(["uplink", "hop", "downlink"]) & ~table["returning"]
-    band = numbered(pd.DataFrame({"lane": lane, "part": part}), "lane", "part")
+    band = group_numbers(pd.DataFrame({"lane": lane, "part": part}), "lane", "part")
     place, count = _places(source, source.notna() | travels, band)
     count = count.where(source.notna() | travels, 1)
     return top + height * place / count, height / count

@@ -12,9 +12,9 @@ from matplotlib.ticker import FuncFormatter
 
 from .. import views
 from .._plumbing.wording import scale_of
+from ..analysis.spans import ROUNDING_S
 from ..trace.run import Run
-from ..views.downtimes import downtimes
-from ..views.spans import ROUNDING_S
+from ..views.outages import downtimes
 from ..views.tasks import measured
 from . import style
 

@@ -6,38 +6,36 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing.wording import percent, seconds
+from ..analysis.lateness import Cause, Estimate
 from ..trace.run import Run
-from ..views.lateness import Estimate
 from .tables import Cell, Table, count, pieces_bar, pieces_key
 
 _MOST_CAUSES = 2_000
 _EXAMPLES = 8  # so many of the commonest causes come with a task that had them
 
 
-def examples_of(run: Run, found: Estimate) -> dict[str, int]:
+def examples_of(run: Run, late: pd.DataFrame, causes: list[Cause]) -> dict[str, int]:
     """For each of the commonest causes, the first task that had it after the warm-up."""
-    late = found.tasks[found.tasks["slot"] >= run.scenario.time.warmup_slots]
+    late = late[late["slot"] >= run.scenario.time.warmup_slots]
     first = late.drop_duplicates("late_cause").set_index("late_cause")["task"]
-    return {cause: int(first[cause]) for cause in found.causes["cause"].head(_EXAMPLES)}
+    return {own.cause: int(first[own.cause]) for own in causes[:_EXAMPLES]}
 
 
 def causes_table(found: Estimate, examples: dict[str, int]) -> Table:
-    causes = found.causes
+    most = max((own.tasks for own in found.causes), default=1)
     rows: list[list[Cell | str]] = [
         [
-            f"It {own['cause']}",
-            _task(examples[own["cause"]], "Task ") if own["cause"] in examples else "",
-            count(own["tasks"]),
-            Cell(percent(own["share"], 1), own["share"]),
-            Cell("", bar=[(own["kind"], "", own["tasks"] / causes["tasks"].max())]),
+            f"It {own.cause}",
+            _task(examples[own.cause], "Task ") if own.cause in examples else "",
+            count(own.tasks),
+            Cell(percent(own.share, 1), own.share),
+            Cell("", bar=[(own.kind, "", own.tasks / most)]),
         ]
-        for own in causes.head(_MOST_CAUSES).to_dict("records")
+        for own in found.causes[:_MOST_CAUSES]
     ]
     notes = [f"Each late or dropped task has one cause. {found.caveat}"]
-    if len(rest := causes[_MOST_CAUSES:]):
-        notes.append(
-            f"{len(rest):,} rarer causes, with {rest['tasks'].sum():,} tasks, are left out."
-        )
+    if rest := [own.tasks for own in found.causes[_MOST_CAUSES:]]:
+        notes.append(f"{len(rest):,} rarer causes, with {sum(rest):,} tasks, are left out.")
     header: list[Cell | str] = ["Cause", "Example", "Tasks", "Share", ""]
     return Table("causes", "Why tasks were late", rows and [header, *rows], 2, notes, at_first=8)
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing.wording import plural, seconds
-from ..views.downtimes import name_of, thing_of
+from ..analysis.names import link_name
+from ..analysis.outages import element_of, name_of
 from ..views.outages import COUNTS
-from ..views.readings import link_name
 from .tables import Cell, Table, count
 
 _WORST = 10
@@ -31,7 +31,7 @@ def worst_outages(outages: pd.DataFrame) -> pd.DataFrame:
 def outages_table(worst: pd.DataFrame, in_all: int) -> Table:
     rows: list[list[Cell | str]] = [
         [
-            Cell(name_of(thing_of(own["node"], own["to_node"])), shows=("outage", number)),
+            Cell(name_of(element_of(own["node"], own["to_node"])), shows=("outage", number)),
             _CAUSES[own["cause"]],
             f"{own['start_s']:,.3f} s",
             "to the end" if math.isnan(own["end_s"]) else seconds(own["end_s"] - own["start_s"]),
@@ -50,8 +50,8 @@ def outages_table(worst: pd.DataFrame, in_all: int) -> Table:
 
 
 def in_words(outage: dict[Any, Any]) -> str:
-    thing = thing_of(outage["node"], outage["to_node"])
-    name = thing if isinstance(thing, str) else f"The {link_name(*thing)}"
+    element = element_of(outage["node"], outage["to_node"])
+    name = element if isinstance(element, str) else f"The {link_name(*element)}"
     when = f"at {outage['start_s']:,.3f} s"
     if outage["cause"] == "maintenance":
         return f"{name} went into maintenance {when}, and takes no new work."

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from .. import views
+from ..analysis.loads import load_changes
+from ..analysis.names import names_of
+from ..analysis.readings import measured_period, readings
+from ..analysis.spans import PIECES
+from ..analysis.table import Table, concat
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
-from ..views.chains import numbered
 from ..views.floorplan import floorplan
-from ..views.loads import load_changes
-from ..views.readings import measured_period, readings
+from ..views.frames import frame_of, group_numbers
 from .outages import in_words
 from .windows import Selection, Window
 
@@ -21,7 +24,6 @@ _POSITIONS = 40_000
 _OUTAGES = 4_000
 VICTIMS = 40  # that are named for an outage, of each kind
 _NEVER = 1e15  # JSON has no infinity
-_PIECES = ["wait", "uplink", "hop", "compute", "downlink", "return"]
 FATES = ["planned", "rerouted", "fell", "rescheduled"]
 
 Data = dict[str, Any]
@@ -96,7 +98,7 @@ class Replay:
         stages = spans.reindex(columns=["pipeline_stage", "from_stage"])
         return {
             "task": spans["task"].tolist(),
-            "piece": [_PIECES.index(piece) for piece in spans["stage"]],
+            "piece": [PIECES.index(piece) for piece in spans["stage"]],
             "node": self._nodes(spans["node"]),
             "to": self._nodes(spans["to_node"]),
             "start": _times(spans["start_s"]),
@@ -124,8 +126,9 @@ class Replay:
         return measure, loads.sort_values("time_s", kind="stable")
 
     def _utilisation(self, computing: pd.DataFrame) -> pd.DataFrame:
-        cpus = readings(self._run).query("kind == 'cpu'").set_index("node")
-        cpus = cpus.drop(nodes_of(self._run.graph, "device"), errors="ignore")
+        table = readings(self._run)
+        table = table[(table.node == table.to_node) & names_of(self._run).nodes.is_host(table.node)]
+        cpus = frame_of(self._run, table).astype({"node": str}).set_index("node")
         computing = computing[computing["node"].isin(cpus.index)].astype({"node": str})
         steps = computing.melt("node", ["start_s", "end_s"], value_name="time_s")
         steps = steps.assign(step=np.where(steps["variable"] == "start_s", 1, -1))
@@ -137,10 +140,9 @@ class Replay:
 
     def _loads_in(self, window: Window) -> pd.DataFrame:
         """Each server starts with the last load that it had before the window."""
-        changes = load_changes(self._run, window.start_s, math.nextafter(window.end_s, math.inf))
-        hosts = nodes_of(self._run.graph, "server") + ["cloud"] * ("cloud" in self._index)
-        idle = pd.DataFrame({"node": hosts, "load": 0.0})
-        changes = pd.concat([idle.assign(time_s=0.0), changes.astype({"node": str})])
+        found = load_changes(self._run, window.start_s, math.nextafter(window.end_s, math.inf))
+        idle = Table(node=np.arange(len(names_of(self._run).nodes.hosts))).assign(time_s=0, load=0)
+        changes = frame_of(self._run, concat([idle, found]))
         changes["time_s"] = changes["time_s"].clip(lower=window.start_s)
         length_s = sum(own.end_s - own.start_s for own in self._windows)
         most = _LOAD_CHANGES * (window.end_s - window.start_s) / length_s
@@ -202,7 +204,7 @@ def key_of(data: Data) -> list[tuple[str, str]]:
     is_planned = {outage["planned"] for outage in data["outages"]}
     marks = [
         ("dot", "Task", True),
-        ("dot waiting", "Waiting", _PIECES.index("wait") in spans["piece"]),
+        ("dot waiting", "Waiting", PIECES.index("wait") in spans["piece"]),
         ("diamond", "Data between stages", bool(spans["source"]["names"])),
         ("dot result", "Result", any(spans["result"])),
         ("dot rerouted", "Rerouted", "rerouted" in fates),
@@ -215,7 +217,7 @@ def key_of(data: Data) -> list[tuple[str, str]]:
         ("vehicle", "Moving device", bool(data["tracks"]["node"])),
         ("battery", "Battery", bool(data["batteries"]["node"])),
         ("line", "Link or cable", bool(data["plant"]["links"])),
-        ("line air", "On the air", _PIECES.index("uplink") in spans["piece"]),
+        ("line air", "On the air", PIECES.index("uplink") in spans["piece"]),
         ("ring fell", "Down", False in is_planned),
         ("ring drained", "In maintenance", True in is_planned),
     ]
@@ -248,7 +250,7 @@ def _fates(spans: pd.DataFrame, on_device: pd.Series) -> list[int]:
     """What had last befallen each span's task or stage, as an index into `FATES`."""
     # The loss of one copy is no setback to the other.
     spans = spans.assign(is_backup=spans["part"] == "backup")
-    work = numbered(spans, "task", "pipeline_stage", "attempt", "is_backup")
+    work = group_numbers(spans, "task", "pipeline_stage", "attempt", "is_backup")
     thrown_away = spans["lost"] & (spans["stage"] != "wait")
     is_after = spans["start_s"] >= spans["end_s"].where(thrown_away).groupby(work).transform("max")
     is_again = spans["attempt"] > 0
@@ -267,9 +269,9 @@ def _reach(spans: pd.DataFrame) -> list[float]:
     """How far along its link each transfer got. One that was cut short didn't arrive."""
     part = ["task", "pipeline_stage", "attempt", "part"]
     node = spans["node"].astype(object)
-    following = node.groupby(numbered(spans, *part, "from_stage")).shift(-1)
+    following = node.groupby(group_numbers(spans, *part, "from_stage")).shift(-1)
     if "from_stage" in spans:  # an input's last step leads to where its stage then works
-        hosts = node.where(spans["stage"] == "compute").groupby(numbered(spans, *part))
+        hosts = node.where(spans["stage"] == "compute").groupby(group_numbers(spans, *part))
         following = following.fillna(hosts.transform("first").where(spans["from_stage"].notna()))
     cut = spans["lost"] & (following != spans["to_node"].astype(object))
     return np.where(cut, 0.6, 1).tolist()  # type: ignore[no-any-return]

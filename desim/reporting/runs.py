@@ -9,11 +9,12 @@ import pandas as pd
 
 from .. import views
 from .._plumbing import wording
+from ..analysis.lateness import by_kind, estimate, finding
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from ..trace.exposure import exposures, shortfall
 from ..trace.run import Run
-from ..views.lateness import by_kind, estimate, finding, late_tasks
+from ..views.lateness import causes_frame, late_tasks, verdicts_frame
 from ..views.outages import outages_behind
 from ..views.stages import stage_counts
 from ..views.tasks import read_tasks
@@ -37,8 +38,8 @@ _NODES = {"server": "", "switch": "switches", "access_point": "", "device": ""}
 
 def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
     run_s, found, worst = length_of(run), estimate(run, _MOST_STEPS), views.worst_tasks(run)
-    causes, examples = found.causes, examples_of(run, found)
-    outages = outages_behind(run, lambda: found.tasks)
+    late = verdicts_frame(found.tasks)
+    examples, outages = examples_of(run, late, found.causes), outages_behind(run, lambda: late)
     outages["late"] = (outages["late"].astype(float) * found.weight).round().astype(int)
     harmful = worst_outages(outages)
 
@@ -49,7 +50,7 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
     ]
     selection = select(run, run_s, start_s, outages["start_s"].min(), moments, named, victims)
     drawn = selection.tasks["task"][selection.tasks["is_drawn"]].tolist()
-    late = (found.tasks if found.weight == 1 else late_tasks(run, task=drawn)).set_index("task")
+    late = (late if found.weight == 1 else late_tasks(run, drawn)).set_index("task")
     data = Replay(run, selection, late["late_cause"]).data(outages, harmful.index) | {
         "length": run_s,
         "stride": _stride_s(run),
@@ -57,7 +58,7 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
         "timeline": timeline_data(run, outages, run_s),
     }
 
-    resources = with_late(views.resources(run), causes)
+    resources = with_late(views.resources(run), causes_frame(found.causes))
     rows = wording.summary_rows(run.summary, wording.currency_of(run.record))
     figures = dict(zip(wording.shown_figures(run.summary), rows, strict=True))
     extra = [name for name in ("total_energy_j", "yearly_cost") if name in figures]
@@ -67,7 +68,7 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
         "title": f"{run.record['name']} under {run.scheduler}",
         "facts": _facts(run),
         "finding": finding(run, found),
-        "kinds": by_kind(causes).reset_index().to_dict("records"),
+        "kinds": by_kind(found.causes),
         "cautions": filter(
             None, [overloaded * run.summary["overloaded"], shortfall(exposures(run))]
         ),

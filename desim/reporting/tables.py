@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .. import views
-from ..views.spans import ROUNDING_S
+from ..analysis.spans import ROUNDING_S
 
 
 class Cell(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .. import views
+from ..analysis.outages import element_of, name_of
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
-from ..views.downtimes import name_of, thing_of
 
 _MOST_CELLS = 150_000
 _MOST_COLUMNS = 3_000
@@ -24,11 +24,13 @@ def timeline_data(run: Run, outages: pd.DataFrame, run_s: float) -> dict[str, An
     slots = math.ceil(run_s / run.scenario.time.slot / columns)
     load = views.server_load(run, slots)
     busy = load["utilisation"].fillna(0).to_numpy(float).reshape(-1, len(servers)).T
-    things = pd.Series(map(thing_of, outages["node"], outages["to_node"]), outages.index, object)
-    others = things[~things.isin(servers)].value_counts().index
-    rows = {thing: row for row, thing in enumerate([*servers, *others[:_MOST_OTHER_ROWS]])}
+    elements = pd.Series(
+        map(element_of, outages["node"], outages["to_node"]), outages.index, object
+    )
+    others = elements[~elements.isin(servers)].value_counts().index
+    rows = {element: row for row, element in enumerate([*servers, *others[:_MOST_OTHER_ROWS]])}
     shown = outages.assign(
-        row=things.map(rows.get), end_s=outages["end_s"].astype(float).fillna(run_s)
+        row=elements.map(rows.get), end_s=outages["end_s"].astype(float).fillna(run_s)
     )
     shown = shown.dropna(subset="row")
     shown = shown[
@@ -37,7 +39,7 @@ def timeline_data(run: Run, outages: pd.DataFrame, run_s: float) -> dict[str, An
     left_out = f"Of {len(outages):,} outages it shows {len(shown):,}: the longest of the servers,"
     left_out += " and of what else failed most."
     return {
-        "names": [name_of(thing).removeprefix("the link ") for thing in rows],
+        "names": [name_of(element).removeprefix("the link ") for element in rows],
         "edges": [*load["start_s"][:: len(servers)].round(6).tolist(), run_s],
         "busy": np.rint(100 * busy).astype(int).tolist(),
         "outages": {

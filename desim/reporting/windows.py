@@ -8,9 +8,11 @@ import pandas as pd
 
 from .._plumbing.errors import InputError
 from .._plumbing.wording import plural
+from ..analysis.table import concat
+from ..analysis.tasks import in_flight
 from ..trace.run import Run
+from ..views.frames import frame_of
 from ..views.stages import stage_counts
-from ..views.tasks import in_flight
 
 _TASKS = 4_000  # in the first window
 _TASKS_ROUND_A_MOMENT = 300
@@ -85,8 +87,7 @@ def select(
     ]
     stretches = _merged([(start_s, start_s + length_s), *wanted], run_s)
     present = [in_flight(run, *stretch, _TASK_COLUMNS) for stretch in stretches]
-    tasks = pd.concat(present, keys=range(len(present)), names=["window", None]).reset_index(0)
-    tasks = tasks.reset_index(drop=True)
+    tasks = frame_of(run, concat(own.assign(window=n) for n, own in enumerate(present)))
 
     way_back = (tasks["return_s"] > 0) + (tasks["result_bits"] > 0) * tasks["hops"]
     spans = tasks["hops"] + 3 * stage_counts(run, tasks["task"]) + way_back

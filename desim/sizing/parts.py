@@ -7,9 +7,9 @@ import networkx as nx
 import numpy as np
 
 from .._plumbing.arrays import Bools
+from ..analysis.names import link_name
 from ..engine.simulation import Simulation
 from ..trace.codes import NONE
-from ..views.readings import link_name
 from ..world.failures import subjects_of
 from ..world.plant import Plant
 

@@ -10,12 +10,15 @@ from .arrow import Categories, numbers
 from .codes import NONE
 
 
-def _kinds(*chosen: int) -> Array:
-    return np.isin(np.arange(len(codes.KINDS)), chosen)
+def kind_flags(*chosen: int) -> Array:
+    """For each kind of event, whether it is one of these."""
+    flags = np.zeros(len(codes.KINDS), bool)
+    flags[list(chosen)] = True
+    return flags
 
 
 _TIER_MASK = (1 << codes.STAGE_SHIFT) - 1
-_HAS_BITS = _kinds(
+_HAS_BITS = kind_flags(
     codes.ARRIVAL,
     codes.DECISION,
     codes.UPLINK,
@@ -24,10 +27,10 @@ _HAS_BITS = _kinds(
     codes.DOWNLINK,
     codes.MIGRATE,
 )
-_HAS_LOAD = _kinds(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
-_HAS_PRIORITY = _kinds(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
-_HAS_CAPACITY = _kinds(codes.NEW_CPU, codes.NEW_RATE)
-_HAS_CAUSE = _kinds(codes.INTERRUPTION, codes.LINK_DOWN)
+_HAS_LOAD = kind_flags(codes.COMPUTE_START, codes.COMPUTE_END, codes.INTERRUPTION)
+_HAS_PRIORITY = kind_flags(codes.PRIORITY, codes.PROMOTION, codes.DEMOTION)
+_HAS_CAPACITY = kind_flags(codes.NEW_CPU, codes.NEW_RATE)
+_HAS_CAUSE = kind_flags(codes.INTERRUPTION, codes.LINK_DOWN)
 
 
 class EventTable:

@@ -27,7 +27,7 @@ TABLES: dict[Trace, tuple[str, ...]] = {
     "none": (),
 }
 
-_STAGE_COLUMNS = (
+STAGE_COLUMNS = (
     *("task", "stage", "node", "cycles", "input_bits", "output_bits"),
     *("ready_s", "start_s", "finish_s", "runs", "energy_j", "critical"),
 )
@@ -87,8 +87,8 @@ class Recorder:
     def take_stages(self, rows: Columns) -> None:
         names = {"stage": self._stage_names, "node": self._node_names}
         rows |= {"critical": rows["critical"] > 0, "runs": rows["runs"].astype(np.int32)}
-        columns = [names.get(name, numbers)(rows[name]) for name in _STAGE_COLUMNS]
-        self._sink.write("stages", pa.RecordBatch.from_arrays(columns, list(_STAGE_COLUMNS)))
+        columns = [names.get(name, numbers)(rows[name]) for name in STAGE_COLUMNS]
+        self._sink.write("stages", pa.RecordBatch.from_arrays(columns, list(STAGE_COLUMNS)))
 
     def take_events(self, log: Columns) -> None:
         assert self._events

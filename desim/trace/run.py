@@ -7,7 +7,6 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache, cached_property, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +20,7 @@ from ..scenario import Scenario
 from ..scenario.migration import migrated
 from ..scenario.topology import Graph, nodes_of
 from .recorder import TABLES, Trace
+from .storage import StoredTable, TableFile, TableInMemory, damaged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,14 @@ _LAYOUT_KEYS = (
 
 
 class Run:
-    """`summary` is a dict. `tasks`, `events` and `servers` are DataFrames, read on first use."""
+    """A finished simulation, as `simulate` and `load` return it.
+
+    `summary` is a dict of its figures, `scheduler` the scheduler's name, `seed` the seed and
+    `trace` the level of its trace. `record` is all that run.json holds, and `path` the run's
+    folder, or None for a run in memory. The tables are DataFrames, which are read on first use.
+    Their names are categoricals, and a column's name ends in its SI unit. A table that the trace
+    didn't keep, or whose file is damaged, raises an `InputError`.
+    """
 
     def __init__(
         self,
@@ -55,31 +62,37 @@ class Run:
         self._tables: Sequence[str] = record.get("tables", TABLES[self.trace])
         self._source = source
         self._graph, self._meters = graph, meters
-        self._datasets: dict[tuple[str, int, int], Any] = {}
+        self._stored: dict[str, StoredTable] = {}
 
     @cached_property
     def scenario(self) -> Scenario:
+        """The scenario with its defaults. `scheduler` and `seed` may have overridden its own."""
         return Scenario.recorded(self.record["scenario"], Path(f"{self.record['name']}.toml"))
 
     @cached_property
     def graph(self) -> Graph:
-        """The plant that was simulated, with its positions and hardware."""
+        """The plant as it was built: a networkx graph with positions and hardware in SI units."""
         return self._graph()
 
     @cached_property
     def meters(self) -> dict[str, Any]:
-        """What `views.energy` and `views.resources` are made from. Empty in format version 1."""
+        """What the engine's meters counted, for `views.energy` and `views.resources` to show.
+
+        It is empty for a run of format version 1.
+        """
         return self._meters()
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
+        """A row for each task, in order. Its `late_cause` is worked out when it is first read."""
         return self._with_causes(self.read("tasks"))
 
     @cached_property
     def late_tasks(self) -> pd.DataFrame:
-        """Each late or dropped `task`, with its `late_cause`, worked out from the tables.
+        """A row for each late or dropped `task`, with its `slot` and its `late_cause`.
 
         `kind` and `culprit` are as in `views.lateness`, and `outage` is a row of `views.outages`.
+        The tasks of the warm-up are included.
         """
         from ..views.lateness import late_tasks
 
@@ -87,40 +100,43 @@ class Run:
 
     @cached_property
     def events(self) -> pd.DataFrame:
+        """A row for each event, in order of time. Only the trace "events" keeps this table."""
         return self.read("events")
 
     @cached_property
     def servers(self) -> pd.DataFrame:
+        """A row for each server and slot, unless it was up and idle. It is kept with `events`."""
         return self.read("servers")
 
     @cached_property
     def stages(self) -> pd.DataFrame:
-        """A row for each stage of each task that is a pipeline."""
+        """A row for each stage of each pipeline. A run without pipelines has no such table."""
         return self.read("stages")
 
     def has(self, table: str) -> bool:
+        """Return whether the run has the table "tasks", "events", "servers" or "stages"."""
         return table in self._tables
 
     def columns(self, table: str) -> list[str]:
-        """A run that an earlier release saved lacks the newer ones."""
-        names: list[str] = self._scanner(table, None).projected_schema.names
+        """Return the names of a table's stored columns. A run of an earlier release has fewer."""
+        names: list[str] = self.stored(table).schema.names
         return names
 
     def read(self, table: str, columns: Sequence[str] | None = None, **rows: Any) -> pd.DataFrame:
-        """Part of a table, without loading the rest: some columns, a time window, or some rows.
+        """Return some columns, a time window or some rows of a table, without loading the rest.
 
-        The window includes `start_s` but not `end_s`, and holds the tasks that arrived in it.
-        A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those values, and
-        `where` those for which a pyarrow expression holds.
+        The window is in seconds, includes `start_s` but not `end_s`, and holds the tasks that
+        arrived in it. A keyword such as `kind="hop"` or `task=[3, 4]` keeps the rows with those
+        values, and `where` those for which a pyarrow expression holds. The tasks' `late_cause` is
+        there only if `columns` names it. An unknown table or column raises an `InputError`.
         """
         if table == "tasks" and columns and _CAUSE in columns:
             stored = dict.fromkeys(name for name in [*columns, "task"] if name != _CAUSE)
             return self._with_causes(self.read(table, list(stored), **rows))[list(columns)]
         unordered = table == "tasks" and not self.record.get("tasks_in_order", True)
         wanted = columns and list(dict.fromkeys([*columns, "task"])) if unordered else columns
-        scanner = self._scanner(table, wanted, **rows)
-        with self._reading(table):
-            found = scanner.to_table()
+        with self.stored(table).reading():
+            found = self._scanner(table, wanted, **rows).to_table()
         if unordered:  # a very long task was written after later ones
             found = found.sort_by("task").select(columns or found.column_names)
         frame: pd.DataFrame = found.to_pandas()
@@ -129,10 +145,13 @@ class Run:
     def chunks(
         self, table: str, columns: Sequence[str] | None = None, **rows: Any
     ) -> Iterator[pd.DataFrame]:
-        """What `read` returns, as it was written, about a million rows at a time."""
-        scanner = self._scanner(table, columns, **rows)
+        """Yield the stored columns that `read` would return, about a million rows at a time.
+
+        The rows come as they were written, and the last chunk may be empty.
+        """
         batches, count = [], 0
-        with self._reading(table):
+        with self.stored(table).reading():
+            scanner = self._scanner(table, columns, **rows)
             for batch in scanner.to_batches():
                 batches.append(batch)
                 if (count := count + len(batch)) >= _ROWS_IN_A_CHUNK:
@@ -141,7 +160,10 @@ class Run:
         yield pa.Table.from_batches(batches, scanner.projected_schema).to_pandas()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the run to a folder that doesn't hold one yet."""
+        """Write the run to a folder, which is made if need be, for `load` to open.
+
+        A folder that already holds results raises an `InputError`, and stays as it is.
+        """
         from .folder import RunFolder
 
         record = self.record
@@ -152,9 +174,22 @@ class Run:
         with RunFolder(Path(folder), self.trace) as sink:
             for table in self._tables:
                 sink.add_table(table)
-                for batch in self._batches(table):
+                for batch in self.stored(table).batches():
                     sink.write(table, batch)
             sink.commit(record, layout_of(self))
+
+    def stored(self, table: str) -> StoredTable:
+        """Return a table's Arrow row groups. This is for desim's own views, so prefer `read`."""
+        self._require(table)
+        known = self._stored.get(table)
+        if known is None or known.has_changed():
+            source = self._source
+            self._stored[table] = (
+                TableInMemory(source[table])
+                if isinstance(source, dict)
+                else TableFile(source / f"{table}.parquet")
+            )
+        return self._stored[table]
 
     def __repr__(self) -> str:
         return (
@@ -183,12 +218,11 @@ class Run:
         **equal_to: object,
     ) -> Any:
         import pyarrow.compute as pc
-        import pyarrow.dataset as ds
 
-        dataset = self._dataset(table)
+        stored = self.stored(table)
         for name in (*(columns or ()), *equal_to):
-            if name not in dataset.schema.names:
-                remedy = suggestion(name, dataset.schema.names)
+            if name not in stored.schema.names:
+                remedy = suggestion(name, stored.schema.names)
                 raise InputError(f"The {table} table has no column {name!r}. {remedy}")
         conditions = [] if where is None else [where]
         if (start_s, end_s) != (-math.inf, math.inf):
@@ -198,60 +232,12 @@ class Run:
             values = value if isinstance(value, list | tuple) else [value]
             conditions.append(pc.field(name).isin(values) if values else pc.scalar(False))
         wanted = reduce(operator.and_, conditions) if conditions else None
-        # By default Arrow would buffer every part of the file that the scan is going to need.
-        options = ds.ParquetFragmentScanOptions(pre_buffer=False) if self.path else None
-        names = None if columns is None else list(columns)
-        return dataset.scanner(names, wanted, batch_readahead=2, fragment_scan_options=options)
-
-    def _dataset(self, table: str) -> Any:
-        """A file's index is slow to parse, so it is kept for as long as the file is unchanged."""
-        import pyarrow.dataset as ds
-
-        if not self.path:
-            return ds.dataset(pa.Table.from_batches(self._batches(table)))
-        self._require(table)
-        with self._reading(table):
-            file = (self.path / f"{table}.parquet").stat()
-        if (key := (table, file.st_mtime_ns, file.st_size)) not in self._datasets:
-            self._datasets[key] = ds.dataset(self._file(table))
-        return self._datasets[key]
+        return stored.scanner(None if columns is None else list(columns), wanted)
 
     def _repr_html_(self) -> str:
         title = f"{self.record['name']} under {self.scheduler}, seed {self.seed}"
         figures = summary_rows(self.summary, currency_of(self.record))
         return html_table(title, figures) + html_table("", class_rows(self.summary))
-
-    def _batches(self, table: str) -> Iterator[pa.RecordBatch]:
-        if isinstance(self._source, dict):
-            self._require(table)
-            yield from self._source[table]
-        else:
-            import pyarrow.parquet as pq
-
-            path = self._file(table)
-            with self._reading(table), pq.ParquetFile(path) as file:
-                yield pa.RecordBatch.from_pylist([], file.schema_arrow)
-                for group in range(file.num_row_groups):
-                    yield from file.read_row_group(group).to_batches()
-
-    def _file(self, table: str) -> Path:
-        import pyarrow.parquet as pq
-
-        self._require(table)
-        assert self.path
-        path = self.path / f"{table}.parquet"
-        with self._reading(table):
-            pq.read_metadata(path)
-        return path
-
-    @contextmanager
-    def _reading(self, table: str) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, pa.ArrowInvalid) as error:
-            if self.path is None:
-                raise
-            raise _damaged(self.path / f"{table}.parquet", error) from None
 
     def _require(self, table: str) -> None:
         if table not in _TIME_COLUMN:
@@ -266,7 +252,10 @@ class Run:
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
-    """Open a saved run. Its tables are read when they are first used."""
+    """Open the run that was saved in a folder. Its tables are read when they are first used.
+
+    A folder without a finished run, or with one of a newer format, raises an `InputError`.
+    """
     from .folder import LAYOUT
 
     path = Path(folder).absolute()
@@ -314,9 +303,5 @@ def _read_layout(path: Path) -> tuple[Graph, dict[str, Any]]:
         if not nodes_of(graph, "server"):
             raise ValueError("It has no server.")
     except (OSError, ValueError, LookupError, TypeError, AttributeError, nx.NetworkXError) as error:
-        raise _damaged(path, error) from None
+        raise damaged(path, error) from None
     return graph, layout.get("meters", {})
-
-
-def _damaged(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} is missing or damaged ({error}). Run it again.")

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from .._plumbing.arrays import Floats
 from .._plumbing.errors import InputError
+from ..analysis.events import given_up_s, stage_columns
+from ..analysis.readings import may_be_refitted
+from ..analysis.tasks import in_flight
 from ..trace.run import Run
-from .chains import given_up_s, numbered, stage_columns
-from .tasks import in_flight
+from .frames import events_table, group_numbers
 
 _LINK = ["node", "to_node"]
 _ROW = ["interval", *_LINK]
@@ -87,13 +89,6 @@ def _sending(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
         yield periods
 
 
-def may_be_refitted(run: Run) -> bool:
-    """Whether its events are worth a search for changes of capacity."""
-    cloud = run.scenario.cloud
-    may_change = run.record.get("processes") or (cloud and cloud.rate_changes_every)
-    return bool(may_change) and run.has("events")
-
-
 def _rate_changes(run: Run) -> dict[Hashable, pd.DataFrame]:
     """For each link whose rate changed during the run, the `time_s` and the new `capacity`."""
     if not (may_be_refitted(run) and len(changes := run.read("events", kind="new_rate"))):
@@ -123,17 +118,17 @@ def _hops(run: Run, start_s: float, end_s: float) -> Iterator[pd.DataFrame]:
     if not run.has("events"):
         return
     if start_s > 0:
-        start_s = min(in_flight(run, start_s, end_s, ["arrival_s"])["arrival_s"], default=start_s)
+        start_s = min(in_flight(run, start_s, end_s, ["arrival_s"]).arrival_s, default=start_s)
     columns, held = ["time_s", "kind", "task", "part", *_LINK, "bits", *stage_columns(run)], None
     ends_a_hop = ~pc.field("kind").isin(["reroute", "priority", "promotion", "demotion"])
     for chunk in run.chunks("events", columns, start_s=start_s, where=ends_a_hop):
         events = pd.concat([held, chunk], ignore_index=True)
         next_s = (
             events["time_s"]
-            .groupby(numbered(events, "task", "part", *stage_columns(run)))
+            .groupby(group_numbers(events, "task", "part", *stage_columns(run)))
             .shift(-1)
         )
-        hops = events.assign(end_s=np.fmin(next_s, given_up_s(events)))
+        hops = events.assign(end_s=np.fmin(next_s, given_up_s(events_table(run, events))))
         hops = hops[(hops["kind"] == "hop") & (hops["time_s"] < end_s)]
         first_open = min(hops.index[hops["end_s"].isna()], default=len(events))
         if len(ended := hops[hops.index < first_open]):

@@ -7,13 +7,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from .._plumbing.errors import InputError
+from ..analysis.loads import speedup_on
 from ..scenario.topology import nodes_of
 from ..trace.run import Run
-from ..world.places import speedup_of
-from ..world.stage_graphs import Kind
-from .tasks import in_flight
-
-_MOST_TO_LOOK_BACK = 20_000  # tasks. In an overloaded run, the oldest came at its very start
 
 
 def server_load(
@@ -118,30 +114,3 @@ def _speed_hz(run: Run, server: str, task_class: str, stage: str | None = None) 
     """The cycles of such work that a server gets through in a second. NaN if built with 0 Hz."""
     cpu_hz = run.graph.nodes[server]["cpu_hz"]
     return float(cpu_hz * speedup_on(run, server, task_class, stage)) or math.nan
-
-
-def speedup_on(run: Run, server: str, task_class: str, stage: str | None) -> float:
-    scenario = run.scenario
-    own = scenario.server_types.get(run.graph.nodes[server].get("type", ""))
-    speedup = scenario.servers.speedup if own is None or own.speedup is None else own.speedup
-    return speedup_of(speedup or 1.0, Kind(task_class, stage, None))
-
-
-def load_changes(run: Run, start_s: float, end_s: float) -> pd.DataFrame:
-    """The `load` of each server and of the cloud from each `time_s` on, for a window.
-
-    The changes begin early enough to give the load at the window's start.
-    """
-    present = in_flight(run, start_s, math.nextafter(start_s, math.inf), ["arrival_s"])
-    changes = run.read(
-        "events",
-        ["time_s", "node", "load", "cause"],
-        start_s=min(present["arrival_s"].tail(_MOST_TO_LOOK_BACK), default=start_s),
-        end_s=end_s,
-        where=pc.field("load").is_valid(),  # far quicker than to compare kinds and names
-    )
-    is_host = changes["node"].isin([*nodes_of(run.graph, "server"), "cloud"])
-    changes = changes[is_host & (changes["cause"] != "maintenance")]
-    return changes[["time_s", "node"]].assign(
-        load=changes["load"].where(changes["cause"].isna(), 0)
-    )

@@ -7,16 +7,20 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing.wording import seconds, value_with_unit
+from ..analysis import outages
+from ..analysis.events import attempts, is_taken_back, of_kind
+from ..analysis.spans import detection_s
+from ..trace.codes import KINDS, NONE
 from ..trace.run import Run
-from .chains import attempts, is_taken_back, numbered
-from .downtimes import HARMS, SETBACKS, with_blame
-from .spans import detection_s
+from .frames import events_table, group_numbers
+from .outages import downtimes
 
 Event = dict[Any, Any]
 Copy = tuple[str | None, str | None]  # a stage and a part
 
+HARMS, SETBACKS = ([KINDS[kind] for kind in own] for own in (outages.HARMS, outages.SETBACKS))
 BEATEN = "because the other copy was first."
-# By an event's kind, and after a colon by the case that `Narrator` finds.
+# By an event's kind, and after a colon by the case that `Story` finds.
 _SENTENCES = {
     "arrival": "It arrives at {node}, in the cell of {to_node}.",
     "arrival:cabled": "It arrives at {node}, which is cabled to {to_node}.",
@@ -90,11 +94,13 @@ def of_span(span: Event) -> str:
     return sentence.format(**span, It="It", duration=seconds(span["end_s"] - span["start_s"]))
 
 
-class Narrator:
-    """What an event means depends on how far its part has come, which this follows."""
+class Story:
+    """One task's events in words. What an event means depends on how far its part has come."""
 
     def __init__(self, run: Run, events: pd.DataFrame) -> None:
-        self._run, self._events = run, events
+        table = events_table(run, events)
+        self._run = run
+        self._events = events.assign(attempt=attempts(table), is_taken_back=is_taken_back(table))
         self._device = events["node"].iloc[0]
         self._hosts: dict[Copy, str] = {}  # where each is to be computed
         self._computed: set[Copy] = set()
@@ -129,8 +135,8 @@ class Narrator:
             self._follow(event)
 
     def _records(self) -> list[Event]:
-        events = self._events.assign(attempt=attempts(self._events))
-        attempt = numbered(events, "task", "stage", "attempt")
+        events = self._events.copy()
+        attempt = group_numbers(events, "task", "stage", "attempt")
         events["parts"] = (events["kind"] == "decision").groupby(attempt).transform("sum")
         events["races"] = (events["part"] == "backup").groupby(attempt).transform("any")
         for column in ("part", "stage", "from_stage"):
@@ -192,7 +198,7 @@ class Narrator:
     def _lost_results(self, event: Event) -> str:
         """A lost result is the reason why its stage and those before it run again."""
         now = self._events[self._events["time_s"] == event["time_s"]]
-        taken_back = now["stage"][is_taken_back(now)].tolist() if event["stage"] else []
+        taken_back = now["stage"][now["is_taken_back"]].tolist() if event["stage"] else []
         lost = [
             stage
             for stage in taken_back
@@ -227,12 +233,12 @@ class Narrator:
         if setbacks.empty:
             return
         times_s = setbacks["time_s"]
-        then = with_blame(
-            self._run, times_s.min(), math.nextafter(times_s.max(), math.inf), SETBACKS
-        )
-        is_own = then["kind"].isin(SETBACKS) & (then["task"] == setbacks["task"].iloc[0])
-        for row in then["outage"][is_own]:
-            yield None if pd.isna(row) else _outage(then.iloc[int(row)])
+        last_s = math.nextafter(times_s.max(), math.inf)
+        then = outages.with_blame(self._run, times_s.min(), last_s, outages.SETBACKS)
+        is_own = of_kind(then, *outages.SETBACKS) & (then.task == setbacks["task"].iloc[0])
+        starts = downtimes(self._run)
+        for outage in then.outage[is_own]:
+            yield None if outage == NONE else _outage(starts.iloc[outage])
 
 
 def _copy(event: Event) -> Copy:

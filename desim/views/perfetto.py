@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from .._plumbing import limits
+from ..analysis.tasks import in_flight
 from ..trace.run import Run
-from .downtimes import downtimes
+from .outages import downtimes
 from .spans import spans
 from .stages import stage_counts
-from .tasks import in_flight
 
 _MICROSECONDS = 1e6
 _STATES = {"maintenance": "in maintenance", "battery": "battery empty"}
@@ -19,7 +19,7 @@ _STATES = {"maintenance": "in maintenance", "battery": "battery empty"}
 
 def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dict[str, Any]:
     """Each node is a process. Slices on one thread must not overlap, so each node has lanes."""
-    count = int(stage_counts(run, in_flight(run, start_s, end_s, ["task"])["task"]).sum())
+    count = int(stage_counts(run, pd.Series(in_flight(run, start_s, end_s, ["task"]).task)).sum())
     what = "tasks and stages" if run.has("stages") else "tasks"
     limits.require_at_most(
         limits.TASKS_IN_AN_EXPORT, count, f"{what} in an export", "Narrow its window."

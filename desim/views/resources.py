@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 
+from ..analysis.names import link_name, names_of
+from ..analysis.readings import measured_period, readings, resource_of
 from ..trace.run import Run
-from .downtimes import downtimes
 from .energy import energy
-from .readings import link_name, measured_period, readings
+from .outages import downtimes
 
 _KINDS = ["cpu", "link", "cell", "battery", "switch", "server", "device"]
 _COLUMNS = [
@@ -48,7 +49,10 @@ def resources(run: Run) -> pd.DataFrame:
 
 def _shared(run: Run) -> pd.DataFrame:
     """The CPUs that can compute, and the busier way of each link and cell."""
-    ways = readings(run).query("capacity > 0").rename(columns={"most_present": "peak_queue"})
+    table, names = readings(run), np.array([*names_of(run).nodes.names, None], object)
+    table = table.assign(node=names[table.node], to_node=names[table.to_node])[table.capacity > 0]
+    ways = pd.DataFrame(vars(table)).rename(columns={"most_present": "peak_queue"})
+    ways[["kind", "resource"]] = list(map(resource_of, table.node, table.to_node))
     node, to_node, is_link = ways["node"], ways["to_node"], ways["kind"] == "link"
     bits = ways.groupby("resource")["bits"].transform("sum", min_count=1)
     air = pd.Series(np.where(node.isna(), "uplink", "downlink"), ways.index)

@@ -1,20 +1,24 @@
 """One task's story, event by event."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from .._plumbing.errors import InputError
 from .._plumbing.wording import seconds, value_with_unit
+from ..analysis.events import is_taken_back
+from ..analysis.spans import ROUNDING_S
+from ..analysis.table import Table
+from ..analysis.tasks import LIFE, events_of
 from ..trace.run import Run
-from .chains import is_taken_back
 from .delays import PIECES
-from .downtimes import SETBACKS
+from .frames import events_table, frame_of
 from .lateness import late_tasks
-from .narration import BEATEN, Narrator, of_span
-from .spans import ROUNDING_S, spans
-from .stages import critical_path, on_critical_paths, stages_of
-from .tasks import events_of, read_tasks
+from .narration import BEATEN, SETBACKS, Story, of_span
+from .spans import spans
+from .stages import critical_path, stages_of
+from .tasks import read_tasks
 
 _KIND_OF = {
     "wait": "queued",
@@ -29,7 +33,7 @@ _MOST_IN_SHORT = 20
 
 def story(run: Run, task: int) -> pd.DataFrame:
     """The task's events, with `age_s` since its arrival and a sentence for each in `text`."""
-    return _story(run, _row(run, task, ["task", "arrival_s", "finish_s", "deadline_s"]))
+    return _story(run, _row(run, task, LIFE))
 
 
 def explain(run: Run, task: int) -> str:
@@ -40,7 +44,7 @@ def explain(run: Run, task: int) -> str:
     row = _row(run, task)
     facts: Any = next(row.itertuples())
     size, cycles = value_with_unit(facts.size_bits, "bit"), f"{facts.cycles:.3g}"
-    stages = on_critical_paths(run, stages_of(run, [task]))
+    stages = stages_of(run, [task])
     in_stages = f" in {len(stages):,} stage{'s' * (len(stages) > 1)}" if len(stages) else ""
     lines = [
         f"Task {task} came from {facts.device} at {facts.arrival_s:.9g} s. It has {size} and "
@@ -48,13 +52,13 @@ def explain(run: Run, task: int) -> str:
     ]
     events, critical = _story(run, row), critical_path(stages)
     if len(stages) and len(events) > _MOST_LINES:
-        lines += _in_short(events, critical, facts.arrival_s)
+        lines += _in_short(run, events, critical, facts.arrival_s)
         path = " on its critical path"
     else:
         lines += _timed(events)
         names = ", ".join(map(str, critical["stage"]))
         path = f" on its critical path ({names})" if names else ""
-    why = [] if facts.on_time else [f"Why: it {late_tasks(run, task=task)['late_cause'].item()}."]
+    why = [] if facts.on_time else [f"Why: it {late_tasks(run, [task])['late_cause'].item()}."]
     if facts.outcome == "dropped":
         return "\n".join([*lines, "\nIt was dropped, and counts as late.", *why])
     margin = seconds(abs(facts.deadline_s - facts.delay_s))
@@ -79,11 +83,11 @@ def _timed(events: pd.DataFrame) -> list[str]:
     return [f"{seconds(age_s):>12}  {text}" for age_s, text in pairs]
 
 
-def _in_short(events: pd.DataFrame, path: pd.DataFrame, arrival_s: float) -> list[str]:
+def _in_short(run: Run, events: pd.DataFrame, path: pd.DataFrame, arrival_s: float) -> list[str]:
     # A backup that loses its race is no setback, and a large workflow may have thousands.
     is_beaten = events["text"].str.endswith(BEATEN)
     setbacks = events[events["kind"].isin([*SETBACKS, "no_place", "unreachable"]) & ~is_beaten]
-    setbacks = _one_for_each_instant(setbacks)
+    setbacks = _one_for_each_instant(run, setbacks)
     texts = [
         f"Stage {stage['stage']} is ready, starts on {stage['node']} "
         f"{_after(stage['start_s'] - stage['ready_s'])}, "
@@ -100,12 +104,12 @@ def _in_short(events: pd.DataFrame, path: pd.DataFrame, arrival_s: float) -> lis
     return [*lines, f"desim.views.story has all {len(events):,} steps."]
 
 
-def _one_for_each_instant(setbacks: pd.DataFrame) -> pd.DataFrame:
+def _one_for_each_instant(run: Run, setbacks: pd.DataFrame) -> pd.DataFrame:
     """The first setback names the failure, and counts stand for the rest."""
     kind, time_s = setbacks["kind"], setbacks["time_s"]
     first = setbacks.drop_duplicates("time_s")
     taken, ended = (
-        is_taken_back(setbacks).groupby(time_s).sum(),
+        pd.Series(is_taken_back(events_table(run, setbacks)), kind.index).groupby(time_s).sum(),
         (kind == "rerun").groupby(time_s).sum(),
     )
     totals = [
@@ -121,7 +125,7 @@ def _after(wait_s: float) -> str:
     return f"after {seconds(wait_s)}" if wait_s > ROUNDING_S else "at once"
 
 
-def _row(run: Run, task: int, columns: list[str] | None = None) -> pd.DataFrame:
+def _row(run: Run, task: int, columns: Sequence[str] | None = None) -> pd.DataFrame:
     row = read_tasks(run, columns, task=task) if 0 <= task < 2**62 else pd.DataFrame()
     if row.empty:
         raise InputError(f"This run has no task {task}. Its tasks are numbered from 0.")
@@ -130,8 +134,12 @@ def _row(run: Run, task: int, columns: list[str] | None = None) -> pd.DataFrame:
 
 def _story(run: Run, row: pd.DataFrame) -> pd.DataFrame:
     if run.has("events"):
-        events = events_of(run, row)
-        texts = list(Narrator(run, events).sentences())
+        task, columns = (
+            Table(**{name: row[name].to_numpy() for name in LIFE}),
+            run.columns("events"),
+        )
+        events = frame_of(run, events_of(run, task, columns).only(*columns))
+        texts = list(Story(run, events).sentences())
     else:
         pieces = spans(run, tasks=row["task"].tolist())
         events = pieces.assign(time_s=pieces["start_s"], kind=pieces["stage"].map(_KIND_OF))
