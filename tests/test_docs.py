@@ -25,7 +25,7 @@ def test_a_pages_examples_run(page, cli, tmp_path, monkeypatch):
     An `output` block quotes what the commands before it print.
     """
     monkeypatch.syspath_prepend(tmp_path)
-    if page.stem != "tutorial-scheduler":  # starting workers takes longer than most examples do
+    if page.stem != "README":  # starting workers takes longer than most examples do
         monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     namespace, printed = {"__name__": "__main__"}, ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
