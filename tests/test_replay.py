@@ -246,3 +246,11 @@ def test_a_saved_run_replays_as_it_is(tmp_path, name):
         scenario.with_overrides({"tasks.file": tmp_path / "first/tasks.parquet"}), "greedy"
     )
     pd.testing.assert_frame_equal(again.read("tasks"), run.read("tasks"))
+
+
+@pytest.mark.parametrize("note", ["plain", '"in, quotes"', ' "after, a space"'])
+@pytest.mark.parametrize("end", ["\n", "\r\n", ",\n"])
+def test_a_bad_cell_is_found_on_its_line_however_the_rows_are_written(tmp_path, note, end):
+    rows = ["A title", "arrival_s,note", f"0,{note}", "", " , ", f"1,{note}", f"soon,{note}"]
+    with pytest.raises(desim.InputError, match="line 7, column arrival_s = 'soon'"):
+        desim.simulate(replaying(tmp_path, end.join(rows)))

@@ -259,7 +259,9 @@ def test_a_sweep_takes_named_designs():
 def test_a_queue_that_grows_within_one_long_slot_is_not_passed():
     slow = {"tasks__cycles": 1.01e10, "tasks__deadline": "200 s", "servers__allocator": "fifo"}
     scenario = star(time={"slot": "300 s", "slots": 1}, **slow)
-    assert size(scenario, require="on_time_ratio>=0.9").verdict[0] == "fails"
+    row = size(scenario, require="on_time_ratio>=0.9", budget=1e4).iloc[0]
+    assert row.verdict == "undecided"
+    assert "its queues don't settle" in row.reason
 
 
 def test_a_slower_device_is_tried_when_a_faster_one_empties_its_battery():
@@ -280,3 +282,22 @@ def test_a_requirement_on_a_class_holds_in_designs_with_and_without_other_classe
 def test_an_option_that_only_an_experiment_file_has_is_refused():
     with pytest.raises(desim.InputError, match=r"no option 'set'\. Use overrides"):
         size(star(), require="on_time_ratio>=0.9", set={"tasks.deadline": "1 ms"})
+
+
+def test_a_loss_outlasts_the_deadlines_of_a_short_log_or_of_a_process(tmp_path):
+    """The only server must not come back in time for the tasks that wait for it."""
+
+    def submits(sim):
+        yield sim.submit("cam", deadline_s=60)
+
+    (log := tmp_path / "log.csv").write_text("arrival_s,deadline_s\n" + "0.5,60\n" * 40)
+    short = star(time__slots=1, tasks__arrivals=None)
+    for scenario in (short.with_overrides({"tasks.file": log}), short.with_processes([submits])):
+        row = size(scenario, require="on_time_ratio>=0.5", survive="any-one").iloc[0]
+        assert (row.verdict, row.on_time_ratio_in_worst_failure) == ("fails", 0)
+
+
+def test_a_design_that_costs_exactly_the_limit_meets_it():
+    scenario = failing("9 h", "1 h", server_types__rack__price=3500, time__slots=77)
+    table = size(scenario, {COUNT: [3]}, "yearly_cost<=2100", budget=3e4)
+    assert table.verdict[0] == "meets"

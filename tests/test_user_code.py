@@ -154,3 +154,29 @@ def test_a_plugin_that_exits_while_it_is_imported_has_failed(write, cli):
     result = cli("run", "detour", "-s", "rules.py:Mine")
     assert result.code == 2
     assert "failed while it was imported" in result.err
+
+
+def test_the_base_class_of_the_devices_allocator_counts(write, tmp_path):
+    """The scenario names only the subclass, whose source has no import statement for its base."""
+    base = "import desim\nclass Base(desim.Allocator):\n    pass\n"
+    write(own="class Own(__import__('base').Base):\n    pass\n")
+    keys = []
+    for text in (base, f"{base}# changed\n"):
+        write(base=text)
+        scenario = detour(devices__allocator="own.py:Own")
+        keys.append(Plan(define(scenario), tmp_path / "out").cells[0].key)
+    assert keys[0] != keys[1]
+
+
+def test_what_a_run_changes_in_its_options_does_not_reach_the_next():
+    class Pops(desim.Scheduler):
+        def __init__(self, servers):
+            self.server = servers.pop()
+
+        def decide(self, tasks, system):
+            return desim.Placement(self.server)
+
+    scenario = detour(scheduler_options__Pops={"servers": [1, 1, 0, 0]})
+    assert desim.sweep(scenario, None, [Pops], 3, jobs=1).mean_delay_s.tolist() == exactly(
+        [0.3] * 3
+    )

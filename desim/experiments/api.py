@@ -16,9 +16,10 @@ from ..api.control import Process
 from ..api.scheduler import Scheduler
 from ..engine import compiled
 from ..scenario import Scenario, as_scenario, documents
-from .definition import Experiment, read_experiment
+from .definition import Experiment
 from .execution import execute
 from .executor import Progress
+from .files import read_experiment
 from .results import Results
 from .statistics import idle_keys
 

@@ -13,10 +13,10 @@ from .._plumbing import plugins
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.wording import html_table
 from ..api.allocator import Allocator
-from . import allocators, documents, units
+from . import allocators, consistency, documents, units
 from .demand import DELAY_ALONE, Objective, Priorities, TaskClass, Tasks
 from .digraphs import is_graph, label_of, without_graphs
-from .fields import PluginName, Section, Whole, default, key_error
+from .fields import PluginName, Section, Whole, default
 from .locations import locate, located, shown
 from .network import Links, Radio, Sharing
 from .nodes import Cloud, Devices, Equipment, Group, Money, Servers, ServerType
@@ -372,43 +372,9 @@ class Scenario(Section):
             raise self.error(key, str(error)) from None
 
     @model_validator(mode="after")
-    def _require_complete_tasks(self) -> Self:
-        for name, settings in self.task_classes().items():
-            where = self.table_of(name)
-            if not settings.returns and (settings.result_size or settings.result_to):
-                message = (
-                    f"With false no result travels, yet {self.table_of(name, 'result_size')} has a "
-                    "result_size or a result_to. Set it to true, or remove those."
-                )
-                raise key_error(f"{self.table_of(name, 'returns')}.returns", message)
-            if settings.group is not None and settings.group not in self.groups:
-                remedy = suggestion(settings.group, self.groups) if self.groups else "Add it."
-                raise key_error(f"{where}.group", f"There is no such group. {remedy}")
-            if settings.has_stages and settings.splittable:
-                message = "The class has the stages of [tasks], so it can't be split. Remove it."
-                raise key_error(f"{where}.splittable", message)
-            if (
-                self.tasks.file or settings.arrivals is None
-            ):  # a log or a process may state the rest
-                continue
-            work = settings.cycles or settings.cycles_per_bit or settings.stages
-            needs = dict(settings) | {"cycles": work}
-            if settings.workflow:
-                needs |= dict.fromkeys(("size", "cycles"), settings.workflow)
-            for key in ("size", "cycles", "deadline"):
-                if needs[key] is None:
-                    raise key_error(f"{where}.{key}", "It is missing. Add it.")
-            if not self.time.carry_over and settings.arrivals.kind != "slotted":
-                message = "This needs slotted arrivals. Set it to true for other kinds."
-                raise key_error("time.carry_over", message)
-        return self
-
-    @model_validator(mode="after")
-    def _require_slots_to_measure(self) -> Self:
-        if self.time.slots is None and not self.tasks.file:
-            raise key_error("time.slots", "It is missing. Add it.")
-        if self.time.slots and self.time.warmup_slots >= self.time.slots:
-            raise key_error("time.warmup_slots", "It leaves no slot to measure. Lower it.")
+    def _require_consistency(self) -> Self:
+        consistency.require_complete_tasks(self)
+        consistency.require_slots_to_measure(self)
         return self
 
 

@@ -57,8 +57,7 @@ class Design:
         self._rates = workload.rates
         self.has_rates = any(self._rates.values())
         self._classes = {n: own for n, own in scenario.task_classes().items() if n in self._rates}
-        deadlines = [own.deadline.mean for own in self._classes.values() if own.deadline]
-        self.longest_deadline_s = max(deadlines, default=0.0)
+        self.longest_deadline_s = _longest_deadline_s(built)
         has_paths = any(
             own.waypoints or own.path for own in (scenario.devices, *scenario.groups.values())
         )
@@ -175,6 +174,14 @@ class Design:
             slots = max(slots, _FEWEST_SLOTS)
         least = 0 if self.keeps_its_length else slots // 5
         return Window(slots, max(self.written.warmup_slots, least))
+
+
+def _longest_deadline_s(simulation: Simulation) -> float:
+    """Return the longest of the classes' mean deadlines, and of those that a log gives."""
+    deadlines = [own.deadline.mean for own in simulation.workload.classes.values() if own.deadline]
+    if (log := simulation.plant.log) and "deadline" in log.fields:
+        deadlines.append(float(log.fields["deadline"].max()))
+    return max(deadlines, default=0.0)
 
 
 def _built(scenario: Scenario) -> Simulation:

@@ -77,6 +77,8 @@ class RunRequest:
             return float(time.start_of(stratum.window.warmup_slots))
         end_s = float(time.start_of(stratum.window.slots))
         overtime_s = max(end_s, 4 * self.design.longest_deadline_s)
+        if self.design.scenario.process_names():  # which may give a task any deadline
+            overtime_s = max(overtime_s, _HOUR_S)
         if isinstance(self.reader, RunReader) and self.reader.weighs_delays:
             overtime_s = max(overtime_s, _HOUR_S) if stratum.is_lasting else math.inf
         return end_s + overtime_s

@@ -61,7 +61,9 @@ class Requirement:
     @property
     def allowance(self) -> float:
         """The largest amount that meets it."""
-        return PERCENTILES.get(self.figure) or self.amount_of(self.limit)
+        amount = PERCENTILES.get(self.figure) or self.amount_of(self.limit)
+        # A figure such as the cost may be exactly at its limit, and rounding must not fail it.
+        return amount if self.is_on_misses else amount + 1e-9 * abs(amount)
 
     def amount_of(self, value: float) -> float:
         """Convert a value of the figure to an amount, or back. It doesn't apply to a percentile."""
