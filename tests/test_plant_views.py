@@ -12,7 +12,8 @@ from support import ROOT, Fixed, exactly, load
 
 import desim
 from desim import plots, views
-from desim._plumbing.wording import summary_rows, written
+from desim._plumbing.summaries import summary_rows
+from desim._plumbing.wording import written
 from desim.views.floorplan import floorplan
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(never made|too short|slots cover|No route uses)")

@@ -96,6 +96,7 @@ def test_a_number_of_devices_beside_a_file_of_them_draws_a_warning(tmp_path):
 @pytest.mark.parametrize(
     ("schedulers", "options", "message"),
     [
+        (["greedy"], {"training": {"steps": 9}}, "training is unused"),
         (["greedy"], {"overrides": {"seed": 7}}, "seed is unused"),
         ([{"scheduler": "greedy", "training": {"steps": 9}}], {}, "training of greedy is unused"),
     ],

@@ -10,7 +10,7 @@ from scipy import stats
 from support import ROOT, Fixed, detour, exactly, one_server
 
 import desim
-from desim._plumbing.wording import summary_rows
+from desim._plumbing.summaries import summary_rows
 from desim.experiments import tables
 from desim.experiments.latex import to_latex
 from desim.trace.exposure import exposures, shortfall

@@ -36,13 +36,8 @@ LABELS = {
     "reschedules": "Reschedules",
     "unreachable": "Unreachable",
 }
-_ENERGY_PARTS = ("server_energy_j", "network_energy_j", "device_energy_j")
-PLANT_ENERGIES = (*_ENERGY_PARTS, "total_energy_j")
-
-# At these values a figure has nothing to tell, as in a plant that lacks what it is about.
-QUIET = {"network_availability": 1, "link_availability": 1} | dict.fromkeys(
-    ("unmade", "empty_batteries", "reschedules", "yearly_cost", *PLANT_ENERGIES), 0
-)
+ENERGY_PARTS = ("server_energy_j", "network_energy_j", "device_energy_j")
+PLANT_ENERGIES = (*ENERGY_PARTS, "total_energy_j")
 
 # The units for each ending of a name. Each serves below a limit, and has a factor.
 _SCALES: dict[str, list[tuple[float, float, str]]] = {
@@ -128,47 +123,6 @@ def value_with_unit(value: object, unit: str) -> str:
     rounded = float(f"{value:.4g}")
     thousands = math.floor(math.log10(abs(rounded)) / 3) if 1e-12 <= abs(rounded) < 1e18 else 0
     return f"{rounded / 1000**thousands:.4g} {'pnµm kMGTP'[thousands + 4].strip()}{unit}"
-
-
-def draws_power(figures: Mapping[Any, Any]) -> bool:
-    """Whether a run took any energy besides that of its tasks."""
-    tasks_j = figures["tasks"] * figures.get("mean_energy_j", 0) if figures.get("tasks") else 0
-    return bool(figures.get("total_energy_j", 0) > tasks_j * (1 + 1e-9))
-
-
-def shown_figures(summary: Mapping[str, Any]) -> list[str]:
-    """Return the names of the figures in a summary that are worth a line.
-
-    The papers' measure of availability is left out, and is shown only where it is the metric.
-    """
-    hidden = ["slot_availability"]
-    hidden += [
-        name for name, quiet in QUIET.items() if not abs(summary.get(name, quiet) - quiet) > 0
-    ]
-    if not draws_power(summary):
-        hidden += PLANT_ENERGIES
-    elif sum(name not in hidden for name in _ENERGY_PARTS) == 1:
-        hidden += _ENERGY_PARTS
-    if summary.get("tasks", 0) - summary.get("dropped", 0) < 1000:
-        hidden.append("p999_delay_s")
-    return [name for name in LABELS if name in summary and name not in hidden]
-
-
-def summary_rows(summary: Mapping[str, Any], currency: str = "") -> list[tuple[str, str]]:
-    """Return a label and a written value for each of `shown_figures`."""
-    beside = dict.fromkeys(PLANT_ENERGIES, summary.get("total_energy_j", 0.0))
-    return [
-        (LABELS[name], written(name, summary[name], currency, beside.get(name, 0.0)))
-        for name in shown_figures(summary)
-    ]
-
-
-def class_rows(summary: Mapping[str, Any]) -> list[list[str]]:
-    """Return a header and a row for each class of tasks, or nothing if there is only one class."""
-    names = ("tasks", "dropped", "mean_delay_s", "p99_delay_s", "on_time_ratio")
-    classes = summary.get("classes", {})
-    rows = [[name, *(written(n, own[n]) for n in names)] for name, own in classes.items()]
-    return rows and [["Class", *map(heading, names)], *rows]
 
 
 def html_table(caption: str, rows: Sequence[Sequence[str]]) -> str:

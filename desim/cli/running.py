@@ -43,7 +43,7 @@ def run(
 ) -> None:
     """Simulate a scenario, print its summary and save its trace."""
     with importing():
-        from .._plumbing import wording
+        from .._plumbing import summaries, wording
         from .._plumbing.records import policy_record, to_json
         from .._plumbing.user_code import one_run
         from ..engine.runner import simulate
@@ -67,8 +67,10 @@ def run(
     else:
         print(f"{loaded.name} under {result.scheduler}, seed {result.seed}\n")
         _tell_of_lateness(result)
-        display.show_table(wording.summary_rows(result.summary, wording.currency_of(result.record)))
-        if classes := wording.class_rows(result.summary):
+        display.show_table(
+            summaries.summary_rows(result.summary, wording.currency_of(result.record))
+        )
+        if classes := summaries.class_rows(result.summary):
             print()
             display.show_table(classes[1:], classes[0])
         if out:

@@ -33,6 +33,8 @@ def execute(
     metric = _ranking_metric(plan)
     if "seed" in {*experiment.set, *(key for entry in plan.entries for key in entry.set)}:
         warn("seed is unused, since an experiment runs each of its seeds. Set seeds instead.")
+    if experiment.training.model_fields_set and not plan.trainings:
+        warn("training is unused, since each scheduler has a policy or needs none.")
     require_room(folder, plan.base.name, list(experiment.axes))
     with executing(plan, folder, jobs, cluster, progress) as executor:
         store, untrained = executor.store, executor.untrained

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from .._plumbing import wording
+from .._plumbing import summaries, wording
 from .._plumbing.atomic import write_atomically
 from .._plumbing.errors import InputError
 from .._plumbing.records import (
@@ -83,7 +83,7 @@ class Results:
     def _hidden(self) -> list[str]:
         """The figures to leave out. Without power, the total energy only repeats the mean."""
         energies = self.runs.filter(["tasks", "mean_energy_j", "total_energy_j"])
-        has_power = any(map(wording.draws_power, energies.to_dict("records")))
+        has_power = any(map(summaries.draws_power, energies.to_dict("records")))
         return [] if has_power else ["total_energy_j"]
 
     def rows(self) -> tables.Rows:

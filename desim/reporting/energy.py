@@ -3,7 +3,7 @@
 import pandas as pd
 
 from .. import views
-from .._plumbing import wording
+from .._plumbing import summaries, wording
 from ..trace.run import Run
 
 _KINDS = {
@@ -19,7 +19,7 @@ def energy_rows(run: Run) -> list[list[str]]:
     """A header, and a row for each type or group. Nothing without power or batteries."""
     nodes = views.energy(run)
     has_batteries = nodes["battery_j"].notna().any()
-    if not (wording.draws_power(run.summary) or has_batteries):
+    if not (summaries.draws_power(run.summary) or has_batteries):
         return []
     nodes = nodes.assign(
         kind=pd.Categorical(nodes["kind"], list(_KINDS)),

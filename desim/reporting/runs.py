@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import views
-from .._plumbing import wording
+from .._plumbing import summaries, wording
 from ..analysis.lateness import by_kind, estimate, finding
 from ..scenario import Scenario
 from ..scenario.topology import nodes_of
@@ -59,8 +59,8 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
     }
 
     resources = with_late(views.resources(run), causes_frame(found.causes))
-    rows = wording.summary_rows(run.summary, wording.currency_of(run.record))
-    figures = dict(zip(wording.shown_figures(run.summary), rows, strict=True))
+    rows = summaries.summary_rows(run.summary, wording.currency_of(run.record))
+    figures = dict(zip(summaries.shown_figures(run.summary), rows, strict=True))
     extra = [name for name in ("total_energy_j", "yearly_cost") if name in figures]
     overloaded = "Queues grew throughout, so these delays depend on the length of the run."
     stage_rows, stage_notes = stage_table(run)
@@ -85,7 +85,7 @@ def content_of(run: Run, start_s: float | None) -> dict[str, Any]:
         ],
         "histogram": histogram(run),
         "details": [
-            Table("classes", "By class of task", wording.class_rows(run.summary)),
+            Table("classes", "By class of task", summaries.class_rows(run.summary)),
             *(breakdown_table(run, *grouping) for grouping in _groupings(run)),
             Table("stages", "By stage", stage_rows, 3, stage_notes, at_first=20),
             Table("energy", "Where the energy went", energy_rows(run), at_first=20),

@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from .._plumbing.errors import InputError, suggestion
 from .._plumbing.records import EXPERIMENT_RECORD, RUN_RECORD, read_record
-from .._plumbing.wording import class_rows, currency_of, html_table, summary_rows
+from .._plumbing.summaries import class_rows, summary_rows
+from .._plumbing.wording import currency_of, html_table
 from ..scenario import Scenario
 from ..scenario.migration import migrated
 from ..scenario.topology import Graph, nodes_of
