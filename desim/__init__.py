@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ._plumbing.docstrings import docstring_of
+from ._plumbing.docstrings import SourceDocstring
 
 __version__ = "0.1.0"
 
@@ -103,7 +103,7 @@ else:
             if name in names:
                 globals()[name] = value = getattr(import_module(f".{module}", __name__), name)
                 if isinstance(value, type) and not value.__doc__:  # as when it is compiled
-                    value.__doc__ = docstring_of(value)
+                    value.__doc__ = SourceDocstring()
                 return value
         raise AttributeError(f"module 'desim' has no attribute {name!r}")
 

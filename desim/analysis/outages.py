@@ -15,7 +15,7 @@ from ..trace.run import Run
 from .events import of_kind, read_events
 from .names import link_name, once_per_run
 from .reading import among, read
-from .table import Groups, Table, find, pick
+from .table import Groups, Table, find, is_among, pick
 
 Element = str | tuple[str, str]  # of the network: a node, or the link between two
 
@@ -104,7 +104,7 @@ def with_blame(
 
     falls = np.flatnonzero(is_failure & of_kind(events, codes.INTERRUPTION))
     is_drop = of_kind(events, codes.DROP) & ~comes_after(codes.LOST)
-    if len(drops := np.flatnonzero(is_drop & np.isin(events.instant, events.instant[falls]))):
+    if len(drops := np.flatnonzero(is_drop & is_among(events.instant, events.instant[falls]))):
         failure[drops] = _falls_of_devices(run, events, falls, drops)
     return events.assign(outage=pick(events.latest_outage, failure, NONE))
 

@@ -12,7 +12,7 @@ from ..trace.codes import NONE
 from ..trace.run import Run
 from ..trace.storage import RowGroup
 from .names import Vocabulary, names_of, once_per_run
-from .table import Table, concat
+from .table import Table, concat, is_among
 
 Where = Callable[[Table], Array]
 Ranges = tuple[Any, Any]  # the least and the greatest value, or an array of each
@@ -49,7 +49,7 @@ def chunks(
 
 def among(numbers: Array) -> Where:
     """Selects the rows that are about those tasks."""
-    return lambda rows: np.isin(rows.task, numbers)
+    return lambda rows: is_among(rows.task, numbers)
 
 
 def _overlap(bounds: Floats, least: Array, greatest: Array) -> Bools:

@@ -11,7 +11,7 @@ from ..trace.run import Run
 from .events import attempts, given_up_s, of_kind
 from .names import names_of
 from .stages import critical_path, stages_of
-from .table import Groups, Table, concat, filled, find, pick
+from .table import Groups, Table, concat, filled, find, is_among, pick
 from .tasks import events_of, receivers_of, tasks_numbered
 
 ROUNDING_S = 1e-12  # what is left of a piece that took no time, after sums of others
@@ -128,7 +128,7 @@ def _placed(events: Table) -> Table:
 def _from_tasks(run: Run, chosen: Table) -> Table:
     tasks = tasks_numbered(run, chosen.task[~np.isnan(chosen.finish_s)], _OF_TASKS)
     nodes, device, gateway = names_of(run).nodes, tasks.device, tasks.gateway
-    came_back = np.isin(tasks.outcome, [codes.FELL_BACK, codes.UNREACHABLE])
+    came_back = (tasks.outcome == codes.FELL_BACK) | (tasks.outcome == codes.UNREACHABLE)
     is_away = ((tasks.on_device == 0) & ~came_back) | (tasks.uplink_s + tasks.wired_s > 0)
     host = np.where(is_away, np.where(tasks.server == NONE, nodes.cloud, tasks.server), device)
     is_wireless = nodes.is_wireless(device)
@@ -161,7 +161,7 @@ def _from_tasks(run: Run, chosen: Table) -> Table:
 
 def _by_stage(whole: Table, stages: Table) -> Table:
     """In place of a pipeline's pieces, each stage's wait and computation, and the last way back."""
-    is_staged = np.isin(whole.task, stages.task)
+    is_staged = is_among(whole.task, stages.task)
     back, path = whole[is_staged & whole.returning], critical_path(stages)[::-1]
     last = path[find(back, path, "task")]
     back = back.assign(stage=last.stage, node=last.node, bits=last.output_bits)

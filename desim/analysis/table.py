@@ -61,6 +61,11 @@ def filled(values: Array, otherwise: Array | float) -> Array:
     return np.where(np.isnan(values), otherwise, values)
 
 
+def is_among(values: Array, numbers: Array) -> Bools:
+    """For whole numbers, which NumPy would else sort unless they lie close together."""
+    return np.isin(values, numbers, kind="table")
+
+
 class Groups:
     """The rows that agree in all of some columns of whole numbers.
 

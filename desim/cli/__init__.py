@@ -13,6 +13,11 @@ from .._plumbing.errors import DesimError
 from .._plumbing.stopping import tidying_up
 from . import checking, experiments, learning, running, sizing, viewing
 
+_ENVIRONMENT = {
+    "OPENBLAS_THREAD_TIMEOUT": "16",  # or each idle thread of NumPy's spins for 2**28 cycles
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own keeps what NumPy could have used again
+}
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -59,8 +64,8 @@ def _write_any_name() -> None:
 
 def main() -> None:
     _write_any_name()
-    # As NumPy is imported, each idle thread of its BLAS would else spin for 2**28 cycles.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:

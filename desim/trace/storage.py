@@ -139,7 +139,9 @@ class TableFile(StoredTable):
     def _opened(self) -> Iterator[Any]:
         import pyarrow.parquet as pq
 
-        with self.reading(), pq.ParquetFile(self._path, metadata=self._index) as file:
+        # Buffering would hand each small read to another thread.
+        options = {"metadata": self._index, "pre_buffer": False}
+        with self.reading(), pq.ParquetFile(self._path, **options) as file:
             yield file
 
     def _bounds_of(self, group: int, column: str) -> tuple[float, float]:

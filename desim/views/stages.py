@@ -38,7 +38,8 @@ def stages_of(run: Run, tasks: list[int]) -> pd.DataFrame:
     """Those tasks' stages, each critical one with the run that was on the path. It may be empty."""
     if not run.has("stages"):
         return pd.DataFrame(columns=_OWN)
-    return frame_of(run, analysis.on_critical_paths(run, analysis.stages_of(run, np.array(tasks))))
+    stages = analysis.stages_of(run, np.array(tasks, np.int64))
+    return frame_of(run, analysis.on_critical_paths(run, stages))
 
 
 def stage_counts(run: Run, tasks: pd.Series) -> pd.Series:

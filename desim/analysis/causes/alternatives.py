@@ -12,7 +12,7 @@ from ..._plumbing.arrays import Array, Bools, Floats, Ints
 from ...trace.codes import NONE
 from ...trace.run import Run
 from ..names import cpu_name
-from ..table import Groups, Table, distinct
+from ..table import Groups, Table, distinct, is_among
 from .down import Down, Outages
 from .routes import Path, Routes, joined, routes_of
 from .work import Needs, Work
@@ -79,7 +79,7 @@ class Alternatives:
         down: tuple[Ints, list[Down]] | None = None,
     ) -> None:
         self._routes, self._work, self._tasks = candidates.routes, candidates.work, tasks
-        routes, chains = self._routes, chains[np.isin(chains.task, tasks.task)]
+        routes, chains = self._routes, chains[is_among(chains.task, tasks.task)]
         self._chains = chains.assign(row=tasks.task.searchsorted(chains.task))
         self._result_bits = chains.output_bits[Groups(chains.task).lasts, None]
         self._ends_at_home = tasks.receiver == tasks.device

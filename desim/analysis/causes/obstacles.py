@@ -9,7 +9,7 @@ from ...trace.run import Run
 from ..events import of_kind
 from ..names import names_of
 from ..outages import Element, element_of
-from ..table import Table, concat, distinct
+from ..table import Table, concat, distinct, is_among
 from ..tasks import receivers_of, task_chunks, tasks_numbered
 from .down import Outages
 from .routes import routes_of
@@ -35,7 +35,7 @@ def met_later(run: Run, events: Table) -> Table:
         found.append(Table(task=tasks.task, outage=outage)[outage != NONE])
     pairs = concat(found)
     stuck = events[of_kind(events, codes.NO_ROUTE)]
-    if not len(stuck := stuck[~np.isin(stuck.task, pairs.task)]):
+    if not len(stuck := stuck[~is_among(stuck.task, pairs.task)]):
         return pairs
     outage = in_the_way(run, outages, stuck, tasks_numbered(run, stuck.task, ENDS))
     return concat([pairs, stuck.assign(outage=outage)])

@@ -2,14 +2,12 @@
 
 import math
 
-import numpy as np
-
 from ...trace import codes
 from ...trace.codes import NONE
 from ...trace.run import Run
 from ..events import of_kind
 from ..outages import HARMS, drop_times_s, with_blame
-from ..table import Table, filled, find, pick
+from ..table import Table, filled, find, is_among, pick
 from .down import Outages
 from .obstacles import in_the_way
 
@@ -19,7 +17,7 @@ def with_setbacks(run: Run, outages: Outages, tasks: Table) -> Table:
     last_s = math.nextafter(filled(tasks.finish_s, math.inf).max(), math.inf)
     events = with_blame(run, tasks.arrival_s.min(), last_s, [*HARMS, codes.CANCEL])
     is_loss = of_kind(events, codes.FALLBACK, codes.RESCHEDULE, codes.LOST)
-    harms = events[(is_loss | (events.outage != NONE)) & np.isin(events.task, tasks.task)][::-1]
+    harms = events[(is_loss | (events.outage != NONE)) & is_among(events.task, tasks.task)][::-1]
     # A reroute counts only if nothing worse befell the task.
     harms = harms.assign(is_reroute=of_kind(harms, codes.REROUTE)).sorted_by("is_reroute")
     last = find(tasks, harms, "task")

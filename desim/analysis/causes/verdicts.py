@@ -1,18 +1,18 @@
 """Gives each late or dropped task one cause. docs/views.md states the rules in words."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from ..._plumbing.arrays import Bools, Ints
+from ..._plumbing.arrays import Ints
 from ...trace import codes
 from ...trace.codes import NONE
 from ...trace.run import Run
 from ..reading import chunks
 from ..spans import ROUNDING_S
-from ..table import Table, distinct, filled
-from ..tasks import LIFE, best_rates_seen, read_tasks, receivers_of
+from ..table import Groups, Table, concat, filled
+from ..tasks import LIFE, best_rates_seen, receivers_of, tasks_numbered
 from . import kinds
 from .alternatives import Alternatives, Candidates
 from .choices import review
@@ -24,7 +24,7 @@ from .time_spent import time_spent
 _TASKS_AT_A_TIME = 30_000
 _STRETCH = 300_000  # tasks. Late ones that are far apart would have all loads between them read
 _COLUMNS = (
-    *(*LIFE, *ENDS, "slot", "outcome", "size_bits", "cycles", "result_bits"),
+    *(*LIFE, *ENDS, "slot", "on_time", "outcome", "size_bits", "cycles", "result_bits"),
     *("on_device", "in_cloud", "uplink_bps", "lost_s"),
 )
 
@@ -45,13 +45,9 @@ def verdicts(run: Run, only: Ints | None = None) -> Iterator[Table]:
 
 
 def _late_tasks(run: Run, only: Ints | None) -> Iterator[Table]:
-    if only is None:
-        late = chunks(run, "tasks", ["task"], lambda tasks: ~tasks.on_time)
-    else:
-        late = iter([Table(task=only)])
-    stretches = {stretch for own in late for (stretch,) in distinct(own.task // _STRETCH)[1]}
-    for stretch in sorted(stretches):
-        tasks = _late_in(run, stretch, only)
+    for numbers in _stretches(run, only):
+        tasks = tasks_numbered(run, numbers, _COLUMNS)
+        tasks = tasks[~tasks.on_time]
         tasks = tasks.assign(receiver=receivers_of(run, tasks))
         if "uplink_bps" not in run.columns("tasks"):
             tasks = tasks.assign(uplink_bps=best_rates_seen(run)[tasks.device])
@@ -59,17 +55,16 @@ def _late_tasks(run: Run, only: Ints | None) -> Iterator[Table]:
             yield tasks[first : first + _TASKS_AT_A_TIME]
 
 
-def _late_in(run: Run, stretch: int, only: Ints | None) -> Table:
-    def is_wanted(tasks: Table) -> Bools:
-        is_late: Bools = ~tasks.on_time & (tasks.task // _STRETCH == stretch)
-        return is_late if only is None else is_late & np.isin(tasks.task, only)
-
-    if only is None:
-        return read_tasks(
-            run, _COLUMNS, is_wanted, task=(stretch * _STRETCH, (stretch + 1) * _STRETCH - 1)
-        )
-    only = only[only // _STRETCH == stretch]
-    return read_tasks(run, _COLUMNS, is_wanted, task=(only, only))
+def _stretches(run: Run, only: Ints | None) -> Iterator[Ints]:
+    """The numbers of `only` some tasks or of all late ones, a stretch of the run at a time."""
+    if only is not None:
+        yield from (only[rows] for rows in Groups(only // _STRETCH).split())
+        return
+    late = partial(chunks, run, "tasks", ["task"], lambda tasks: ~tasks.on_time)
+    last = max(own.task.max(initial=NONE) for own in late())
+    for first in range(0, last + 1, _STRETCH):
+        numbers = concat(late(task=(first, first + _STRETCH - 1))).task
+        yield numbers[(first <= numbers) & (numbers < first + _STRETCH)]
 
 
 def _verdicts(run: Run, candidates: Candidates, outages: Outages, tasks: Table) -> Table:

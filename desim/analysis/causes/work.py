@@ -15,7 +15,7 @@ from ...world.places import servers_allowed
 from ..loads import load_changes, speedup_on
 from ..names import names_of
 from ..stages import critical_path, on_critical_paths, stages_of
-from ..table import Groups, Table, concat, distinct, pick
+from ..table import Groups, Table, concat, distinct, is_among, pick
 from ..tasks import settings_of
 from .routes import routes_of
 
@@ -90,11 +90,11 @@ class Work:
                 task_class=tasks.task_class[tasks.task.searchsorted(stages.task)]
             )
             path = critical_path(stages)
-            path = concat([path, *self._planned(stages[~np.isin(stages.task, path.task)])])
+            path = concat([path, *self._planned(stages[~is_among(stages.task, path.task)])])
             # A fork's output and a join's input are sums, of which one edge is only a part.
             sent_bits = pick(path.output_bits, Groups(path.task).previous())
             path = path.assign(bits=np.fmin(path.input_bits, sent_bits))
-            chains = concat([chains[~np.isin(chains.task, path.task)], path]).sorted_by("task")
+            chains = concat([chains[~is_among(chains.task, path.task)], path]).sorted_by("task")
         return chains.assign(depth=np.arange(len(chains)) - chains.task.searchsorted(chains.task))
 
     def _of_hosts(self, by_node: Floats) -> Floats:
