@@ -399,7 +399,7 @@ def test_figures_name_what_the_hall_has(hall):
 
 def test_a_run_of_version_1_has_every_view(tmp_path):
     run = desim.load(OLD_RUN)
-    stages = views.delay_breakdown(run, "gateway").loc["a", list(views.STAGES)]
+    stages = views.delay_breakdown(run, "gateway").loc["a", list(views.PIECES)]
     assert stages.tolist() == exactly([0, 0.1, 0, 0.2, 0, 0])
     assert views.worst_tasks(run).reschedules.tolist() == [0]
     assert views.spans(run).end_s.tolist() == exactly([0.1, 0.3])

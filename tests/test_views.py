@@ -30,10 +30,10 @@ def rerouted():
 
 def test_where_the_delay_went(rerouted):
     table = views.delay_breakdown(rerouted, by="outcome")
-    assert table.loc["rerouted", list(views.STAGES)].tolist() == exactly(
+    assert table.loc["rerouted", list(views.PIECES)].tolist() == exactly(
         [0, 0.1, 0.15, 0.2, 0, 0.02]
     )
-    assert table.loc["fell_back", list(views.STAGES)].tolist() == exactly([0, 0, 0, 1, 0, 0.3])
+    assert table.loc["fell_back", list(views.PIECES)].tolist() == exactly([0, 0, 0, 1, 0, 0.3])
     assert views.delay_breakdown(rerouted, by=None).delay_s.tolist() == exactly([(0.47 + 1.3) / 2])
     assert views.worst_tasks(rerouted).late_s.tolist() == exactly([0.3, -0.53])
 

@@ -10,6 +10,7 @@ import typer
 
 from .. import __version__
 from .._plumbing.errors import DesimError
+from .._plumbing.garbage import fewer_collections
 from .._plumbing.stopping import tidying_up
 from . import checking, experiments, learning, running, sizing, viewing
 
@@ -69,7 +70,7 @@ def main() -> None:
     sys.path.append("")  # so that `module:Class` finds a module in the working folder
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     try:
-        with tidying_up():
+        with tidying_up(), fewer_collections():
             app(prog_name="desim")
     except DesimError as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .._plumbing.garbage import fewer_collections, importing
+from .._plumbing.garbage import importing
 from .options import SCHEDULER_HELP, Out, ScenarioName, Seed, Settings, load_scenario, new_folder
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ class TraceLevel(enum.StrEnum):
     none = "none"
 
 
-@fewer_collections()
 def run(
     scenario: ScenarioName,
     scheduler: Annotated[

@@ -8,12 +8,10 @@ from typing import Annotated
 import typer
 
 from .._plumbing.errors import InputError
-from .._plumbing.garbage import fewer_collections
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run.")]
 
 
-@fewer_collections()
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="What a command has saved.")],
     out: Annotated[

@@ -27,7 +27,12 @@ _MOST_LANES = 12
 
 
 def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None = None) -> Axes:
-    """From `desim.compare`'s table. The figure defaults to the one that it was ranked by."""
+    """Draw each scheduler's mean of a figure, with its 95% interval.
+
+    `table` comes from `desim.compare` or `desim.summarise`, and `figure` defaults to the one that
+    it was ranked by. A table without that figure raises an `InputError`. It draws on `ax`, or else
+    on a new figure, and returns the axes.
+    """
     figure = figure or str(table.attrs.get("metric", "mean_delay_s"))
     _require(table, (figure, f"{figure}_ci"), "desim.compare or desim.summarise")
     factor, unit = scale_of(figure, table[figure].max(), table.attrs.get("currency", ""))
@@ -64,10 +69,14 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
 def differences(
     table: pd.DataFrame, ax: Axes | None = None, *, units: Mapping[str, str] | None = None
 ) -> Axes:
-    """From `desim.compare` or `summarise`: each scheduler's paired difference from the best.
+    """Draw each scheduler's paired difference from the best, with its 95% interval.
 
     This is what a verdict rests on. The means' own intervals may overlap although this one clears
-    zero, since most of their width is luck that all schedulers share. `units` go by varied key.
+    zero, since most of their width is luck that all schedulers share.
+
+    `table` comes from `desim.compare` or `desim.summarise`, and any other raises an `InputError`.
+    Of a sweep it shows the first 12 points, and `units` may give each varied key's unit. It draws
+    on `ax`, or else on a new figure, and returns the axes.
     """
     _require(table, ("difference", "difference_low"), "desim.compare or desim.summarise")
     metric, table = str(table["metric"].iloc[0]), table.reset_index()
@@ -112,7 +121,12 @@ def sweep(
     *,
     unit: str | None = None,
 ) -> Axes:
-    """From `desim.sweep`'s table: `figure` against `key`, averaged over any other varied keys."""
+    """Draw each scheduler's `figure` against the varied `key`, with 95% intervals.
+
+    `runs` comes from `desim.sweep`, and any other varied keys are averaged over. `unit` labels the
+    key's axis, by default with the key's SI unit. A table without the key or the figure raises an
+    `InputError`. It draws on `ax`, or else on a new figure, and returns the axes.
+    """
     unit = runs.attrs.get("units", {}).get(key, "") if unit is None else unit
     _require(runs, (key, figure), "desim.sweep")
     runs = runs.dropna(subset=figure)
@@ -169,7 +183,11 @@ def sweep(
 
 
 def learning_curves(policies: Mapping[str, str | os.PathLike[str]], ax: Axes | None = None) -> Axes:
-    """From folders that `desim train` wrote, by name. The bold line is a moving mean."""
+    """Draw the mean objective of each training against its steps, with a moving mean in bold.
+
+    `policies` maps each name in the legend to a folder that `desim train` wrote. It draws on `ax`,
+    or else on a new figure, and returns the axes.
+    """
     ax = style.axes(ax, "Training (steps)", "Mean objective while exploring")
     entries: list[tuple[Artist, str]] = []
     for name, folder in policies.items():

@@ -38,9 +38,12 @@ def gantt(
     *,
     tasks: Sequence[int] | None = None,
 ) -> Axes:
-    """What `tasks` did, or the first tasks in a window, which is two slots long by default.
+    """Draw what some tasks did over time, in a lane for each.
 
-    Each stage of a pipeline has a lane, and a line follows the critical path.
+    These are the tasks with the numbers `tasks`, or else up to 60 of the first that arrived from
+    `start_s` until `end_s`, which by default is two slots later. Each stage of a pipeline has a
+    lane, and a line follows the critical path. It draws on `ax`, or else on a new figure, and
+    returns the axes.
     """
     ax = style.axes(ax, "Time (s)", "Task", grid="x")
     chosen = _first_tasks(run, start_s, end_s) if tasks is None else list(tasks)

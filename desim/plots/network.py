@@ -24,7 +24,12 @@ _PLOT_POINTS = 270  # about as wide as the axes are, in the unit of markers' siz
 
 
 def topology(run: Run, ax: Axes | None = None) -> Axes:
-    """Servers shaded by their mean utilisation, and links as wide as their traffic."""
+    """Draw the plant, with servers shaded by mean utilisation and links as wide as their traffic.
+
+    It is a map to scale if the servers, switches and access points all have positions, and
+    otherwise a diagram. Without an events table, all links are equally wide. It draws on `ax`, or
+    else on a new figure, and returns the axes.
+    """
     graph, has_cloud = run.graph, bool(run.scenario.cloud)
     plan = floorplan(graph, cloud=has_cloud)
     far = plan.to_scale and max(map(abs, plan.points.values())) > 5000

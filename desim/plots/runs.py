@@ -23,7 +23,11 @@ _TIMELINE_COLUMNS = 100
 
 
 def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axes:
-    """The share of finished tasks that took at least each delay, on a log scale."""
+    """Draw the share of finished tasks that took at least each delay, on a log scale.
+
+    Each run has a line under its scheduler's name, and the warm-up is left out. It draws on `ax`,
+    or else on a new figure, and returns the axes.
+    """
     runs = [runs] if isinstance(runs, Run) else runs
     delays = [np.sort(measured(run, ["delay_s"])["delay_s"].dropna().to_numpy()) for run in runs]
     factor, unit = scale_of("delay_s", max((own[-1] for own in delays if len(own)), default=0))
@@ -60,7 +64,11 @@ def delay_distribution(runs: Run | Sequence[Run], ax: Axes | None = None) -> Axe
 def delay_breakdown(
     run: Run, by: str | Sequence[str] | None = "outcome", ax: Axes | None = None
 ) -> Axes:
-    """The mean time in each piece of the delay, for the 20 largest groups of tasks."""
+    """Draw the mean time in each piece of the delay, for the 20 largest groups of tasks.
+
+    `by` names the columns of the tasks table to group by, as in `views.delay_breakdown`. It draws
+    on `ax`, or else on a new figure, and returns the axes.
+    """
     table = views.delay_breakdown(run, by).dropna(subset="delay_s")
     some = f"\nthe {_MOST_ROWS} largest of {len(table):,}" * (len(table) > _MOST_ROWS)
     table = table[table["tasks"].rank(ascending=False, method="first") <= _MOST_ROWS]
@@ -100,7 +108,11 @@ def delay_breakdown(
 def server_timeline(
     run: Run, start_s: float = 0.0, end_s: float = np.inf, ax: Axes | None = None
 ) -> Axes:
-    """Each server's utilisation over time, and each of its outages from start to end."""
+    """Draw each server's utilisation and its outages, from `start_s` to `end_s`.
+
+    Without an events table, the utilisation is an estimate and no outages are shown. It draws on
+    `ax`, or else on a new figure, and returns the axes.
+    """
     ax = style.axes(ax, "Time (s)", "Server", grid="")
     slot_s = run.scenario.time.slot
     slots = max(1, round(min(run.record["slots"], (end_s - start_s) / slot_s) / _TIMELINE_COLUMNS))

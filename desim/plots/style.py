@@ -63,6 +63,7 @@ def line_style(scheduler: str, **changes: object) -> dict[str, Any]:
 
 
 def colour_of(scheduler: str) -> str:
+    """Return the colour, as "#RRGGBB", that the scheduler of this name has in every figure."""
     return str(line_style(scheduler)["color"])
 
 

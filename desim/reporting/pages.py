@@ -28,9 +28,14 @@ def report(
     *,
     start_s: float | None = None,
 ) -> Path:
-    """Write the report, by default as report.html in the source's folder, and return its path.
+    """Write one HTML page that needs no network, and return its path.
 
-    A run's replay begins at `start_s`, or else shortly before the first outage.
+    `source` is a run, an experiment's results, or the folder of a run, an experiment or a sizing.
+    The page goes to `out`, by default report.html in the source's folder, and replaces any file
+    there. A run's replay begins at `start_s`, or else shortly before the first outage.
+
+    It raises an `InputError` if `out` doesn't end in .html, if a run in memory is given no `out`,
+    or if `start_s` lies outside the run.
     """
     opened = _opened(Path(source)) if isinstance(source, str | os.PathLike) else source
     folder = opened if isinstance(opened, Path) else _folder_of(opened)

@@ -34,7 +34,9 @@ class Usage(NamedTuple):
     resources: Floats  # readings and then totals, for each CPU and each way of a link or a cell
 
 
-class EnergyBook:
+class EnergyTotals:
+    """Adds the energy of tasks, as they end, to what the meters have counted."""
+
     usage: Usage
 
     def __init__(self, scenario: Scenario, plant: Plant) -> None:

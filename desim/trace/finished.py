@@ -10,9 +10,11 @@ from .._plumbing.errors import suggestion
 
 
 class Finished:
-    """Tasks that have ended, with the columns of the tasks table and indices in place of names.
+    """Tasks that have ended, as `Scheduler.observe` and a reward function get them.
 
-    Read a column as `finished.delay_s` or `finished["delay_s"]`.
+    It has the stored columns of the tasks table as NumPy arrays, with indices in place of names.
+    Read one as `finished.delay_s` or `finished["delay_s"]`. An unknown name raises an
+    `AttributeError`. `len` counts the tasks, and iterating gives a named tuple for each.
     """
 
     def __init__(
@@ -23,6 +25,7 @@ class Finished:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns, in the order of the tasks table."""
         return list(self._formulas)
 
     def __getattr__(self, name: str) -> Array:

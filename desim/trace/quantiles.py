@@ -30,7 +30,7 @@ class Quantiles:
             return [math.nan] * len(fractions)
         # Each quantile of the whole lies between the lowest and the highest of the chunks' own.
         lows, highs = np.full(len(fractions), np.inf), np.full(len(fractions), -np.inf)
-        for chunk in self._sorted_chunks():
+        for chunk in map(np.sort, self._chunks()):
             ranks = (np.array(fractions) * len(chunk)).astype(int)
             lows = np.minimum(lows, chunk.take(ranks - 2, mode="clip"))
             highs = np.maximum(highs, chunk.take(ranks + 2, mode="clip"))
@@ -44,9 +44,6 @@ class Quantiles:
         ordered = np.concatenate([[low], np.sort(np.concatenate(inside)), [high]])
         rank = fraction * (self._count - 1) - up_to_low + 1
         return float(np.interp(rank, np.arange(len(ordered)), ordered))
-
-    def _sorted_chunks(self) -> Iterator[Floats]:
-        return map(np.sort, self._chunks())
 
     def _chunks(self) -> Iterator[Floats]:
         size = math.ceil(self._count / math.ceil(self._count / _CHUNK))

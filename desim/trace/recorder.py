@@ -55,6 +55,8 @@ class Sink:
 
 
 class Recorder:
+    """Keeps the summary, and turns the engine's columns into the batches of the sink's tables."""
+
     def __init__(self, scenario: Scenario, plant: Plant, workload: Workload, sink: Sink) -> None:
         self._sink = sink
         self.summary = Summary(scenario, plant, workload.slots, workload.class_names)

@@ -10,7 +10,7 @@ from .._plumbing.arrays import Ints
 from ..scenario import Scenario
 from ..world.plant import Plant
 from . import codes
-from .energy import EnergyBook
+from .energy import EnergyTotals
 from .finished import Finished
 from .quantiles import Quantiles
 
@@ -82,7 +82,7 @@ class Summary:
         self._server_slots = plant.servers * (slots - self._warmup_slots)
         self._plant, self._added, self._unhindered_s = plant, 0, 0.0
         self.uptime = Uptime(0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0)
-        self.energy = EnergyBook(scenario, plant)
+        self.energy = EnergyTotals(scenario, plant)
         self._all = Tally()
         self._by_class = {name: Tally() for name in class_names if len(class_names) > 1}
         self._by_queue = np.zeros((len(codes.QUEUES), 2)) if scenario.priorities else None
@@ -135,7 +135,7 @@ class Summary:
         plant, server = self._plant, tasks.server
         remote_hz = np.append(plant.cpu_per_task_hz, min(plant.cloud_core_hz, plant.cloud_cpu_hz))
         remote_hz = np.where(remote_hz > 0, remote_hz, np.inf)[server]
-        away_s = tasks.size_bits / tasks.raw("uplink_bps") + tasks.cycles / remote_hz
+        away_s = tasks.size_bits / tasks.uplink_bps + tasks.cycles / remote_hz
         at_home_s = tasks.cycles / plant.stand_in_hz[tasks.device]
         # Not a dot product, for which BLAS would keep other cores spinning.
         return float((away_s + tasks.on_device * (at_home_s - away_s)).sum())

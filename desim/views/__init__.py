@@ -12,11 +12,8 @@ from .spans import spans
 from .stages import stage_breakdown
 from .stories import explain, story
 
-STAGES = PIECES  # their name in 0.1.0, when tasks had no stages
-
 __all__ = [
     "PIECES",
-    "STAGES",
     "delay_breakdown",
     "energy",
     "explain",

@@ -19,7 +19,13 @@ PIECES = {
 
 
 def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.DataFrame:
-    """The mean of each piece of the delay, for each group of any columns of the tasks table."""
+    """Return the mean of each piece of the delay, in seconds, for each group of tasks.
+
+    `by` names one or more columns of the tasks table, and None makes one group of all. Each row
+    also counts its `tasks` and those that were `dropped`, and has their `delay_s` and
+    `on_time_ratio`. The warm-up is left out, and a dropped task has no delay. An unknown column
+    raises an `InputError`.
+    """
     keys = [by] if isinstance(by, str) else list(by or ())
     tasks = measured(run, list(dict.fromkeys([*keys, *PIECES, "delay_s", "on_time"])))
     grouping = [tasks[key] for key in keys] or [pd.Series("all", tasks.index, name="group")]
@@ -33,9 +39,10 @@ def delay_breakdown(run: Run, by: str | Sequence[str] | None = "outcome") -> pd.
 
 
 def worst_tasks(run: Run, count: int = 10) -> pd.DataFrame:
-    """The tasks that were furthest past their deadline, or nearest to it.
+    """Return the `count` tasks that were furthest past their deadlines, the worst first.
 
-    Dropped tasks come first: they never finish, so their `late_s` is infinite.
+    `late_s` says by how much, and is negative for a task that was on time. Dropped tasks come
+    first: they never finish, so their `late_s` is infinite. The warm-up is left out.
     """
     tasks = measured(run, ["task", "delay_s", "deadline_s"]).set_index("task")
     late_s = (

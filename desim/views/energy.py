@@ -12,9 +12,11 @@ _COLUMNS = ["node", "kind", "type", "group", "energy_j", "mean_power_w", "batter
 
 
 def energy(run: Run) -> pd.DataFrame:
-    """A row for each node but the cloud, and one for all links, which sum to `total_energy_j`.
+    """Return a row for each node but the cloud, and one for all links, with the energy it used.
 
-    They cover the time after the warm-up. `charge_j` is what a battery had left at the end.
+    `energy_j` and `mean_power_w` cover the time after the warm-up, and the energies sum to the
+    summary's `total_energy_j`. `battery_j` is a battery's capacity, and `charge_j` what it had left
+    at the end. It needs no table of the trace.
     """
     graph, summary = run.graph, run.summary
     nodes = [*graph.nodes(data=True), (None, {"kind": "links"})]

@@ -22,11 +22,13 @@ _ROW = ["interval", *_LINK]
 def link_load(
     run: Run, interval_s: float | None = None, start_s: float = 0.0, end_s: float = math.inf
 ) -> pd.DataFrame:
-    """A row for each direction of a link and each interval (by default a slot) of its use.
+    """Return a row for each direction of a link and each interval in which it was used.
 
-    `transfers` and `bits` count all the data that set out in the interval. `utilisation`
-    is the share of the link's capacity that was in use, whenever those transfers set out. It can
-    pass 1 only where links are uncontended. Empty without an events table.
+    An interval lasts `interval_s`, by default one slot, and the rows cover the window from
+    `start_s` to `end_s`. `transfers` and `bits` count all the data that set out in the interval.
+    `utilisation` is the share of the link's capacity that was in use, whenever those transfers set
+    out. It can pass 1 only where links are uncontended. Without an events table there are no rows.
+    An interval that isn't above zero raises an `InputError`.
     """
     if interval_s is not None and not interval_s > 0:
         raise InputError(f"interval_s is {interval_s}. It must be more than zero.")

@@ -15,11 +15,14 @@ from ..trace.run import Run
 def server_load(
     run: Run, slots: int = 1, start_s: float = 0.0, end_s: float = math.inf
 ) -> pd.DataFrame:
-    """A row for each server and each period of `slots` slots, idle ones included.
+    """Return a row for each server and each period of `slots` slots, idle ones included.
 
-    `utilisation` and `up` are means over the period, and `peak_load` and `tasks` the highest in
-    any of its slots. Without a servers table, a task's cycles count in the slot that it came in,
-    and a stage's in the slot in which it began to compute.
+    The rows cover the slots that begin from `start_s` until `end_s`. `utilisation` and `up` are
+    means over the period, `interruptions` counts its slots that had one, and `peak_load` and
+    `tasks` are the highest in any of its slots. Fewer than 1 slot raises an `InputError`.
+
+    Without a servers table, a task's cycles count in the slot that it came in, and a stage's in the
+    slot in which it began to compute. `up`, `interruptions` and `peak_load` are then NaN.
     """
     if slots < 1:
         raise InputError(f"slots is {slots}. It must be 1 or more.")

@@ -18,7 +18,12 @@ _STATES = {"maintenance": "in maintenance", "battery": "battery empty"}
 
 
 def trace_events(run: Run, start_s: float = 0.0, end_s: float = math.inf) -> dict[str, Any]:
-    """Each node is a process. Slices on one thread must not overlap, so each node has lanes."""
+    """Return the spans and outages from `start_s` to `end_s` in the Trace Event format.
+
+    The dict is ready for `json.dump`, and Perfetto opens that file. Each node is a process, whose
+    threads are lanes of slices that don't overlap. A window with more tasks than an export may hold
+    raises an `InputError`.
+    """
     count = int(stage_counts(run, pd.Series(in_flight(run, start_s, end_s, ["task"]).task)).sum())
     what = "tasks and stages" if run.has("stages") else "tasks"
     limits.require_at_most(

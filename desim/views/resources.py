@@ -19,7 +19,7 @@ _COLUMNS = [
 
 
 def resources(run: Run) -> pd.DataFrame:
-    """A row for each CPU, link, cell and battery, and for each node that has none of those.
+    """Return a row for each CPU, link, cell and battery, and for each node with none of those.
 
     It covers the time after the warm-up. It needs no table of the trace, so `trace="none"` will
     do, except for `outages` and `down_s`: those are missing without the events table.

@@ -14,10 +14,13 @@ _OWN = ["task", "stage", "node", "ready_s", "start_s", "finish_s", "runs", "crit
 
 
 def stage_breakdown(run: Run, by: str | Sequence[str] = ("task_class", "stage")) -> pd.DataFrame:
-    """Means over the stages that ended, by `stage`, `node` or any columns of the tasks table.
+    """Return the number of the `stages` that ended and their mean times, for each group of them.
 
-    `wait_s` lasts from when a stage was ready until it began to compute, so it includes its
-    inputs' way. `reruns` counts the computations after the first.
+    `by` names `stage`, `node` or any columns of the tasks table. `wait_s` lasts from when a stage
+    was ready until it began to compute, so it includes its inputs' way, and `compute_s` follows it.
+    `critical_ratio` is the share that was on a critical path, and `reruns` counts the computations
+    after the first. The warm-up is left out. A run without pipelines, or an unknown column, raises
+    an `InputError`.
     """
     keys = [by] if isinstance(by, str) else list(by)
     stages = run.read("stages", _OWN).dropna(subset="node")

@@ -32,14 +32,19 @@ _MOST_IN_SHORT = 20
 
 
 def story(run: Run, task: int) -> pd.DataFrame:
-    """The task's events, with `age_s` since its arrival and a sentence for each in `text`."""
+    """Return the events of the task with this number, each with a sentence in `text`.
+
+    `age_s` is the time since its arrival. Without an events table, the rows are the task's spans. A
+    number that the run doesn't have raises an `InputError`.
+    """
     return _story(run, _row(run, task, LIFE))
 
 
 def explain(run: Run, task: int) -> str:
-    """The story in plain words, with what the task needed and where its time went.
+    """Return a task's story as text, with where its time went and, if it was late, why.
 
-    Of a large pipeline it tells only the setbacks and the critical path.
+    Of a large pipeline it tells only the setbacks and the critical path. A number that the run
+    doesn't have raises an `InputError`.
     """
     row = _row(run, task)
     facts: Any = next(row.itertuples())

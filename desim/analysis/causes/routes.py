@@ -101,6 +101,13 @@ class Routes:
         hops = [self.hops[hop] for hop in pairwise(relays)]
         return joined([Path((self.nodes[start],), 0.0 if relays else math.inf), *hops])
 
+    def times(self, start: int, end: int) -> tuple[float, float]:
+        """The `latency_s` and `s_per_bit` of `between` as the plant was built, but far sooner."""
+        relays, latency_s, s_per_bit = self.relays_on(start, end), 0.0, 0.0
+        for hop in map(self.hops.__getitem__, pairwise(relays)):
+            latency_s, s_per_bit = latency_s + hop.latency_s, s_per_bit + hop.s_per_bit
+        return latency_s if relays else math.inf, s_per_bit
+
     def access(self, device: int, gateway: int, *, is_up: bool = True) -> Path:
         """A device's cable, or its cell. On the air, the time for a bit is the task's own."""
         cable, cell = (device, gateway), (NONE, gateway)

@@ -182,9 +182,7 @@ def _detours_s(routes: Routes, spans: Table, tasks: Table) -> Floats:
     trips = Groups(hops.task, hops.returning)
     first = hops[trips.firsts]
     rows, ends = distinct(first.node, hops.to_node[trips.lasts])
-    paths = (routes.between(start, end) for start, end in ends)
-    built = np.array([(own.latency_s, own.s_per_bit) for own in paths]).reshape(-1, 2)
-    latency_s, s_per_bit = built[rows].T
+    latency_s, s_per_bit = np.array([routes.times(*own) for own in ends]).reshape(-1, 2)[rows].T
     longer_s = np.maximum(trips.sums(hops.alone_s) - (latency_s + s_per_bit * first.bits), 0)
     by_task = Groups(first.task)
     return pick(by_task.sums(longer_s), find(tasks, first[by_task.firsts], "task"))
