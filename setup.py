@@ -20,10 +20,11 @@ from setuptools.errors import BaseError, CCompilerError
 COMPILED = {
     "desim/trace": "codes",
     "desim/engine/core": "[a-z]*",
-    "desim/engine": "allotments arrivals channels deadlines decider deferrals dispatcher "
-    "interruptions orders priorities roaming sharing slots timeline window",
-    "desim/api": "appraisal forecast host placement plan risk routes system tasks workflows",
-    "desim/rl": "neighbours",
+    "desim/engine": "allotments arrivals bindings channels deadlines decider deferrals "
+    "dispatcher interruptions orders priorities roaming sharing slots timeline window",
+    "desim/api": "access appraisal bookings equations forecast host placement plan risk routes "
+    "system tasks trial workflows",
+    "desim/rl": "decision masks neighbours",
     "desim/schedulers": "allocators earliest_finish greedy rules",
     "desim/schedulers/portable": "shortlists",
     "desim/schedulers/heft": "calendars jobs orders places ranks selection",

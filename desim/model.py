@@ -1,7 +1,8 @@
 """The model's equations as pure functions, for the engine and for schedulers alike.
 
-"I" is the interruption paper and "P" the priority paper (see docs/model.md). Arguments are in SI
-units, and may be numbers or NumPy arrays unless their type says otherwise.
+"Interruption Eq. 5" is an equation of the interruption paper, and "priority Eq. 2" one of the
+priority paper (see docs/model.md). Arguments are in SI units, and may be numbers or NumPy arrays
+unless their type says otherwise. None is checked.
 """
 
 import math
@@ -18,7 +19,7 @@ Value: TypeAlias = Any  # a number or an array of them
 
 
 def macro_path_loss_db(distance_m: Value) -> Value:
-    """The macro-cell path loss behind I's results."""
+    """Return the macro-cell path loss behind the interruption paper's results, from 1 m on."""
     return 128.1 + 37.6 * np.log10(np.maximum(distance_m, 1.0) / 1000)
 
 
@@ -44,7 +45,10 @@ _CLUTTER = {
 
 
 def path_loss_db(kind: str, distance_m: Value, frequency_hz: float) -> Value:
-    """The macro path loss, or one of the five factory ones: the highest of its curves."""
+    """Return the path loss of a `kind`, which is "macro" or one of the five factory ones.
+
+    A factory's is the highest of its curves in 3GPP TR 38.901. A distance counts as at least 1 m.
+    """
     if kind == "macro":
         return macro_path_loss_db(distance_m)
     distance, frequency = np.log10(np.maximum(distance_m, 1.0)), math.log10(frequency_hz / 1e9)
@@ -52,7 +56,10 @@ def path_loss_db(kind: str, distance_m: Value, frequency_hz: float) -> Value:
 
 
 def line_of_sight_probability(kind: str, flat_m: Value, antenna_m: Value, device_m: Value) -> Value:
-    """The chance that no clutter stands between a device and an antenna, as in TR 38.901."""
+    """Return the chance that no clutter stands between a device and an antenna, as in TR 38.901.
+
+    `flat_m` is their distance along the floor, and the other two are their heights.
+    """
     if kind not in _CLUTTER:
         return np.full(np.shape(flat_m), 1.0 if kind == "factory_los" else 0.0)
     size_m, density, clutter_m = _CLUTTER[kind]
@@ -64,16 +71,17 @@ def line_of_sight_probability(kind: str, flat_m: Value, antenna_m: Value, device
 
 
 def fading_gain(normal_x: Value, normal_y: Value, k_factor: float) -> Value:
-    """A Rician power gain of mean 1, from two standard normal draws. With K = 0 it is Rayleigh."""
+    """Return a Rician power gain of mean 1, from two standard normal draws. K = 0 is Rayleigh."""
     return ((normal_x + math.sqrt(2 * k_factor)) ** 2 + normal_y**2) / (2 * (k_factor + 1))
 
 
 def gain_from_loss(loss_db: Value) -> Value:
+    """Return the power that is received for each watt sent, under a loss in decibels."""
     return 10 ** (-loss_db / 10)
 
 
 def spectral_efficiency(power_w: Value, gain: Value, noise_w: Value) -> Value:
-    """Shannon's bits per second and hertz (I Eq. 7, P Eq. 2)."""
+    """Return Shannon's bits per second and hertz (interruption Eq. 7, priority Eq. 2)."""
     return np.log1p(power_w * gain / noise_w) / math.log(2)
 
 
@@ -81,19 +89,19 @@ def spectral_efficiency(power_w: Value, gain: Value, noise_w: Value) -> Value:
 
 
 def equal_share(capacity: Value, cap: Value, users: Value) -> Value:
-    """What each of `users` gets from a resource (I Eq. 5)."""
+    """Return what each of `users` gets of `capacity`, up to `cap` (interruption Eq. 5)."""
     return np.minimum(cap, capacity / np.maximum(users, 1))
 
 
 def kkt_weight(work: Value, priority: Value = 1.0) -> Value:
-    """Shares in proportion to this minimise the sum of priority x time (P Eq. 43)."""
+    """Return the weight whose shares minimise the sum of priority x time (priority Eq. 43)."""
     return (work * priority) ** 0.5
 
 
 def water_level(
     heaviest_first: Iterable[float], total: float, capacity: float, cap: float
 ) -> float:
-    """The level at which the shares min(cap, level x weight) use all that can be used.
+    """Return the level at which the shares min(cap, level x weight) use all that can be used.
 
     `total` is the sum of the weights. Only those that get the cap are read, and one more.
     """
@@ -108,7 +116,7 @@ def water_level(
 
 
 def weighted_shares(weights: Sequence[float], capacity: float, cap: float = math.inf) -> Floats:
-    """Shares in proportion to `weights`. What the cap frees goes to the others."""
+    """Return shares of `capacity` in proportion to `weights`. What `cap` frees goes to the rest."""
     level = water_level(sorted(weights, reverse=True), math.fsum(weights), capacity, cap)
     return (np.array(weights, dtype=np.float64) * level).clip(max=cap)
 
@@ -117,19 +125,29 @@ def weighted_shares(weights: Sequence[float], capacity: float, cap: float = math
 
 
 def server_load(measure: str, cpu_hz: Value, cap_hz: Value, tasks: Value, cycles: Value) -> Value:
-    """L with `tasks` present: the backlog of I Eq. 6, or the fraction of the CPU that they hold."""
+    """Return the load of a server that holds so many `tasks`, with `cycles` between them.
+
+    Under the `measure` "backlog" it is their seconds of work (interruption Eq. 6). Under any other
+    it is the fraction of the CPU that they hold, when one gets at most `cap_hz`.
+    """
     if measure == "backlog":
         return cycles / cpu_hz
     return tasks * equal_share(cpu_hz, cap_hz, tasks) / cpu_hz
 
 
 def interruption_probability(load: Value, sensitivity: float) -> Value:
-    """I Eq. 10, with both sides in percent."""
+    """Return the chance, from 0 to 1, that a server with that load is interrupted in a slot.
+
+    This is the interruption paper's Eq. 10, read with both of its sides in percent.
+    """
     return np.expm1(np.minimum(sensitivity * 100 * load, math.log(101))) / 100
 
 
 def tolerated_load(draw: Value, sensitivity: float) -> Value:
-    """The load above which a server that drew U is interrupted: Eq. 10 solved for U < P."""
+    """Return the load whose `interruption_probability` is `draw`, which lies between 0 and 1.
+
+    A server that has drawn that number is interrupted above this load. `sensitivity` can't be 0.
+    """
     return np.log1p(100 * draw) / (100 * sensitivity)
 
 
@@ -137,29 +155,36 @@ def tolerated_load(draw: Value, sensitivity: float) -> Value:
 
 
 def compute_energy_j(kappa: Value, cpu_hz: Value, cycles: Value) -> Value:
-    """P Eq. 4."""
+    """Return the energy that a device spends on `cycles` at that clock (priority Eq. 4)."""
     return kappa * cpu_hz**2 * cycles
 
 
 def transmit_energy_j(power_w: Value, air_s: Value) -> Value:
-    """P Eq. 8."""
+    """Return the energy that a device spends on sending for `air_s` (priority Eq. 8)."""
     return power_w * air_s
 
 
 def split_delay_s(device_s: Value, uplink_s: Value, server_s: Value, cloud_s: Value) -> Value:
-    """P Eq. 11. The server's part and the cloud's part each follow their common uplink."""
+    """Return a split task's delay from its parts' times (priority Eq. 11).
+
+    The server's part and the cloud's part each follow their common uplink.
+    """
     return np.maximum(device_s, uplink_s + np.maximum(server_s, cloud_s))
 
 
 def latest_finish_s(arrival_s: Value, deadline_s: Value) -> Value:
-    """The last instant that is on time. Rounding in the clock must not make a task late."""
+    """Return the last instant that is on time, with a margin for the rounding of the clock."""
     return (arrival_s + deadline_s) * (1 + 1e-14) + 1e-12
 
 
 def task_cost(
     late: Value, priority: Value, delay_s: Value, energy_j: Value, prices: Sequence[float]
 ) -> Value:
-    """P Eq. 22 and 23. `prices` are those of a late task, a second and a joule."""
+    """Return a task's cost in the objective's units (priority Eq. 22 and 23).
+
+    `late` is 0 or 1. `prices` are those of a late task, a second and a joule, which a scenario has
+    in `objective.prices`.
+    """
     per_late, per_second, per_joule = prices
     return per_late * late * (1 + priority) + per_second * delay_s + per_joule * energy_j
 
@@ -168,36 +193,39 @@ def task_cost(
 
 
 def feature_score(value: Value, lowest: Value, highest: Value) -> Value:
-    """One term of P Eq. 12: 1 for the smallest seen, 0 for the largest, 0.5 without a range."""
+    """Return 1 for the `lowest` value seen and 0 for the `highest`, or 0.5 if they are equal.
+
+    This is one term of the priority paper's Eq. 12.
+    """
     span = highest - lowest
     return np.where(span > 0, (highest - value) / np.where(span > 0, span, 1), 0.5)
 
 
 def initial_priority(scores: Sequence[Value], weights: Sequence[float]) -> Value:
-    """P Eq. 12, from the scores of a task's size, cycles and deadline."""
+    """Return the weighted sum of the scores of size, cycles and deadline (priority Eq. 12)."""
     return sum(weight * score for weight, score in zip(weights, scores, strict=True))
 
 
 def waiting_factor(waited_s: Value, delta: float, threshold_s: float) -> Value:
-    """P Eq. 13."""
+    """Return the factor that grows by `delta` for each `threshold_s` waited (priority Eq. 13)."""
     return delta * waited_s / threshold_s
 
 
 def load_factor(load: Value, eta: float) -> Value:
-    """P Eq. 14."""
+    """Return the factor that falls from 1 as the load grows (priority Eq. 14)."""
     return 1 - eta * load
 
 
 def urgency_factor(age_s: Value, deadline_s: Value) -> Value:
-    """P Eq. 15 as its text has it: the fraction of the deadline that has passed."""
+    """Return the fraction of the deadline that has passed (the text of priority Eq. 15)."""
     return np.minimum(age_s / deadline_s, 1.0)
 
 
 def dynamic_priority(initial: Value, waiting: Value, load: Value, urgency: Value) -> Value:
-    """P Eq. 16, from the three factors above."""
+    """Return a waiting task's priority, from the three factors above (priority Eq. 16)."""
     return initial + waiting * load * urgency
 
 
 def queue_threshold(mean_priority: Value, load: Value, mu: float, nu: float) -> Value:
-    """P Eq. 17. A task above it joins the high queue."""
+    """Return the priority above which a task joins the high queue (priority Eq. 17)."""
     return mu * mean_priority + nu * load

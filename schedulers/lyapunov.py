@@ -17,6 +17,7 @@ from scipy.special import lambertw
 
 import desim
 from desim.api.arrays import Floats
+from desim.api.equations import compute_energy_j
 from desim.api.units import quantity
 
 _USUAL_SHARE = 0.1  # of a device's power when it computes and sends at once
@@ -25,16 +26,21 @@ _NEAREST = 20  # servers that a task considers
 
 
 class Choice(NamedTuple):
+    """A place, with the task's delay there and the energy that its device spends."""
+
     place: int
     delay_s: float
     energy_j: float
 
 
 class Lyapunov(desim.Scheduler):
-    """Minimises delay over place, clock and power, under a power budget for each device."""
+    """Minimises delay over place, clock and power, under a power budget for each device.
+
+    A larger `v` gives less delay and longer queues. `budget` is one power, or a table of them by
+    the names of groups and devices. A wrong value or an unknown name raises InputError.
+    """
 
     def __init__(self, v: float = 10.0, budget: object = None) -> None:
-        """`budget` is one power, or a table of them by the names of groups and devices."""
         if isinstance(v, bool) or not isinstance(v, int | float) or not 0 < v < math.inf:
             raise desim.InputError(f"lyapunov's v is {v!r}. It must be a number above 0.")
         self._v, self._budget = v, budget
@@ -50,7 +56,7 @@ class Lyapunov(desim.Scheduler):
         self._has_warned = False
 
     def queue_j(self, device: int, now_s: float) -> float:
-        """A device's virtual queue."""
+        """Return the joules in a device's virtual queue at the time `now_s`."""
         return max(self._empty_s[device] - now_s, 0.0) * self.budget_w.item(device)
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
@@ -121,7 +127,7 @@ def _stay(
         return math.nan, Choice(desim.ON_DEVICE, math.inf, 0.0)
     clock_hz = best_clock_hz(price, kappa, own_hz)
     delay_s = plan.delay_s(index, desim.ON_DEVICE) + cycles / clock_hz - cycles / own_hz
-    return clock_hz, Choice(desim.ON_DEVICE, delay_s, kappa * clock_hz**2 * cycles)
+    return clock_hz, Choice(desim.ON_DEVICE, delay_s, compute_energy_j(kappa, clock_hz, cycles))
 
 
 def _leave(
@@ -167,12 +173,15 @@ def _budgets_w(given: object, system: desim.SystemView) -> Floats:
         return np.full(len(system.device_names), quantity("lyapunov's budget", given, "W"))
     budgets_w = _USUAL_SHARE * (system.kappa * system.device_cpu_hz**3 + system.power_w)
     if given:
-        devices = np.array(system.device_names)
-        groups = np.array([system.graph.nodes[name].get("group", "") for name in devices])
-        for name in sorted(given, key=lambda name: name in devices):  # a device's own comes last
-            if not (named := (devices == name) | (groups == name)).any():
+        named: defaultdict[str, list[int]] = defaultdict(list)
+        for index, device in enumerate(system.device_names):
+            named[device].append(index)
+            named[system.graph.nodes[device].get("group", "")].append(index)
+        devices = set(system.device_names)
+        for name in sorted(given, key=devices.__contains__):  # a device's own comes last
+            if name not in named:
                 raise desim.InputError(
                     f"lyapunov's budget names {name!r}, which is no group or device."
                 )
-            budgets_w[named] = quantity(f"lyapunov's budget for {name}", given[name], "W")
+            budgets_w[named[name]] = quantity(f"lyapunov's budget for {name}", given[name], "W")
     return budgets_w

@@ -22,11 +22,15 @@ from desim.api.learning import (
 
 
 class ActionValues(RowActor):
+    """An actor whose scores are the values of the actions."""
+
     def scores(self, seen: Seen) -> Tensor:
         return dueling(super().scores(seen))
 
 
 class DoubleQ(OffPolicy):
+    """Learns those values by double Q-learning, and explores with a share of random actions."""
+
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__(actor, interface, settings)
         self.add_optimiser("actor", actor, settings.critic_lr)

@@ -53,6 +53,8 @@ class Critic(nn.Module):
 
 
 class DeterministicPolicyGradient(OffPolicy):
+    """Fits the critic to one-step returns, and moves the actor up the critic's gradient."""
+
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__(actor, interface, settings)
         self.critic = Critic(interface, settings)

@@ -9,6 +9,8 @@ from desim.api.learning import PRIORITY_PAPER, ActorCritic, Learned
 
 
 class ProximalPolicyOptimisation(ActorCritic):
+    """An actor-critic that gains nothing from moving an action's chance by more than `clip`."""
+
     def objective(self, log_ratio: Tensor, advantages: Tensor) -> Tensor:
         """Eq. 30."""
         ratio, clip = log_ratio.exp(), self.settings.clip

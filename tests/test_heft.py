@@ -316,7 +316,7 @@ def test_it_keeps_nothing_of_tasks_that_have_ended():
         def decide(self, tasks, system):
             kept = self._calendars
             steps = [len(own._busy) + len(own._bookings) for own in kept._calendars.values()]
-            sizes.append(len(kept._diaries) + sum(steps))
+            sizes.append(len(kept._schedules) + sum(steps))
             return super().decide(tasks, system)
 
     times = {"x": [0.5, 9], "y": [9, 0.5], "z": [0.25, 9]}

@@ -17,7 +17,8 @@ from support import ROOT, command, detour, load, one_server, replaying
 
 import desim
 from desim._plumbing.errors import PolicyWarning, TrainingWarning
-from desim.api.learning import AdvantageActorCritic, Batch, Seen, Settings
+from desim.api.appraisal import OPTION_FEATURES, TASK_FEATURES
+from desim.api.learning import AdvantageActorCritic, Batch, OptionScorer, Seen, Settings
 from desim.engine.scheduler_specs import class_of
 from desim.rl import Episode, Interface, Turn
 from desim.rl.learning import files, trainer
@@ -346,6 +347,14 @@ def test_portable_splits_a_task_so_that_its_parts_end_together():
     scenario = one_server(servers__cpu="3 GHz", tasks__splittable=True, objective=DELAY_ALONE)
     task = desim.simulate(scenario, "portable").tasks.iloc[0]
     assert (task.on_device, task.delay_s) == pytest.approx((0.25, 0.25))
+
+
+def test_a_lone_step_is_scored_as_it_is_among_others():
+    torch.manual_seed(0)
+    scorer, rows = OptionScorer([8]), torch.rand(3, 2, TASK_FEATURES + 4 * OPTION_FEATURES)
+    rows[..., TASK_FEATURES::OPTION_FEATURES] = torch.tensor([1.0, 0, 1, 1])
+    assert torch.allclose(scorer(rows[:1]), scorer(rows)[:1], atol=1e-6)
+    assert (scorer(rows[:1]) != 0).tolist() == [[[True, False, True, True]] * 2]
 
 
 def test_each_placement_of_a_rescheduled_task_gets_its_reward():

@@ -7,13 +7,14 @@ class Allocator:
     """Override `weight` to share in proportion, or `rank` to hand out whole channels and cores.
 
     desim applies capacities and caps, so no allocator can exceed them. Both methods are asked when
-    a claim comes, and again when priorities change.
+    a claim comes, and again when priorities change. A weight outside 0 to 1e100, or a rank outside
+    -1e100 to 1e100, ends the run with an InputError.
     """
 
     def weight(self, claim: Claim) -> float:
-        """Each claim's share is in proportion to this."""
+        """Return what the claim's share is in proportion to. It counts as at least 1e-9."""
         return 1.0
 
     def rank(self, claim: Claim) -> float:
-        """A free place goes to the lowest rank, and to the claim that came first on a tie."""
+        """Return the claim's turn. A free place goes to the lowest, or on a tie the earliest."""
         return 0.0

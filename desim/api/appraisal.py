@@ -1,4 +1,7 @@
-"""What each of a task's options is expected to cost, to the task itself and to all other work."""
+"""What each of a task's options is expected to cost, to the task itself and to all other work.
+
+This is no further model of sharing: it puts the objective's prices on the times of `forecast`.
+"""
 
 import math
 from typing import Final, final
@@ -11,12 +14,16 @@ from ..engine.core.columns import floats
 from ..engine.core.node import Processor
 from ..engine.core.stage import Stage, cycles_after
 from ..engine.core.task import Task
-from .forecast import cycles_on
+from .access import bits_on
+from .bookings import cycles_on
+from .equations import Prices
+from .forecast import shares_of
 from .placement import CLOUD, ON_DEVICE
-from .plan import Plan, shares_of
+from .plan import Plan
 from .risk import Risk
 from .system import SystemView
 from .tasks import Tasks
+from .trial import Trial
 
 TASK_FEATURES: Final = 7
 OPTION_FEATURES: Final = 12
@@ -26,7 +33,11 @@ _TINY: Final = 1e-12
 @final
 @mypyc_attr(acyclic=True)
 class Option:
-    """A place for a task, or a split as in a `Placement`. Costs are in the objective's units."""
+    """A place for a task, or a split as in a `Placement`, with what it is expected to bring.
+
+    An `Appraiser` fills in the figures. All but `delay_s` and `crowding` are costs, in the
+    objective's units.
+    """
 
     def __init__(self, place: i64, on_device: float, in_cloud: float) -> None:
         self.place: Final = place
@@ -41,29 +52,33 @@ class Option:
         self.crowding = 0.0  # the parts on its CPU for each core
 
     def cost(self) -> float:
+        """Return what the option adds to the expected cost of all tasks."""
         return self.own + self.harm
 
 
 @final
 class Appraiser:
-    """Prices options during one run. It starts with a batch, and `open` takes each later one."""
+    """Prices the options of tasks during one run, and learns what outages cost as it goes.
+
+    It starts with one batch, and `open` takes each later one. A task goes by its index in `tasks`,
+    and a place is a server's index, ON_DEVICE or CLOUD. Prices count the choices in `plan`, which
+    unlike `system.plan` heeds the allocators' weights, so that a small part of a split gets less.
+    """
 
     def __init__(self, system: SystemView, tasks: Tasks) -> None:
         self.system: Final = system
-        self.tasks = tasks
-        self.plan = _plan(system, tasks)
+        self._exponents: Final = system.sharing_exponents
         self._risk: Final = Risk(system)
         prices: tuple[float, float, float] = system.scenario.objective.prices
-        self._per_late: Final = prices[0]
-        self._per_second: Final = prices[1]
-        self._per_joule: Final = prices[2]
+        self._prices: Final = Prices(prices[0], prices[1], prices[2])
         self._stand_in_hz: Final = vec[float](system.stand_in_hz.tolist())
-        self._restart_per_cycle: Final[float] = prices[1] / system.stand_in_hz.mean().item()
         self._full_j: Final = vec[float](system._plant.power.battery_j.tolist())
+        self.tasks, self.plan = tasks, _weighted_plan(system, tasks, self._exponents)
         self._risk.update(system)
 
     def open(self, tasks: Tasks) -> None:
-        self.tasks, self.plan = tasks, _plan(self.system, tasks)
+        """Go on to another batch, with an empty plan."""
+        self.tasks, self.plan = tasks, _weighted_plan(self.system, tasks, self._exponents)
         self._risk.update(self.system)
 
     def appraise(
@@ -75,53 +90,56 @@ class Appraiser:
         clock: float = 1.0,
         power: float = 1.0,
     ) -> Option:
-        """`clock` and `power` are shares of the device's own.
+        """Return the priced option of that place, with the two fractions of a split.
 
-        A task that can't get there is taken to start again on its device.
+        `clock` and `power` are shares of the device's own, above 0 and up to 1. A task that can't
+        get there is taken to start again on its device.
         """
-        task, plan = self.tasks._tasks[index], self.plan
+        task, prices = self.tasks._tasks[index], self._prices
         option, network = Option(place, on_device, in_cloud), task.network
-        plan.tallies, plan.harm_s, plan.exposure_s = True, 0.0, 0.0
-        plan.clock, plan.air_pace = clock, (pace := _air_pace(task, power))
-        option.delay_s = plan.delay_s(index, place, on_device, in_cloud)
-        plan.tallies, plan.clock, plan.air_pace = False, 1.0, 1.0
+        trial = Trial(self.plan, clock, (pace := _air_pace(task, power)))
+        option.delay_s = trial.delay_s(task, place, on_device, in_cloud)
         if option.delay_s == math.inf:
             option.delay_s, option.own = self._restart_s(task), self._restart(task)
             return option
         on_device, on_server, _ = shares_of(place, on_device, in_cloud)
-        device = network.processor(task.node.index)
-        if self._per_joule:
+        device, energy_j = network.processor(task.node.index), 0.0
+        if prices.per_joule:
             energy_j = device.energy_j(task.cycles * on_device, clock * device.resource.cap)
             energy_j += _sending_j(task, 1 - on_device) * power / pace
-            option.energy = self._per_joule * energy_j
-        option.own = self._cost_of(task, option.delay_s) + option.energy
-        option.harm = self._per_second * plan.harm_s
-        option.exposure = self._per_second * plan.exposure_s
+        option.own = self._cost_of(task, option.delay_s, energy_j)
+        option.energy = prices.per_joule * energy_j
+        option.harm = prices.per_second * trial.harm_s
+        option.exposure = prices.per_second * trial.exposure_s
         if on_server:
             self._add_risk(option, task, on_server, network.processor(place))
         elif on_device:
-            option.crowding = float(plan.placed_on(device)[0])
+            option.crowding = float(self.plan._placed_on(device)[0])
         return option
 
     def places(self, index: i64, servers: list[int]) -> list[Option | None]:
-        """The whole task on its device, on each of `servers` and in any cloud, if it can go."""
+        """Return `whole` for the task's device, for each of `servers` and for any cloud."""
         places = [ON_DEVICE, *servers] + ([] if self.system._cloud < 0 else [CLOUD])
         return [self.whole(index, place) for place in places]
 
     def whole(self, index: i64, place: i64) -> Option | None:
+        """Return the option of the whole task at `place`, or None if it can't or may not go."""
         allows = self.system.allows(self.tasks, index, place)
         return self.appraise(index, place, 0.0, 0.0) if allows else None
 
     def add(self, index: i64, option: Option) -> None:
+        """Count the task's option in all later prices."""
         self.plan.add(index, option.place, option.on_device, option.in_cloud)
 
     def remove(self, index: i64, option: Option) -> None:
+        """Take back an `add`."""
         self.plan.remove(index, option.place, option.on_device, option.in_cloud)
 
     def credit(self, index: i64, taken: Option, staying: Option | None) -> None:
-        """What the task saves by not `staying` on its device is what its gateway is worth to it.
+        """Learn what servers are worth from the option that a task has `taken`.
 
-        What it costs others on its server is what they would pay for that CPU.
+        What it saves by not `staying` on its device is what its gateway is worth to it. What it
+        costs others on its server is what they would pay for that CPU.
         """
         gateway, savings = self.tasks.gateway_at(index), self._risk.savings
         if staying is not None and gateway < len(savings):
@@ -130,17 +148,19 @@ class Appraiser:
             savings[taken.place] += taken.harm
 
     def outage_cost(self, server: i64) -> float:
-        """What later slots are expected to lose, since the plan may interrupt that server."""
+        """Return what later slots are expected to lose, as the plan may interrupt that server."""
         if not self._risk.exists:
             return 0.0
         processor = self.system._network.processor(server)
-        parts, cycles = self.plan.placed_on(processor)
-        return self._chance(processor, parts, cycles) * self._risk.outage_cost[server]
+        (parts, cycles), cpu = self.plan._placed_on(processor), processor.resource
+        chance = self._risk.chance(cpu.capacity, cpu.cap, parts, cycles)
+        return chance * self._risk.outage_cost[server]
 
     def describe(self, indices: list[int], options: list[list[Option | None]]) -> Floats:
-        """A row for each task: `TASK_FEATURES` numbers, and `OPTION_FEATURES` for each option.
+        """Return a row for each task: `TASK_FEATURES` numbers, and `OPTION_FEATURES` an option.
 
-        All lie between 0 and 1, and mean the same on any plant. docs/learning.md lists them.
+        Each task needs as many options as the first, and one that is None has zeros. All numbers
+        lie between 0 and 1, and mean the same on any plant. docs/environments.md lists them.
         """
         width = TASK_FEATURES + len(options[0]) * OPTION_FEATURES
         row = vec[float](capacity=len(indices) * width)
@@ -157,7 +177,7 @@ class Appraiser:
     def _describe_task(self, row: vec[float], task: Task, scale: float) -> vec[float]:
         now, battery = task.network.agenda.now, task.node.battery
         row = append(row, min(task.priority, 1.0))
-        row = append(row, _share(self._per_late * (1 + task.priority), scale))
+        row = append(row, _share(self._prices.lateness(task.priority), scale))
         row = append(row, _share(now - task.arrival_s, task.deadline_s))
         row = append(row, _share(cycles_after(task), task.cycles))
         row = append(row, 1.0 if isinstance(task, Stage) else 0.0)
@@ -166,28 +186,20 @@ class Appraiser:
         return append(row, charge)
 
     def _add_risk(self, option: Option, task: Task, share: float, server: Processor) -> None:
-        (parts, cycles), cpu, risk = self.plan.placed_on(server), server.resource, self._risk
+        (parts, cycles), cpu, risk = self.plan._placed_on(server), server.resource, self._risk
         option.crowding = float(parts) * cpu.cap / cpu.capacity
         if not risk.exists:
             return
-        before = self._chance(server, parts, cycles)
-        after = self._chance(server, parts + 1, cycles + share * cycles_on(server, task))
-        running = self._per_second * cycles / cpu.cap * max(option.crowding, 1.0)
-        loss = risk.outage_cost[server.node] + max(cycles * self._restart_per_cycle - running, 0.0)
+        before = risk.chance(cpu.capacity, cpu.cap, parts, cycles)
+        with_it = cycles + share * cycles_on(server, task)
+        after = risk.chance(cpu.capacity, cpu.cap, parts + 1, with_it)
+        running = self._prices.per_second * cycles / cpu.cap * max(option.crowding, 1.0)
         own = after * max(share * self._restart(task) - option.own, 0.0)
-        harm = (after - before) * loss
+        harm = (after - before) * risk.loss(server.node, cycles, running)
         option.own, option.harm, option.risk = option.own + own, option.harm + harm, own + harm
 
-    def _chance(self, server: Processor, parts: i64, cycles: float) -> float:
-        cpu = server.resource
-        used = (
-            cycles if self._risk.depends_on_backlog else min(float(parts) * cpu.cap, cpu.capacity)
-        )
-        return self._risk.at(used / cpu.capacity)
-
-    def _cost_of(self, task: Task, delay_s: float) -> float:
-        late = self._per_late * (1 + task.priority) if delay_s > task.deadline_s else 0.0
-        return self._per_second * delay_s + late
+    def _cost_of(self, task: Task, delay_s: float, energy_j: float) -> float:
+        return self._prices.task_cost(delay_s > task.deadline_s, task.priority, delay_s, energy_j)
 
     def _restart_s(self, task: Task) -> float:
         waited_s = task.network.agenda.now - task.arrival_s
@@ -195,11 +207,14 @@ class Appraiser:
 
     def _restart(self, task: Task) -> float:
         energy_j = task.network.processor(task.node.index).energy_j(task.cycles, math.inf)
-        return self._cost_of(task, self._restart_s(task)) + self._per_joule * energy_j
+        return self._cost_of(task, self._restart_s(task), energy_j)
 
 
 def least_and_scale(options: list[Option | None]) -> tuple[float, float]:
-    """The least cost of a task's options, and a unit for their costs that is never near 0."""
+    """Return the least cost of a task's options, and a unit for their costs that is never near 0.
+
+    Options that are None don't count. Without any other, the answer is (0, 1).
+    """
     least, total, count = math.inf, 0.0, 0.0
     for option in options:
         if option is not None:
@@ -207,11 +222,9 @@ def least_and_scale(options: list[Option | None]) -> tuple[float, float]:
     return (least, least + 0.01 * total / count + _TINY) if count else (0.0, 1.0)
 
 
-def _plan(system: SystemView, tasks: Tasks) -> Plan:
-    """One that heeds the allocators' weights, by which a small part of a split gets less."""
+def _weighted_plan(system: SystemView, tasks: Tasks, exponents: tuple[float, float]) -> Plan:
     plan = system.plan(tasks)
-    plan.cell_exponent, plan.server_exponent = system.sharing_exponents
-    return plan
+    return Plan(tasks, plan._network, plan._routes, plan._limits, plan._cloud, exponents)
 
 
 def _describe_option(
@@ -255,5 +268,5 @@ def _sending_j(task: Task, share: float) -> float:
         return 0.0
     bits = task.size_bits * share
     if isinstance(task, Stage):
-        bits = sum([edge.bits for edge in task.inputs if edge.holder == task.node.index])
+        bits = bits_on(task, task.node.index)
     return task.node.power_w * bits / task.uplink_bps

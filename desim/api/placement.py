@@ -27,6 +27,9 @@ class Placement:
     `device_hz` is its clock on its device, and `power_w` the power with which that sends its data.
     Each is at most the device's own. `cpu_weight`, `radio_weight` and `rank` replace what the
     allocator would give it. For any of these five, None or NaN leaves a task as it is without.
+
+    Times are in seconds on the run's clock. Nothing is checked until `decide` returns the
+    placement, and a wrong value then raises an InputError that names the task.
     """
 
     def __init__(

@@ -1,13 +1,19 @@
 """What a plan for one batch would cost, estimated from the public view without simulating it.
 
 Parts that share a resource are taken to overlap for as long as they last, which is exact for
-reserved shares without caps on unequal weights. Arrays have a row for each kind of resource and a
-column for each task, and fractions a row for each of device, server and cloud.
+reserved shares without caps on unequal weights. So this prices the tasks of a batch together, each
+beside the final choices of all others, which `forecast` can't: it times one more task. Its formulas
+are those of `desim.model`, for whole arrays of splits at once.
+
+Arrays have a row for each kind of resource and a column for each task, and fractions a row for each
+of device, server and cloud.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from .. import model
 from .._plumbing.arrays import Floats, Ints
@@ -29,7 +35,12 @@ class Use(NamedTuple):
 
 
 class PlanPrice:
-    """A plan in which task i puts `fractions[:, i]` on its device, `servers[i]` and the cloud."""
+    """The expected cost of one batch's plan, with its risk of interruptions.
+
+    Task i puts the three `fractions[:, i]` on its device, on `servers[i]` and in the cloud. The
+    plan isn't checked, and `move` changes `fractions` in place. Costs are in the objective's units,
+    and `restart[i]` is that of running task i alone on its device.
+    """
 
     def __init__(self, tasks: Tasks, system: SystemView, servers: Ints, fractions: Floats) -> None:
         scenario = system.scenario
@@ -44,9 +55,13 @@ class PlanPrice:
         self._describe_results(tasks, system)
 
         device_hz = self._capacity[DEVICE]
-        self._heat_j = model.compute_energy_j(system.kappa[tasks.device], device_hz, tasks.cycles)
-        self._power_w = access.power_w
-        self.restart = model.task_cost(0, 0, tasks.cycles / device_hz, self._heat_j, self._prices)
+        self._compute_j = model.compute_energy_j(
+            system.kappa[tasks.device], device_hz, tasks.cycles
+        )
+        self._power_w = np.asarray(access.power_w)
+        self.restart = model.task_cost(
+            0, 0, tasks.cycles / device_hz, self._compute_j, self._prices
+        )
         self._enter_earlier_work(tasks, system, access)
         self._use = self._use_of(slice(None), fractions)
         np.add.at(self._weights, self._resource, self._use.weight)
@@ -54,9 +69,10 @@ class PlanPrice:
         np.add.at(self._exposure.T, servers, self._exposed(slice(None), fractions).T)
 
     def price(self, task: int, options: Floats, group: Ints, outage_cost: float) -> Floats:
-        """The batch's cost, up to a constant, if `task` took each column of `options`.
+        """Return the batch's cost, up to a constant, if `task` took each column of `options`.
 
         Its effect on the tasks of `group` is exact, and that on all other work is plain delay.
+        `outage_cost` is what later slots would lose if its server were interrupted.
         """
         one = slice(task, task + 1)
         weight, pace, least_s = self._use_of(one, options)
@@ -71,6 +87,7 @@ class PlanPrice:
         return cost
 
     def move(self, task: int, fractions: Floats) -> None:
+        """Give a task three other fractions, on the same server."""
         one = slice(task, task + 1)
         use = self._use_of(one, fractions[:, None])
         self._weights[self._resource[:, one]] += use.weight - self._use.weight[:, one]
@@ -83,7 +100,10 @@ class PlanPrice:
             column[:, one] = new
 
     def harm(self, group: Ints, outage_cost: Floats) -> Floats:
-        """For each task of `group`, how much less all other work would cost without it."""
+        """Return for each task of `group` how much less all other work would cost without it.
+
+        `outage_cost` has for each server what later slots would lose if it were interrupted.
+        """
         absent = np.zeros((len(_CARRIES), 1))
         removed = np.concatenate([-self._use.weight[:, group], absent], axis=1)
         costs = self._cost_to_others(np.append(group, 0), removed, group)
@@ -126,7 +146,7 @@ class PlanPrice:
             seconds[LINE] + seconds[CLOUD] + latency_s[1],
         )
         on_air_j = model.transmit_energy_j(self._power_w[tasks, None], seconds[CELL])
-        energy_j = self._heat_j[tasks, None] * fractions[0] + on_air_j
+        energy_j = self._compute_j[tasks, None] * fractions[0] + on_air_j
         late, priority = delay_s > self._left_s[tasks, None], self._priority[tasks, None]
         cost: Floats = model.task_cost(late, priority, delay_s, energy_j, self._prices)
         return cost
@@ -151,15 +171,14 @@ class PlanPrice:
         return Use(weight, pace, work / self._cap[:, tasks])
 
     def _describe_resources(self, tasks: Tasks, system: SystemView, access: Access) -> None:
-        origin, servers, bits, cycles = access.origin, self.servers, tasks.size_bits, tasks.cycles
-        route = np.array(
-            [access.seconds_per_bit[origin, servers], access.latency_s[origin, servers]]
-        )
-        route[route == np.inf] = 0  # no plan sends work where there is no way
+        origin, servers = np.asarray(access.origin), self.servers
+        bits, cycles, hosts = tasks.size_bits, tasks.cycles, vec[i64](servers.tolist())
+        route = np.array(access.wires_to(hosts))
         line, cloud_bps, cloud_latency_s = _ways_to_cloud(tasks, system)
         access_s = [tasks.access_s_at(index) for index in range(len(tasks))]
-        device_hz, uplink_bits = access.device_hz, access.uplink_bits
-        uplink, width, channel = access.uplink, access.bandwidth_hz, access.channel_hz
+        device_hz, uplink_bits = np.array([access.device_hz, access.uplink_bits])
+        width, channel = np.array([access.bandwidth_hz, access.channel_hz])
+        uplink = np.asarray(access.uplink)
         if _radio_is_the_limit(system):
             uplink = tasks.device
             width = np.where(system.is_cabled[tasks.device], width, channel)
@@ -168,14 +187,14 @@ class PlanPrice:
             uplink, access_s = np.where(sends, uplink, -1), (sends * access_s).tolist()
         self._latency_s = np.array([route[1], cloud_latency_s]) + access_s
         lanes = 1.0 if system.scenario.links.contention else np.inf
-        cpu = access.cpu_hz[servers], access.cpu_per_task_hz[servers]
+        cpu = np.array(access.cpus())[:, servers]
         # Which one, all of the task's work on it, its capacity and its cap
         resources: list[Any] = [
             (tasks.device, cycles, device_hz, device_hz),
             (uplink, uplink_bits / tasks.uplink_bps * channel, width, channel),
             (origin * len(system.cpu_hz) + servers, bits * route[0], lanes, 1),
-            (servers, access.cycles_on(servers), *cpu),
-            (line, access.cloud_bits, lanes * cloud_bps, cloud_bps),
+            (servers, np.asarray(access.cycles_on(hosts)), *cpu),
+            (line, np.asarray(access.cloud_bits), lanes * cloud_bps, cloud_bps),
             (0, cycles, system.cloud_cpu_hz or 1, system.cloud_cpu_per_task_hz or 1),
         ]
         table = np.empty((4, len(resources), len(tasks)))
@@ -220,7 +239,7 @@ class PlanPrice:
             return
         users, work = np.zeros((2, *self._work.shape))
         users[DEVICE], work[DEVICE] = system.device_load(tasks.device)
-        users[CELL] = 0 if _radio_is_the_limit(system) else access.active_uplinks
+        users[CELL] = 0 if _radio_is_the_limit(system) else np.asarray(access.active_uplinks)
         work[CELL] = users[CELL] * self._work[CELL] / 2
         users[SERVER], work[SERVER] = placed[self.servers], backlog[self.servers]
         users[CLOUD], work[CLOUD] = system.cloud_active_tasks, system.cloud_backlog_cycles
@@ -255,6 +274,9 @@ def _ways_to_cloud(tasks: Tasks, system: SystemView) -> tuple[Ints, Floats, Floa
 
 
 def groups_by_home(tasks: Tasks, size: int) -> list[Ints]:
-    """The batch in groups of at most `size` neighbours, so that exact pricing stays linear."""
+    """Return the batch's indices in groups of at most `size`, with each gateway's tasks together.
+
+    Exact pricing grows with the square of a group, so this keeps it linear in a large batch.
+    """
     order = tasks.gateway.argsort(kind="stable")
     return [order] if len(order) <= size else np.array_split(order, -(-len(order) // size))

@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 
 class Scheduler:
-    """Decides where tasks run. Its options are its constructor's keywords."""
+    """Decides where tasks run. A subclass defines `decide`, and may define `start` and `observe`.
+
+    Its options are its constructor's keywords, which a scenario gives under
+    `[scheduler_options.NAME]`. An exception in any of its methods ends the run as a PluginError,
+    unless it is an InputError, with which a scheduler refuses its input.
+    """
 
     low_queue_to_cloud = False
     """An option of every scheduler: send the low queue whole to the cloud, whatever it decides."""
@@ -35,11 +40,16 @@ class Scheduler:
     """Whether each batch has one task, so that the system shows all choices that came before."""
 
     def start(self, system: SystemView, rng: np.random.Generator) -> None:
-        """Called before each run. Draw random numbers from `rng`, so that runs repeat."""
+        """Reset any state before a run. Draw random numbers from `rng`, so that runs repeat."""
 
     def decide(self, tasks: Tasks, system: SystemView) -> Placement:
-        """Place the tasks that arrived at this instant, and any that were deferred."""
+        """Return a place for each task of a batch, which is never empty.
+
+        The batch has the tasks that have just arrived, the stages that have become ready, and any
+        that were deferred or rescheduled. A placement that can't be right, such as one that
+        `run_on` forbids, ends the run with an InputError.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define decide(tasks, system).")
 
     def observe(self, finished: Finished) -> None:
-        """Gets every task exactly once, after it ends and before the next `decide`."""
+        """Take note of tasks that have ended. Each comes once, before the next `decide`."""

@@ -25,6 +25,7 @@ from .routes import Route, Routes
 from .tasks import Tasks
 
 if TYPE_CHECKING:
+    from ..engine.bindings import Binding
     from ..scenario import Scenario
     from ..scenario.topology import Graph
     from ..world.cells import Cells
@@ -73,6 +74,7 @@ class SystemView:
         self._limits: Limits | None = None
         self._is_uniform: bool | None = None
         self._refits: i64 = NONE
+        self._binding: Binding | None = None  # the run's placement checker sets it
 
     # The run
 
@@ -376,6 +378,15 @@ class SystemView:
             return task.may_stay()
         host = self._cloud if place == CLOUD else self._checked(place)
         return host != NONE and task.may_run_on(host)
+
+    def bound_to(self, tasks: Tasks, index: i64) -> int | None:
+        """Return the place that an option of the scheduler binds the task to, or else None.
+
+        A bound task goes there whole, wherever it is placed. It can still be deferred or rejected.
+        The answer is always a place that `allows` the task.
+        """
+        place = None if self._binding is None else self._binding(tasks._tasks[index])
+        return place if place is not None and self.allows(tasks, index, place) else None
 
     @property
     def is_uniform(self) -> bool:

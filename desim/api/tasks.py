@@ -12,7 +12,7 @@ from ..engine.core.task import Task
 from ..engine.core.transfer import link_from
 from .extras import ExtraColumns
 from .placement import ON_DEVICE
-from .workflows import graph_of, place_of
+from .workflows import StageView, graph_of, place_of, stages_of
 
 
 class TaskRow(NamedTuple):
@@ -215,9 +215,13 @@ class Tasks:
 
     def workflow(self, index: i64) -> Any:
         """All stages of a row's task, as a networkx DiGraph. docs/pipelines.md describes it."""
+        return graph_of(self.workflow_stages(index))
+
+    def workflow_stages(self, index: i64) -> list[StageView]:
+        """The stages of `workflow` as a list, in the order of their declaration. It is quicker."""
         if self._rows is None:
             self._rows = {task.key: row for row, task in enumerate(self._tasks)}
-        return graph_of(self._tasks[index], self._rows, self._stage_names)
+        return stages_of(self._tasks[index], self._rows, self._stage_names)
 
     def result_bits_at(self, index: i64) -> float:
         """The `result_bits` of the task at `index` in this batch."""

@@ -4,8 +4,9 @@ from ..scenario import units
 
 
 def quantity(name: str, value: object, unit: str) -> float:
-    """`value` in `unit`, which is an SI unit such as "W". It is a number, or text like "50 mW".
+    """Return `value` in `unit`, which is an SI unit such as "W".
 
-    Raises InputError, with `name` and the remedy, unless it is finite and more than zero.
+    The value is a number, or text such as "50 mW". Unless it is finite and more than zero, this
+    raises InputError with `name` and the remedy.
     """
     return units.amount(name, value, next(own for own in units.PHYSICAL if own.si_unit == unit))

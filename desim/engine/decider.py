@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Final, final
 from .._plumbing.errors import DesimError, PluginError
 from ..api.system import SystemView
 from ..api.tasks import Tasks
+from .bindings import binding_of
 from .core.census import Census
 from .core.task import Task
 from .orders import Orders, PlacementChecker
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 @final
 class Decider:
-    """`as_finished` turns tasks that have ended into what the scheduler observes."""
+    """Starts a scheduler for one run, and checks its answers. Its exceptions become PluginError.
+
+    `as_finished` turns tasks that have ended into what the scheduler observes.
+    """
 
     def __init__(
         self,
@@ -37,9 +41,7 @@ class Decider:
         self._call("start", scheduler.start, system, rng)
         self._decide: Final[Callable[[Tasks, SystemView], object]] = scheduler.decide
         self._observe: Final[Callable[[Finished], object]] = scheduler.observe
-        self._checker: Final = PlacementChecker(
-            self._who, system, bool(scheduler.low_queue_to_cloud)
-        )
+        self._checker: Final = PlacementChecker(self._who, system, binding_of(scheduler))
 
     def decide(self, tasks: Tasks) -> Orders:
         self.report_ended()

@@ -9,11 +9,12 @@ from mypy_extensions import i64
 
 from .._plumbing.arrays import Bools, Floats
 from .._plumbing.errors import InputError
+from ..api.forecast import shares_of
 from ..api.placement import CLOUD, DEFER, NO_BACKUP, ON_DEVICE, REJECT, Placement
 from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..trace.codes import LOW_QUEUE
 from .allotments import ROUNDING, allotment_of
+from .bindings import Binding
 from .core.allotment import Allotment
 from .core.stage import Stage
 from .core.task import Task
@@ -36,14 +37,21 @@ class Orders:
 
 @final
 class PlacementChecker:
-    def __init__(self, who: str, system: SystemView, low_queue_to_cloud: bool) -> None:
+    """Checks one run's placements. `who` names their author in messages.
+
+    It overrules the place of each task that `binding` binds, and has `system` show those bonds.
+    """
+
+    def __init__(self, who: str, system: SystemView, binding: Binding | None) -> None:
         self._who: Final = who
         self._system: Final = system
         self._servers: Final[i64] = len(system.server_names)
         self._has_cloud: Final = system.cloud is not None
-        self._moves_low_queue: Final = low_queue_to_cloud and self._has_cloud
+        self._binding: Final = binding
+        system._binding = binding
 
     def orders(self, placement: object, tasks: Tasks) -> Orders:
+        """Return the orders for a scheduler's answer, or raise InputError with its first fault."""
         if not isinstance(placement, Placement):
             raise InputError(
                 f"{self._who} returned {type(placement).__name__} for the batch with task "
@@ -53,9 +61,7 @@ class PlacementChecker:
         if not len(targets):
             targets = self._any_targets(placement.server, tasks)
         orders = Orders(targets)
-        if self._moves_low_queue or not (
-            _is_zero(placement.on_device) and _is_zero(placement.in_cloud)
-        ):
+        if not (_is_zero(placement.on_device) and _is_zero(placement.in_cloud)):
             orders.fractions = vec[float](self._fractions(targets, placement, tasks).ravel())
         if not _is_zero(placement.until_s):
             orders.until_s = vec[float](self._times("until_s", placement.until_s, tasks))
@@ -63,9 +69,10 @@ class PlacementChecker:
             times_s = self._times("start_s", placement.start_s, tasks)
             self._refuse(np.isinf(times_s), tasks, "given start_s = inf. To wait, defer it")
             orders.start_s = vec[float](times_s)
+        asked = targets if self._binding is None else _overrule(orders, tasks, self._binding)
         self._require_allowed(targets, orders.fractions, tasks)
         if placement.backup is not None:
-            orders.backups = self._backups(placement.backup, orders, tasks)
+            orders.backups = self._backups(placement.backup, asked, orders, tasks)
         if not (
             placement.device_hz is None
             and placement.power_w is None
@@ -105,12 +112,15 @@ class PlacementChecker:
         self._refuse(np.isnan(times_s), tasks, f"given {field} = nan. Give a time on the clock")
         return times_s
 
-    def _backups(self, given: Any, orders: Orders, tasks: Tasks) -> vec[i64]:
-        """A backup in the task's own place is none, and so is that of a task which isn't placed."""
+    def _backups(self, given: Any, asked: vec[i64], orders: Orders, tasks: Tasks) -> vec[i64]:
+        """A backup in the task's own place is none, and so is that of a task which isn't placed.
+
+        Nor has a task one whose place has been overruled, and is no longer the one `asked` for.
+        """
         if isinstance(given, list):
             given = [NO_BACKUP if place is None else place for place in given]
         chosen, targets = self._numbers("backup", given, tasks), np.asarray(orders.targets)
-        is_none = (chosen == NO_BACKUP) | (chosen == targets) | (targets < CLOUD)
+        is_none = (chosen == NO_BACKUP) | (chosen == np.asarray(asked)) | (targets < CLOUD)
         places = [*range(int(self._servers)), ON_DEVICE, *[CLOUD] * self._has_cloud]
         wrong = ~(is_none | np.isin(chosen, places))
         self._refuse(
@@ -119,12 +129,13 @@ class PlacementChecker:
             f"given backup {chosen[wrong.argmax()]:g}. Use a server's index, desim.ON_DEVICE, "
             "desim.CLOUD if there is one, or desim.NO_BACKUP",
         )
+        is_none |= targets != np.asarray(asked)
         if len(orders.fractions):
             fractions = np.asarray(orders.fractions).reshape(-1, 3)
             is_split = np.count_nonzero(fractions, axis=1) > 1
             self._refuse(is_split & ~is_none, tasks, "split and given a backup. Choose one")
             tiers = np.select([targets == ON_DEVICE, targets == CLOUD], [0, 2], 1)
-            is_none |= fractions.argmax(axis=1) != tiers  # low_queue_to_cloud has overruled it
+            is_none |= fractions.argmax(axis=1) != tiers  # its fractions leave its place nothing
         backups = vec[i64](np.where(is_none, NO_BACKUP, chosen).astype(np.int64))
         for index in range(len(backups)):
             if backups[index] != NO_BACKUP:
@@ -229,13 +240,6 @@ class PlacementChecker:
                 tasks,
                 "split, but it isn't splittable. Keep it whole, or set tasks.splittable = true",
             )
-        if self._moves_low_queue:
-            for index, task in enumerate(tasks._tasks):
-                if task.queue == LOW_QUEUE and task.may_run_on(self._servers):
-                    # One whose gateway is down runs on its device, as unreachable.
-                    goes = task.reaches(self._servers) if task.can_send() else task.falls_back()
-                    if goes:
-                        fractions[index] = (0, 0, 1)
         return fractions
 
     def _numbers(self, field: str, given: object, tasks: Tasks) -> Floats:
@@ -256,6 +260,22 @@ class PlacementChecker:
     def _refuse(self, wrong: Bools, tasks: Tasks, problem: str) -> None:
         if wrong.any():
             raise InputError(f"{self._who}: task {tasks.id[wrong.argmax()]} was {problem}.")
+
+
+def _overrule(orders: Orders, tasks: Tasks, binding: Binding) -> vec[i64]:
+    """Send each bound task whole to its place. Returns the targets as they were."""
+    targets, fractions = orders.targets, orders.fractions
+    asked = targets[:]
+    for index in range(len(targets)):
+        place = binding(tasks._tasks[index]) if targets[index] >= CLOUD else None
+        if place is not None:
+            targets[index] = place
+            if len(fractions):
+                first = 3 * index
+                fractions[first], fractions[first + 1], fractions[first + 2] = shares_of(
+                    place, 0.0, 0.0
+                )
+    return asked
 
 
 def _is_zero(value: object) -> bool:

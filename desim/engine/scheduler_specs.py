@@ -12,6 +12,7 @@ from .._plumbing.errors import DesimError, InputError, PluginError, suggestion
 from .._plumbing.records import policy_record
 from ..api.scheduler import Scheduler
 from ..scenario import Scenario
+from .bindings import BINDINGS
 
 SchedulerSpec: TypeAlias = str | type[Scheduler] | Scheduler
 # Uncached, this would be a twentieth of a very short run.
@@ -44,6 +45,7 @@ def name_of(spec: SchedulerSpec) -> str:
 
 
 def class_of(spec: SchedulerSpec) -> type[Scheduler]:
+    """The class that `spec` stands for. It raises InputError if that is no scheduler."""
     if folder := policy_folder(spec):
         spec = policy_record(folder)["algorithm"]
     if isinstance(spec, str):
@@ -63,14 +65,15 @@ def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> 
         return spec
     options = scenario.options_of(name) | extra_options
     where = f"scheduler_options.{name}"
-    to_cloud = options.pop("low_queue_to_cloud", None)
-    if to_cloud not in (None, True, False):
-        raise scenario.error(f"{where}.low_queue_to_cloud", "It must be true or false.")
+    common = {key: value for key in BINDINGS if (value := options.pop(key, None)) is not None}
+    for key, value in common.items():
+        if value not in (True, False):
+            raise scenario.error(f"{where}.{key}", "It must be true or false.")
     signature = _signature(plugin)
     try:
         signature.bind(**options)
     except TypeError as error:
-        known = [*signature.parameters, "low_queue_to_cloud"]
+        known = [*signature.parameters, *BINDINGS]
         for key in options.keys() - known:
             message = f"{name} has no such option. {suggestion(key, known)}"
             raise scenario.error(f"{where}.{key}", message) from None
@@ -81,6 +84,6 @@ def create(spec: SchedulerSpec, scenario: Scenario, **extra_options: object) -> 
         raise
     except (Exception, SystemExit) as error:
         raise PluginError.wrapping(error, f"Scheduler {name} failed to start") from error
-    if to_cloud is not None:
-        scheduler.low_queue_to_cloud = to_cloud
+    for key, value in common.items():
+        setattr(scheduler, key, value)
     return scheduler

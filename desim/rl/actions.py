@@ -7,22 +7,18 @@ from itertools import product
 import numpy as np
 
 from .._plumbing.arrays import Bools, Floats, Ints
-from ..api.access import Access
-from ..api.placement import CLOUD, ON_DEVICE, Placement
-from ..api.plan import Allowed
 from ..api.system import SystemView
 from ..api.tasks import Tasks
-from .homes import by_home
-
-_HOME = -1
+from .masks import HOME, ActionTable
 
 
 @dataclass(frozen=True)
 class Actions:
-    """Action 0 is always the device.
+    """The actions for one task, of which action 0 is always the device.
 
-    Whole tasks: then each server, then the cloud. Splittable tasks: then, for each server, 10
-    device fractions (0.9 down to 0) by 5 ways to divide the rest (0, 1/4 ... all to the cloud).
+    For whole tasks there follow each server and then the cloud. For splittable tasks there follow,
+    for each server, 10 fractions on the device (0.9 down to 0), each with 5 shares of the rest for
+    the cloud (0, 1/4 and so on up to all).
 
     Those actions have the first of `clocks` and of `powers`, which are shares of the device's own.
     For each other pair of the two follow copies of the actions that it makes a difference to.
@@ -36,20 +32,23 @@ class Actions:
 
     @cached_property
     def table(self) -> tuple[Ints, Floats]:
-        """Each action's server, and its fractions on the device, the server and the cloud."""
+        """Each action's server, and a row each for its fractions on the device, server and cloud.
+
+        The server is -1 where it is the task's home, or where the action has none.
+        """
         return self._columns[0].astype(np.int64), self._columns[1:4]
 
     @property
     def levels(self) -> Floats:
-        """Each action's clock and its power."""
+        """Two rows: each action's share of the device's clock, and of its sending power."""
         return self._columns[4:]
 
     @cached_property
     def _columns(self) -> Floats:
-        servers = list(range(self.servers)) or [_HOME]
+        servers = list(range(self.servers)) or [HOME]
         kept = [tenths / 10 for tenths in range(9, -1, -1)] if self.splits else [0.0]
         ways = [0, 0.25, 0.5, 0.75, 1] if self.splits and self.cloud else [0]
-        rows = [(_HOME, 1.0, 0.0, 0.0)]
+        rows = [(HOME, 1.0, 0.0, 0.0)]
         rows += [
             (server, device, (1 - device) * (1 - way), (1 - device) * way)
             for server in servers
@@ -57,7 +56,7 @@ class Actions:
             for way in ways
         ]
         if self.cloud and not self.splits:
-            rows.append((_HOME, 0.0, 0.0, 1.0))
+            rows.append((HOME, 0.0, 0.0, 1.0))
         levelled = [
             (*row, clock, power)
             for clock, power in product(self.clocks, self.powers)
@@ -68,13 +67,13 @@ class Actions:
 
     @cached_property
     def whole(self) -> Bools:
-        """The actions that don't split a task."""
+        """Whether each action keeps the task whole."""
         whole: Bools = self.table[1].max(axis=0) == 1
         return whole
 
     @property
     def places(self) -> int:
-        """The device, the servers and any cloud."""
+        """The number of places: the device, the servers and any cloud."""
         return 1 + (self.servers or 1) + self.cloud
 
     @cached_property
@@ -88,62 +87,10 @@ class Actions:
         return len(self.table[0])
 
     def masks(self, tasks: Tasks, system: SystemView) -> Bools:
-        """For each task, the actions that use only places where it can and may go now."""
-
-        def reachable(homes: Ints) -> Bools:
-            server, fractions = self.table
-            allowed = system.up[homes, None].repeat(len(server), axis=1)
-            if self.servers:
-                allowed[:, server != _HOME] = system.reachable[homes][:, server[server != _HOME]]
-            if self.cloud:
-                cut_off = [not system.reaches_cloud(home) for home in homes.tolist()]
-                allowed[np.ix_(cut_off, fractions[2] > 0)] = False
-            allowed[:, fractions[0] == 1] = True
-            return allowed
-
-        if system.is_uniform:
-            allowed: Bools = by_home(tasks, system, self, reachable)
-        else:
-            allowed = self._within(system.allowed(tasks), self.homes(tasks, system))
-        if self.splits and False in tasks.splittable.tolist():
-            allowed &= tasks.splittable[:, None] | self.whole
-        return allowed
-
-    def _within(self, places: Allowed, home: Ints) -> Bools:
-        if self.servers and len(self) == self.places:  # the same as below, and much quicker
-            device, cloud = places.device[:, None], places.cloud[:, None]
-            return np.concatenate([device, places.server, cloud], axis=1)[:, : self.places]
-        server, (on_device, on_server, in_cloud) = self.table[0], self.table[1] > 0
-        named = np.where(server == _HOME, home[:, None], server)
-        allowed: Bools = np.take_along_axis(places.server, named, axis=1)
-        # An action that gives its server nothing has a copy for each. A task needs at least one.
-        has_none = ~places.server.any(axis=1, keepdims=True)
-        allowed |= ~on_server & ((server == _HOME) | (has_none & (named == home[:, None])))
-        allowed &= (places.device[:, None] | ~on_device) & (places.cloud[:, None] | ~in_cloud)
-        return allowed
-
-    def servers_of(self, tasks: Tasks, system: SystemView, chosen: Ints) -> Ints:
-        server = self.table[0][chosen]
-        return np.where(server == _HOME, self.homes(tasks, system), server)
-
-    def homes(self, tasks: Tasks, system: SystemView) -> Ints:
-        """Without links, a stage is bound to its inputs' server, even if its device has moved."""
-        is_bound = not self.servers and system.stage_names
-        return Access(tasks, system).server if is_bound else tasks.home
-
-    def fractions_of(self, chosen: Ints) -> Floats:
-        return self.table[1].take(chosen, axis=1)
-
-    def placement(self, servers: Ints, chosen: Ints) -> Placement:
-        if self.splits:
-            on_device, _, in_cloud = self.fractions_of(chosen)
-            return Placement(servers, on_device, in_cloud)
-        elsewhere = self._elsewhere[chosen]
-        return Placement(np.where(elsewhere, elsewhere, servers))
+        """Return a row for each task, true for the actions that it can and may take now."""
+        return self.compiled.masks(tasks, system)
 
     @cached_property
-    def _elsewhere(self) -> Ints:
-        """The target of each action on a whole task, or 0 if that is a server."""
-        on_device, _, in_cloud = self.table[1].astype(np.int64)
-        targets: Ints = on_device * ON_DEVICE + in_cloud * CLOUD
-        return targets
+    def compiled(self) -> ActionTable:
+        """The same table in the form that desim's compiled loops read."""
+        return ActionTable(self.servers, *self.table, self.levels)

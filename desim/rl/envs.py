@@ -35,15 +35,17 @@ class _Shared:
 
     @property
     def interface(self) -> Interface:
+        """The agents, the shapes of their spaces, and in its `actions` what each action does."""
         return self._game.interface
 
     @property
     def system(self) -> SystemView:
+        """The present episode's system, as a scheduler sees it."""
         return self._game.episode.system
 
     @property
     def tasks(self) -> Tasks | None:
-        """The batch that is being decided."""
+        """The batch that is being decided, or None once the episode is over."""
         return self._game.episode.tasks
 
     @property
@@ -52,12 +54,14 @@ class _Shared:
         return self._game.episode.seating.replaced
 
     def run(self) -> Run:
-        """The finished episode, with the tables of the `trace` option."""
+        """Return the episode with the tables of `trace`, or raise InputError if it isn't over."""
         return self._game.episode.run()
 
     def _scheduler(self, act: Callable[..., Ints], needs_the_same_agents: bool) -> Scheduler:
         game = self._game
-        return Policy(game.interface, act, game.low_queue_to_cloud, needs_the_same_agents)
+        policy = Policy(game.interface, act, needs_the_same_agents)
+        vars(policy).update(game.scheduler_options)
+        return policy
 
     def _about_tasks(self) -> dict[str, Any]:
         """In tuples, since vector wrappers want an array to keep its shape."""
@@ -72,7 +76,7 @@ class _Shared:
 
 
 class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
-    """Each agent chooses once for each of its tasks. docs/environments.md describes the spaces."""
+    """A PettingZoo environment, in which each agent chooses once for each of its tasks."""
 
     metadata: ClassVar = {"name": "desim_v0", "render_modes": []}
     render_mode = None
@@ -92,22 +96,36 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
         self._flags = {flag: dict.fromkeys(names, flag) for flag in (False, True)}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the Box of an agent's rows, flattened."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return a MultiDiscrete with an action for each row, or a Discrete if there is one."""
         return self.action_spaces[agent]
 
     def state(self) -> Array:
+        """Return all agents' observations in one row."""
         return self._game.turn.observations.flatten()
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
+        """Begin an episode, and return each agent's observation and its info, with `action_mask`.
+
+        A seed gives the tasks that `simulate` gives for it, and fixes the episodes that follow.
+        There are no `options`.
+        """
         self._game.reset(seed)
         self.agents = self.possible_agents.copy()
         return self._observations(), self._infos()
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Take every agent's action, and run until the next decision is due.
+
+        It returns dicts by agent of observations, rewards, terminations, truncations and infos. An
+        episode ends by truncation. It raises InputError if none is under way, or if an action is
+        missing or outside its space. An action that its mask forbids is no error.
+        """
         game, names = self._game, self.possible_agents
         if not self.agents:
             raise InputError("No episode is under way. Call reset().")
@@ -120,14 +138,17 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
         own = game.step(chosen)
         if game.over:
             self.agents = []
-        rewards = dict(zip(names, (own + game.feedback.team).tolist(), strict=True))
+        team = float(game.feedback.team)
+        rewards = dict(zip(names, [reward + team for reward in own], strict=True))
         terminated, truncated = self._flags[False].copy(), self._flags[game.over].copy()
         return self._observations(), rewards, terminated, truncated, self._infos()
 
     def as_scheduler(self, predict: Predict | Mapping[str, Predict]) -> Scheduler:
-        """A scheduler that asks `predict(observation, mask)` for the action of each agent.
+        """Return a scheduler that asks `predict(observation, mask)` for each agent's action.
 
-        For agents that don't share a policy, give a dict with a function for each.
+        Only agents that have a task are asked. For agents that don't share a policy, give a dict
+        with a function for each. A run raises InputError if its scenario has other actions, or if
+        `predict` returns anything but an action.
         """
         if isinstance(predict, Mapping):
             for name in set(self.possible_agents) ^ predict.keys():
@@ -153,7 +174,7 @@ class ParallelEnv(_Shared, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
 
 class CentralEnv(_Shared, gymnasium.Env[Array, Any]):
-    """One controller that sees the global state and acts for every seat, or for one task."""
+    """A Gymnasium environment whose one agent sees all rows, and acts for each of them."""
 
     def __init__(self, scenario: ScenarioSource, **options: Any) -> None:
         self._game = Game(scenario, **options)
@@ -167,25 +188,37 @@ class CentralEnv(_Shared, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Begin an episode, and return the observation and the info, with `action_mask`.
+
+        A seed gives the tasks that `simulate` gives for it, and fixes the episodes that follow.
+        There are no `options`.
+        """
         super().reset(seed=seed)
         self._game.reset(seed)
         return self._game.turn.observations.flatten(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take an action for each row, and run until the next decision is due.
+
+        It returns the observation, the reward, False, whether the episode is over, and the info.
+        It raises InputError after the end, or if the action is outside its space. An action that
+        its mask forbids is no error.
+        """
         game, actions = self._game, np.asarray(action)
         if actions.size != game.interface.seats or actions.ndim > 1:
             raise InputError(f"Give {game.interface.seats} action(s), not shape {actions.shape}.")
-        reward = float(game.step(actions.ravel()).sum() + game.feedback.team)
+        reward = float(sum(game.step(actions.ravel())) + game.feedback.team)
         return game.turn.observations.flatten(), reward, False, game.over, self._info()
 
     def action_masks(self) -> Bools:
-        """All seats' masks in one row, as maskable trainers expect."""
+        """Return the masks of all rows in one row, as maskable trainers expect."""
         return self._game.turn.masks.flatten()
 
     def as_scheduler(self, predict: Predict) -> Scheduler:
-        """A scheduler that asks `predict(observation, mask)` for each step's action.
+        """Return a scheduler that asks `predict(observation, mask)` for each step's action.
 
-        The mask is that of `action_masks`.
+        The mask is that of `action_masks`. A run raises InputError if its scenario has other agents
+        or actions, or if `predict` returns anything but an action.
         """
         return self._scheduler(for_all(predict), True)
 
@@ -197,10 +230,25 @@ class CentralEnv(_Shared, gymnasium.Env[Array, Any]):
 
 
 def parallel_env(scenario: ScenarioSource, **options: Any) -> ParallelEnv:
-    """A PettingZoo ParallelEnv that steps the engine. docs/environments.md lists the options."""
+    """Return a PettingZoo ParallelEnv for a scenario, its name or its file.
+
+    docs/environments.md describes the options:
+
+    - `agents` is "device", "server" or "task", and `max_tasks` the rows of each agent.
+    - `observation` is "paper", "rich", "estimates" or a function of the tasks and the system.
+    - `reward` is "team", "penalised", "marginal" or a function of the tasks that have ended.
+    - `clocks` and `powers` are the shares of a device's own that actions can set.
+    - `trace` and `processes` are as in `simulate`, and `low_queue_to_cloud` as for a scheduler.
+
+    A value that doesn't suit its option or the scenario raises InputError.
+    """
     return ParallelEnv(scenario, **options)
 
 
 def gym_env(scenario: ScenarioSource, **options: Any) -> CentralEnv:
-    """The same environment as one Gymnasium agent sees it."""
+    """Return `parallel_env` as a Gymnasium environment, with the same arguments.
+
+    Its one agent sees all agents' rows, acts for all, and gets the team's reward plus each agent's
+    own. With `agents="task"` a step decides one task, and the action is Discrete.
+    """
     return CentralEnv(scenario, **options)

@@ -7,6 +7,7 @@ import numpy as np
 from .._plumbing.arrays import Floats, Ints
 from .._plumbing.errors import InputError, suggestion
 from ..engine import compiled
+from ..engine.bindings import Binding
 from ..engine.orders import PlacementChecker
 from ..engine.runner import finished_run
 from ..scenario import Scenario
@@ -22,7 +23,7 @@ from .unmade import WatchedSimulation
 Reward = Literal["team", "penalised", "marginal"]
 REWARDS = get_args(Reward)
 
-# I Eq. 31. The paper gives no size for the deadline's penalty.
+# The interruption paper's Eq. 31, which gives no size for the deadline's penalty
 _DELAY_SCALE, _INTERRUPTION_PENALTY, _DEADLINE_PENALTY = 100, 50, 1
 
 
@@ -38,7 +39,7 @@ _NOTHING = Feedback(0.0, None, np.empty(0))
 
 
 class Episode:
-    """`turn` is the step that is due, and None at the end.
+    """One run, in which `turn` is the step that is due, and None at the end.
 
     If a step has decided one task under the marginal reward, `forecast` is that task's reward as it
     is expected now. No task arrives once `most_steps` have been taken.
@@ -51,7 +52,7 @@ class Episode:
         interface: Interface,
         reward: Reward | Score,
         trace: Trace = "none",
-        low_queue_to_cloud: bool = False,
+        binding: Binding | None = None,
         most_steps: int | None = None,
     ) -> None:
         if not callable(reward) and reward not in REWARDS:
@@ -59,8 +60,8 @@ class Episode:
         self._interface, self.reward, self._sink = interface, reward, Sink(trace)
         self._simulation = WatchedSimulation(scenario, seed, self._sink)
         self.system = self._simulation.system
-        self.seating = interface.start(self.system, low_queue_to_cloud)
-        self._checker = PlacementChecker("The policy", self.system, low_queue_to_cloud)
+        self.seating = interface.start(self.system)
+        self._checker = PlacementChecker("The policy", self.system, binding)
         self.has_own_rewards = reward != "team"
         self._harm: dict[int, dict[int, float]] = {}  # of each task's stages, as last placed
         self._steps, self._most_steps = 0, most_steps

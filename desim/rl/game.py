@@ -3,13 +3,16 @@
 import os
 import pickle
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import cloudpickle
 import numpy as np
 
-from .._plumbing.arrays import Array, Ints
+from .._plumbing.arrays import Ints
 from .._plumbing.errors import InputError
+from .._plumbing.garbage import fewer_collections
 from ..api.control import Process
+from ..engine.bindings import binding_in
 from ..engine.runner import checked_seed
 from ..scenario import Scenario, as_scenario
 from ..trace.recorder import Trace
@@ -19,6 +22,8 @@ from .own import Observe, OwnObservation, Score
 from .seating import Turn
 
 ScenarioSource = Scenario | str | os.PathLike[str]
+_LARGE_STEP = 100  # tasks, from which on it pays to hold the garbage collector back
+_AS_IT_IS = nullcontext()
 
 
 class Game:
@@ -26,6 +31,7 @@ class Game:
 
     turn: Turn
     over: bool
+    offered: int  # the first task of the batch that is being decided, or -1
 
     def __init__(
         self,
@@ -51,7 +57,7 @@ class Game:
         self.scenario = as_scenario(scenario).with_processes(processes)
         checked = OwnObservation(seen) if callable(seen) else seen
         self.interface = Interface.of(self.scenario, agents, checked, max_tasks, clocks, powers)
-        self.low_queue_to_cloud = low_queue_to_cloud
+        self.scheduler_options = {"low_queue_to_cloud": low_queue_to_cloud}
         self._reward = reward or ("marginal" if agents == "task" else "team")
         self._trace = trace
         self._seeds: np.random.Generator | None = None
@@ -83,7 +89,7 @@ class Game:
         self.episode.close()
         self._begin(int(seed))
 
-    def step(self, actions: Ints) -> Array:
+    def step(self, actions: Ints) -> list[float]:
         """Each agent's own reward. The team's is in `feedback`, and the last `turn` stays."""
         if self.over:
             raise InputError("The episode is over. Call reset().")
@@ -96,42 +102,42 @@ class Game:
         self._played.append(actions.astype(self._action_type))
         episode, self.decided = self.episode, self.offered
         if episode.turn is not None:  # a run may have no tasks
-            self.feedback = episode.step(actions)
+            with fewer_collections() if len(taken) > _LARGE_STEP else _AS_IT_IS:
+                self.feedback = episode.step(actions)
         # The work goes on past the time limit, so the last rows stand in for the next ones.
         self.turn, self.over = episode.turn or self.turn, episode.turn is None
+        self.offered = self._first_task()
         return self._own_rewards()
 
-    @property
-    def offered(self) -> int:
-        """The first task of the batch that is being decided, or -1."""
+    def _first_task(self) -> int:
         return -1 if self.episode.tasks is None else self.episode.tasks.id.item(0)
 
+    @fewer_collections()
     def _begin(self, seed: int) -> None:
-        interface = self.interface
-        self.episode = Episode(
-            self.scenario, seed, interface, self._reward, self._trace, self.low_queue_to_cloud
-        )
+        interface, binding = self.interface, binding_in(self.scheduler_options)
+        self.episode = Episode(self.scenario, seed, interface, self._reward, self._trace, binding)
         if not interface.features:
             raise InputError("No task arrives, so the observation's length can't be told.")
         self._seed, self._action_type = seed, np.min_scalar_type(interface.choices)
         self._played: list[Ints] = []
         self._advances: dict[int, float] = {}  # what unfinished tasks have been paid
         self.feedback, self.decided, self.over = Feedback(0.0, None, np.empty(0)), -1, False
-        self.turn = self.episode.turn or self._empty_turn()
+        self.turn, self.offered = self.episode.turn or self._empty_turn(), self._first_task()
 
     def _empty_turn(self) -> Turn:
         rows = np.empty((0, self.interface.features))
         masks, nobody = np.empty((0, self.interface.choices), bool), np.empty(0, dtype=np.int64)
         return self.episode.seating.seat(rows, masks, nobody, nobody)
 
-    def _own_rewards(self) -> Array:
+    def _own_rewards(self) -> list[float]:
         (_, finished, own), interface = self.feedback, self.interface
         if interface.one_at_a_time:
-            return np.array([self._advance() + self._settle()])
+            return [self._advance() + self._settle()]
         if finished is None or not len(own):
-            return np.zeros(interface.agent_count)
+            return [0.0] * interface.agent_count
         owners = finished.device if interface.agents == "device" else finished.home
-        return np.bincount(owners, own, interface.agent_count)
+        rewards: list[float] = np.bincount(owners, own, interface.agent_count).tolist()
+        return rewards
 
     def _advance(self) -> float:
         """A decision is paid at once what it is expected to bring, so that it can be told apart."""
@@ -144,5 +150,5 @@ class Game:
         """A task that has ended gets the rest of its true reward."""
         if (finished := self.feedback.finished) is None:
             return 0.0
-        paid = sum(self._advances.pop(task, 0.0) for task in finished.task.tolist())
-        return float(self.feedback.own.sum()) - paid
+        paid = sum([self._advances.pop(task, 0.0) for task in finished.task.tolist()])
+        return float(sum(self.feedback.own.tolist()) - paid)

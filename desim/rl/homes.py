@@ -14,7 +14,11 @@ _SERVERS_FOR_EACH_TASK = 16  # with more, a table for all homes would cost more 
 def by_home(
     tasks: Tasks, system: SystemView, key: Hashable, rows: Callable[[Ints], Array]
 ) -> Array:
-    """`rows(tasks.home)`, from a table that is remembered under `key` if that pays."""
+    """Return `rows(tasks.home)`, where `rows` gives a row for each of the servers that it is given.
+
+    If that pays, the rows of all servers are kept under `key`, as by `system.remember`. So they
+    must depend on nothing but the hardware and on what is up.
+    """
     servers = len(system.cpu_hz)
     if servers > _SERVERS_FOR_EACH_TASK * len(tasks):
         return rows(tasks.home)

@@ -25,7 +25,12 @@ Observation = Literal["estimates", "rich", "paper"]
 
 @dataclasses.dataclass(frozen=True)
 class Interface:
-    """With `agents="task"` there is one agent with one seat, which takes each task in turn."""
+    """The agents of a learning problem, and the shapes of their observations and actions.
+
+    Each agent has `rows` seats. A seat holds one task of a step, shows a row of `features` numbers,
+    and takes one of `choices` actions. With `agents="task"` there is one agent with one seat, which
+    takes each task in turn.
+    """
 
     agents: Agents
     observation: Observation | OwnObservation
@@ -51,7 +56,12 @@ class Interface:
         clocks: Iterable[float] = (1.0,),
         powers: Iterable[float] = (1.0,),
     ) -> "Interface":
-        """By default agents are servers where tasks split, as in paper P, and devices elsewhere."""
+        """Return the interface to a scenario, with `rows` for the environments' `max_tasks`.
+
+        By default agents are servers where tasks split, as in the priority paper, and devices
+        elsewhere. It raises InputError for an unknown word, a number of rows that the agents can't
+        have, or clocks and powers that actions can't set.
+        """
         agents = agents or ("server" if scenario.splittable else "device")
         _require_one_of(agents, Agents)
         if not isinstance(observation, OwnObservation):
@@ -74,7 +84,7 @@ class Interface:
         return cls(agents, observation, count, rows, servers, *tiers, *levels)
 
     def fitted_to(self, system: SystemView) -> "Interface":
-        """The same kind of interface to another plant."""
+        """Return the same kind of interface to another plant."""
         scenario, servers = system.scenario, len(system.cpu_hz)
         return dataclasses.replace(
             self,
@@ -85,7 +95,10 @@ class Interface:
         )
 
     def differences(self, other: "Interface", *apart_from: str) -> str:
-        """What keeps a policy for this interface from using `other`. Empty if nothing does."""
+        """Return in words what keeps a policy for this interface from using `other`, or "".
+
+        The fields that are named in `apart_from` may differ.
+        """
         return "; ".join(
             f"it has {name} = {getattr(self, name)}, and the scenario {getattr(other, name)}"
             for name in (field.name for field in dataclasses.fields(self))
@@ -93,19 +106,22 @@ class Interface:
         )
 
     def agent_names(self, system: SystemView) -> tuple[str, ...]:
+        """Return the agents' names, in the order of their seats."""
         names = {"device": system.device_names, "server": system.server_names}
         return names.get(self.agents, ("scheduler",))
 
-    def start(self, system: SystemView, low_queue_to_cloud: bool = False) -> Seating:
-        """Call this once for each run."""
-        return Seating(self, system, low_queue_to_cloud)
+    def start(self, system: SystemView) -> Seating:
+        """Return the `Seating` for one run. Call this once for each."""
+        return Seating(self, system)
 
     @cached_property
     def actions(self) -> Actions:
+        """What each action of a seat does with its task."""
         return Actions(self.servers, self.cloud, self.splits, self.clocks, self.powers)
 
     @property
     def one_at_a_time(self) -> bool:
+        """Whether each step decides one task."""
         return self.agents == "task"
 
     @property
@@ -124,10 +140,12 @@ class Interface:
 
     @property
     def seats(self) -> int:
+        """The number of seats of all agents together."""
         return self.agent_count * self.rows
 
     @property
     def choices(self) -> int:
+        """The number of actions that each seat has."""
         return len(self.actions)
 
 

@@ -18,7 +18,7 @@ def paper(tasks: Tasks, system: SystemView, agents: str, servers: int) -> Array:
 
 
 def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
-    """I Eq. 29: the task, its channel, the servers that are down, and the hops (or -1) to each."""
+    """Its Eq. 29: the task, its channel, the servers that are down, and the hops to each or -1."""
 
     def network(hops: Floats) -> Array:
         rows = np.empty((len(hops), 5 + 2 * servers), dtype=np.float32)
@@ -32,11 +32,10 @@ def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
         key = interruption_paper, servers
         rows = by_home(tasks, system, key, lambda homes: network(system.hops[homes]))
     else:
-        access = Access(tasks, system)
-        hops = access.hops[access.origin, :servers]
+        hops = np.array([routes.hops for routes in Access(tasks, system).routes()])
         if system.stage_names:  # an input may still cross what drains, where no route is known
             hops = np.where(hops < np.inf, hops, 1)
-        rows = network(np.where(access.can_use(np.arange(servers)), hops, np.inf))
+        rows = network(np.where(system.allowed(tasks).server, hops, np.inf))
     columns = rows.T
     columns[0] = tasks.priority
     columns[1] = tasks.size_bits / 1e6
@@ -47,9 +46,9 @@ def interruption_paper(tasks: Tasks, system: SystemView, servers: int) -> Array:
 
 
 def priority_paper(tasks: Tasks, system: SystemView) -> Floats:
-    """P Eq. 20: the task, its server's queue, and that server's resources and connections."""
+    """Its Eq. 20: the task, its server's queue, and that server's resources and connections."""
     access = Access(tasks, system)
-    home = access.server
+    home, (cpu_hz, _) = np.asarray(access.server), access.cpus()
     columns = [
         tasks.priority,
         tasks.size_bits / 1e6,
@@ -58,9 +57,9 @@ def priority_paper(tasks: Tasks, system: SystemView) -> Floats:
         tasks.queue,
         np.bincount(home)[home] + system.active_tasks[home],
         system.cpu_hz[home] / 1e9,
-        system.backlog_cycles[home] / access.cpu_hz[home],
+        system.backlog_cycles[home] / np.asarray(cpu_hz)[home],
         system.device_cpu_hz[tasks.device] / 1e9,
         tasks.uplink_bps / 1e8,
-        access.cloud_bps / 1e9,
+        np.asarray(access.cloud_bps()) / 1e9,
     ]
     return np.array(columns).T

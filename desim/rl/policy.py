@@ -22,12 +22,10 @@ Act = Callable[[Turn, Interface], Ints]
 class Policy(Scheduler):
     """A policy that was trained in one of desim's environments."""
 
-    def __init__(
-        self, interface: Interface, act: Act, low_queue_to_cloud: bool, needs_the_same_agents: bool
-    ) -> None:
+    def __init__(self, interface: Interface, act: Act, needs_the_same_agents: bool) -> None:
         self._interface, self._act = interface, act
         self._may_differ = () if needs_the_same_agents else ("agent_count",)
-        self.low_queue_to_cloud, self.one_at_a_time = low_queue_to_cloud, interface.one_at_a_time
+        self.one_at_a_time = interface.one_at_a_time
 
     def __getstate__(self) -> dict[str, object]:
         """A copy has nothing of a run."""
@@ -37,7 +35,7 @@ class Policy(Scheduler):
         here = self._interface.fitted_to(system)
         if misfit := self._interface.differences(here, *self._may_differ):
             raise InputError(f"The policy's environment doesn't fit this scenario: {misfit}.")
-        self._seating = here.start(system, self.low_queue_to_cloud)
+        self._seating = here.start(system)
 
     def decide(self, tasks: Tasks, system: SystemView) -> Placement:
         seating = self._seating

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from .._plumbing.arrays import Array, Bools, Floats, Ints, read_only
 from ..api.appraisal import Appraiser, Option, least_and_scale
-from ..api.placement import CLOUD, ON_DEVICE, Placement
+from ..api.placement import Placement
 from ..api.system import SystemView
 from ..api.tasks import Tasks
-from ..trace.codes import LOW_QUEUE
 from ..trace.finished import Finished
 from . import observations
 from .decision import Decision
@@ -26,7 +25,10 @@ if TYPE_CHECKING:
 
 
 class Turn(NamedTuple):
-    """One step for all agents. Agent a has the seats from a x rows on."""
+    """One step for all agents. A seat is one row of an agent's observation, and holds one task.
+
+    Agent a has the `Interface.rows` seats from a x rows on.
+    """
 
     observations: NDArray[np.float32]  # a row for each seat, zero where it is empty
     masks: Bools  # a row for each seat. An empty seat allows action 0 alone
@@ -35,44 +37,59 @@ class Turn(NamedTuple):
 
 
 class Charges(NamedTuple):
-    """For each task of a batch that has been decided, in the objective's units."""
+    """What each task of a decided batch is expected to cost, in the objective's units."""
 
     harm: list[float]  # to all other work
     expected: list[float] | None = None  # its own cost, if the seating has estimated that
 
 
 class Seating:
-    """Serves one run. `open` gives a batch's first turn, and `choose` the next one or else None."""
+    """Turns each batch of one run into steps, and the agents' actions into a placement.
 
-    def __init__(self, interface: Interface, system: SystemView, low_queue_to_cloud: bool) -> None:
+    Call `open` with a batch, `choose` until it returns None, and then `placement`. A subclass
+    changes who owns a task, what is seen of it, or which server an action stands for. `tasks` is
+    the open batch, and `replaced` counts the run's actions that would have been an error.
+    """
+
+    def __init__(self, interface: Interface, system: SystemView) -> None:
         self.interface, self.system = interface, system
-        self.moves_low_queue = low_queue_to_cloud and system.cloud is not None
-        self.replaced = 0  # the actions that would have been an error
+        self.replaced = 0
+        self._actions = interface.actions.compiled
+        self._is_one_at_a_time = interface.one_at_a_time
         self._places: list[list[Option | None]] = []
+        self._servers = list(range(interface.servers))
         self._everyone = read_only(np.arange(interface.agent_count))
         self._appraiser: Appraiser | None = None
         self._harm = Harm()
 
     def open(self, tasks: Tasks) -> Turn:
-        self.tasks, self._chosen = tasks, np.zeros(len(tasks), dtype=np.int64)
+        """Begin a batch, and return its first turn."""
+        self.tasks, self._chosen = tasks, [0] * len(tasks)
         self._turns = self._divide(*self.observe(tasks))
         return self._turns[0]
 
     def choose(self, actions: Ints) -> Turn | None:
-        """Take an action for each seat."""
+        """Take an action for each seat of the turn, and return the batch's next turn if it has one.
+
+        The actions of empty seats are ignored.
+        """
         turn = self._turns.pop(0)
-        self._chosen[turn.tasks] = actions[turn.seats]
+        if turn.tasks is self._everyone:
+            self._chosen = actions.tolist()
+        else:
+            for task, action in zip(turn.tasks.tolist(), actions[turn.seats].tolist(), strict=True):
+                self._chosen[task] = action
         return self._turns[0] if self._turns else None
 
     def placement(self) -> Placement:
-        """Call this once, after the batch's last turn."""
-        servers = self.servers_of(self.tasks, self._chosen)
-        actions = self.interface.actions
-        self._decision = Decision(actions, self.tasks, self.system, servers, self._chosen)
-        self.replaced += len(self._decision.replaced)
-        if self.interface.one_at_a_time or self._places:
-            self._appraise_choices()
-        return self._decision.placement()
+        """Return what the actions come to. Call this once, after the batch's last turn."""
+        tasks, chosen = self.tasks, self._chosen
+        servers = self.servers_of(tasks, chosen)
+        self._decision = decision = Decision(self._actions, tasks, self.system, servers, chosen)
+        self.replaced += decision.replaced
+        if self._is_one_at_a_time or self._places:
+            self._taken = decision.appraise(self.appraiser())
+        return decision.placement()
 
     def decide(self, tasks: Tasks, act: Callable[[Turn], Ints]) -> Placement:
         """Take a batch through all its turns, with the actions that `act` gives for each."""
@@ -82,31 +99,35 @@ class Seating:
         return self.placement()
 
     def charges(self) -> Charges:
-        """Those of the latest placement, before it is carried out."""
-        if self.interface.one_at_a_time:
-            return Charges([self._latest.harm], [self._latest.own])
-        servers = self._decision.servers
-        return Charges(self._harm.of(self.tasks, self.system, servers, self._fractions()).tolist())
+        """Return those of the latest placement. Call this before that is carried out."""
+        if self._is_one_at_a_time:
+            (option,) = self._taken
+            return Charges([option.harm], [option.own])
+        servers, fractions = np.array(self._decision.servers), self._decision.fractions()
+        return Charges(self._harm.of(self.tasks, self.system, servers, fractions).tolist())
 
-    def yardstick(self, seat: int, task: int) -> tuple[float, float]:
-        """For a seat of this turn: the least that its task should cost, and a unit of cost."""
+    def baseline(self, seat: int, task: int) -> tuple[float, float]:
+        """Return the least that the task in a seat of this turn should cost, and a unit of cost.
+
+        `task` is its index in the batch. Without the `estimates` observation, that is (0, 1).
+        """
         return least_and_scale(self._places[task]) if self._places else (0.0, 1.0)
 
     def note(self, finished: Finished) -> None:
-        """What tasks have cost, for later `charges`."""
-        if not self.interface.one_at_a_time:
+        """Learn what tasks have cost, for later `charges`."""
+        if not self._is_one_at_a_time:
             self._harm.observe(finished)
 
     # What a subclass may change
 
     def owners(self, tasks: Tasks) -> Ints:
-        """The agent of each task."""
-        if self.interface.one_at_a_time:
+        """Return the index of each task's agent."""
+        if self._is_one_at_a_time:
             return self._everyone
         return tasks.device if self.interface.agents == "device" else tasks.home
 
     def observe(self, tasks: Tasks) -> tuple[Array, Bools]:
-        """Each task's row of numbers, and the actions that it may take."""
+        """Return each task's row of numbers, and its row of the actions that it may take."""
         interface, system = self.interface, self.system
         if isinstance(interface.observation, OwnObservation):
             rows = interface.observation(tasks, system)
@@ -118,14 +139,14 @@ class Seating:
             rows = observations.paper(tasks, system, interface.agents, interface.servers)
         return rows, interface.actions.masks(tasks, system)
 
-    def servers_of(self, tasks: Tasks, chosen: Ints) -> Ints:
-        """The server of each task's action, or its home if that needs none."""
-        return self.interface.actions.servers_of(tasks, self.system, chosen)
+    def servers_of(self, tasks: Tasks, chosen: list[int]) -> list[int]:
+        """Return the server of each task's `chosen` action, or its home if that needs none."""
+        return self._actions.servers_of(tasks, self.system, chosen)
 
     # What a subclass may use
 
     def appraiser(self) -> Appraiser:
-        """The run's, with the batch at hand open."""
+        """Return the run's `Appraiser`, with the batch at hand open."""
         if self._appraiser is None:
             self._appraiser = Appraiser(self.system, self.tasks)
         elif self._appraiser.tasks is not self.tasks:
@@ -133,41 +154,21 @@ class Seating:
         return self._appraiser
 
     def seat(self, rows: Array, masks: Bools, seats: Ints, tasks: Ints) -> Turn:
-        """The turn in which these tasks, with a row and a mask each, have those seats."""
+        """Return the turn in which these tasks, with a row and a mask each, have those seats."""
         seated = np.zeros((self.interface.seats, rows.shape[1]), dtype=np.float32)
         allowed = np.zeros((self.interface.seats, masks.shape[1]), dtype=bool)
         allowed[:, 0] = True
         seated[seats], allowed[seats] = rows, masks
         return Turn(seated, allowed, seats, tasks)
 
-    def goes_to_the_cloud(self, index: int) -> bool:
-        """Whether `low_queue_to_cloud` overrules any choice for this task."""
-        is_low = self.moves_low_queue and self.tasks.queue_at(index) == LOW_QUEUE
-        return is_low and self.system.allows(self.tasks, index, CLOUD)
-
-    def _appraise_choices(self) -> None:
-        appraiser, servers = self.appraiser(), self._decision.servers.tolist()
-        choices = zip(
-            servers, *self._fractions().tolist(), *self._decision.levels().tolist(), strict=True
-        )
-        for index, (server, on_device, _, in_cloud, clock, power) in enumerate(choices):
-            self._latest = appraiser.appraise(index, server, on_device, in_cloud, clock, power)
-            if self.system.scenario.interruptions.sensitivity:  # or else no server's worth is read
-                appraiser.credit(index, self._latest, appraiser.whole(index, ON_DEVICE))
-
     def _estimates(self, tasks: Tasks) -> Floats:
-        appraiser, actions = self.appraiser(), self.interface.actions
-        homes = [] if actions.servers else actions.homes(tasks, self.system).tolist()
-        everywhere, indices = list(range(actions.servers)), list(range(len(tasks)))
-        self._places = [appraiser.places(i, everywhere or [homes[i]]) for i in indices]
+        appraiser, indices = self.appraiser(), list(range(len(tasks)))
+        if self._servers:
+            self._places = [appraiser.places(index, self._servers) for index in indices]
+        else:
+            homes = self._actions.homes(tasks, self.system)
+            self._places = [appraiser.places(index, [homes[index]]) for index in indices]
         return appraiser.describe(indices, self._places)
-
-    def _fractions(self) -> Floats:
-        fractions = self._decision.fractions()
-        if self.moves_low_queue:
-            moved = [*filter(self.goes_to_the_cloud, range(len(self.tasks)))]
-            fractions[:, moved] = [[0], [0], [1]]
-        return fractions
 
     def _divide(self, rows: Array, masks: Bools) -> list[Turn]:
         """One turn, or several at this instant if an agent has more tasks than seats."""

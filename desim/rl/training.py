@@ -44,11 +44,12 @@ class Trainable(Scheduler):
 
     @classmethod
     def train(cls, training: Training) -> None:
+        """Train a policy, and write it into the folder `training.out`."""
         raise NotImplementedError
 
     @classmethod
     def bundled_policy(cls, scenario: Scenario) -> Path | None:
-        """A policy that comes with the scheduler and was trained for `scenario`, if any."""
+        """Return a policy that comes with the scheduler and was trained for `scenario`, if any."""
         return None
 
 
@@ -58,9 +59,15 @@ def train(
     out: str | os.PathLike[str],
     **options: Any,
 ) -> Scheduler:
-    """Train a policy into the folder `out` and return its scheduler. Options are `Training`'s.
+    """Train a policy of `algorithm` into the folder `out`, and return its scheduler.
 
-    It warns if the policy does worse than `random` in a short trial, and so does each later run.
+    The options are `steps` (by default the preset's), `preset`, `seed`, `device` (a torch device),
+    `resume` (to go on from a checkpoint in `out`), `settings` (a dict of changes to the preset's
+    `Settings`) and `progress` (a function of the steps so far and of all steps).
+
+    It raises InputError if the scheduler doesn't learn, or if `out` holds a finished policy, or an
+    unfinished one and `resume` is false. It warns if the policy does worse than `random` in a short
+    trial, and so does each later run.
     """
     plugin = class_of(algorithm)
     if not issubclass(plugin, Trainable):

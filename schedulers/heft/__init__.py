@@ -17,12 +17,15 @@ from .selection import Selection
 
 
 class Heft(desim.Scheduler):
-    """Plans all stages at a task's arrival: by upward rank, each where it would end first."""
+    """Plans all stages at a task's arrival: by upward rank, each where it would end first.
+
+    Each stage considers the `nearest` servers that it may use, and anything but a whole number
+    from 1 up raises InputError.
+    """
 
     plans_ahead = True
 
     def __init__(self, nearest: int = 100) -> None:
-        """Each stage considers the `nearest` servers that it may use."""
         if not isinstance(nearest, int) or isinstance(nearest, bool) or nearest < 1:
             raise desim.InputError(f"heft's nearest is {nearest!r}. It must be 1 or more.")
         self._nearest = nearest
@@ -39,7 +42,7 @@ class Heft(desim.Scheduler):
         places: Places = system.remember(
             ("heft", self._nearest), lambda: Places(system, self._nearest)
         )
-        graphs = read_batch(tasks, system, places, self._calendars, bool(self.low_queue_to_cloud))
+        graphs = read_batch(tasks, system, places, self._calendars)
         jobs = by_rank(graphs, places)
         Selection(tasks, system, places, self._calendars).place_all(jobs)
         return self._orders.placement(jobs, len(tasks))

@@ -4,6 +4,8 @@ import math
 from bisect import bisect_right
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from desim import CLOUD, ON_DEVICE, HostView, SystemView
 
 ROUNDING_S: Final = 1e-9  # times that differ by less are the same
@@ -127,7 +129,7 @@ class Calendar:
 
 
 @final
-class Diary:
+class Schedule:
     """What is kept of one task between decisions."""
 
     def __init__(self) -> None:
@@ -142,18 +144,18 @@ class Diary:
 
 @final
 class Calendars:
-    """Those of all CPUs that have been looked at, and the diaries of all unfinished tasks."""
+    """Those of all CPUs that have been looked at, and the schedules of all unfinished tasks."""
 
     def __init__(self, system: SystemView) -> None:
         self._system: Final = system
         self._calendars: Final[dict[int, Calendar]] = {}
-        self._diaries: Final[dict[int, Diary]] = {}
+        self._schedules: Final[dict[int, Schedule]] = {}
         self._decision = 0
 
     def begin_a_decision(self) -> None:
         self._decision += 1
 
-    def of(self, place: int, device: int) -> Calendar:
+    def of(self, place: i64, device: i64) -> Calendar:
         """It is checked against its CPU once in each decision, before anything is added."""
         key = -1 - device if place == ON_DEVICE else place
         calendar = self._calendars.get(key)
@@ -164,21 +166,21 @@ class Calendars:
             calendar.check(self._system.now_s)
         return calendar
 
-    def diary(self, task: int) -> Diary:
-        diary = self._diaries.get(task)
-        if diary is None:
-            diary = self._diaries[task] = Diary()
-        return diary
+    def schedule(self, task: int) -> Schedule:
+        schedule = self._schedules.get(task)
+        if schedule is None:
+            schedule = self._schedules[task] = Schedule()
+        return schedule
 
     def forget(self, tasks: list[int]) -> None:
         for task in tasks:
-            diary = self._diaries.pop(task, None)
-            if diary is not None:
-                for booking in diary.bookings.values():
+            schedule = self._schedules.pop(task, None)
+            if schedule is not None:
+                for booking in schedule.bookings.values():
                     booking.calendar.cancel(booking)
 
 
-def host_at(system: SystemView, place: int, device: int) -> HostView:
+def host_at(system: SystemView, place: i64, device: i64) -> HostView:
     if place == ON_DEVICE:
         return system.device(device)
     host = system.cloud if place == CLOUD else system.server(place)

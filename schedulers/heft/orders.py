@@ -33,7 +33,7 @@ class Orders:
         for job in offered:
             if job not in deferred:
                 places[job.row] = job.place
-                booking = job.owner.diary.bookings.get(job.name)
+                booking = job.owner.schedule.bookings.get(job.name)
                 if booking is not None:
                     booking.is_placed = True
         if not held:
@@ -42,7 +42,7 @@ class Orders:
         for job in held:
             start_s[job.row] = job.start_s
         for job in deferred:
-            until_s[job.row] = job.owner.diary.review_s
+            until_s[job.row] = job.owner.schedule.review_s
         return Placement(places, until_s=until_s if deferred else 0.0, start_s=start_s)
 
     def _far_off(self, offered: list[Job], held: list[Job]) -> set[Job]:
@@ -50,7 +50,7 @@ class Orders:
         self._set_reviews(offered)
         able: set[Job] = set()
         for job in reversed(offered):
-            review_s = job.owner.diary.review_s
+            review_s = job.owner.schedule.review_s
             # All inputs that have waited for a review set out together, and hinder each other.
             margin_s = (review_s - self._system.now_s) / 4 + job.fetch_s if job.fetch_s else 0.0
             leaves_s = job.start_s - job.fetch_s - margin_s
@@ -67,6 +67,6 @@ class Orders:
         for job in offered:
             ends_s[job.owner] = max(ends_s.get(job.owner, now_s), job.end_s)
         for owner, end_s in ends_s.items():
-            if owner.diary.review_s <= now_s:
+            if owner.schedule.review_s <= now_s:
                 period_s = max((end_s - owner.arrival_s) / _REVIEWS, self._slot_s)
-                owner.diary.review_s = now_s + period_s
+                owner.schedule.review_s = now_s + period_s

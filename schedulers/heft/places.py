@@ -3,6 +3,9 @@
 import math
 from typing import Final, final
 
+from librt.vecs import extend, vec
+from mypy_extensions import i64, mypyc_attr
+
 from desim import CLOUD, ON_DEVICE, SystemView, Tasks
 
 from .calendars import host_at
@@ -11,17 +14,35 @@ _SAMPLE: Final = 12  # places at each end of an edge, over whose pairs its mean 
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Choice:
     """The places for one kind of work, with their cores' speeds. A tie goes to the earlier."""
 
-    def __init__(self, places: list[int], speeds_hz: list[float]) -> None:
+    def __init__(self, places: vec[i64], speeds_hz: vec[float]) -> None:
         self.places: Final = places
         self.speeds_hz: Final = speeds_hz
-        self.mean_s_per_cycle: Final = sum([1 / hz for hz in speeds_hz]) / max(len(places), 1)
-        self.sample: Final = tuple(places[:: 1 + max(len(places) - 1, 0) // _SAMPLE])
+        total_s, count = 0.0, len(places)
+        for hz in speeds_hz:
+            total_s += 1 / hz
+        self.mean_s_per_cycle: Final = total_s / float(max(count, 1))
+        self._sample: tuple[int, ...] | None = None
+
+    def sample(self) -> tuple[int, ...]:
+        """At most `_SAMPLE` of the places, at even steps."""
+        if self._sample is None:
+            count = len(self.places)
+            step = 1 + max(count - 1, 0) // _SAMPLE
+            self._sample = tuple([self.places[n * step] for n in range(-(-count // step))])
+        return self._sample
+
+    def behind(self, place: i64, speed_hz: float) -> "Choice":
+        """The same places, with one more before them."""
+        places, speeds_hz = vec[i64]([place]), vec[float]([speed_hz])
+        return Choice(extend(places, self.places), extend(speeds_hz, self.speeds_hz))
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Way:
     """A route with nothing else on it, or the mean of several, of which a share use the radio."""
 
@@ -38,57 +59,60 @@ class Places:
     def __init__(self, system: SystemView, nearest: int) -> None:
         self._system: Final = system
         self._nearest: Final = nearest
-        self._choices: Final[dict[tuple[int, int, float], Choice]] = {}
-        self._ways: Final[dict[int, dict[int, Way]]] = {}
+        self._nodes: Final[i64] = len(system.node_names)
+        self._away: Final[dict[int, Choice]] = {}  # by kind and gateway
+        self._choices: Final[dict[tuple[int, float], Choice]] = {}  # and by the device's speed
+        self._around: Final[dict[int, list[int]]] = {}  # each gateway's nearest servers so far
+        self._ways: Final[dict[int, Way]] = {}
         self._mean_ways: Final[dict[object, Way]] = {}
 
-    def usual(self, tasks: Tasks, row: int) -> Choice:
+    def usual(self, tasks: Tasks, row: i64) -> Choice:
         """Its device, the nearest servers and the cloud, as far as it may use them."""
-        system, gateway = self._system, tasks.gateway_at(row)
-        may_stay = system.permits(tasks, row, ON_DEVICE)
-        device_hz = system.device(tasks.device_at(row)).cpu_per_task_hz if may_stay else 0.0
-        key = (int(tasks.kind_at(row)), int(gateway), device_hz)
-        choice = self._choices.get(key)
-        if choice is None:
+        system, gateway, kind = self._system, tasks.gateway_at(row), tasks.kind_at(row)
+        key = int(kind * self._nodes + gateway)
+        away = self._away.get(key)
+        if away is None:
             places = self._nearest_servers(tasks, row)
-            if may_stay:
-                places.insert(0, ON_DEVICE)
             if system.permits(tasks, row, CLOUD) and system.reaches_cloud(gateway):
                 places.append(CLOUD)
-            choice = self._choices[key] = self.among(places, key[0], tasks.device_at(row))
+            away = self._away[key] = self.among(places, kind, tasks.device_at(row))
+        if not system.permits(tasks, row, ON_DEVICE):
+            return away
+        device_hz = self._speed_hz(ON_DEVICE, kind, tasks.device_at(row))
+        choice = self._choices.get((key, device_hz))
+        if choice is None:
+            choice = self._choices[key, device_hz] = away.behind(ON_DEVICE, device_hz)
         return choice
 
-    def all_allowed(self, tasks: Tasks, row: int) -> Choice:
+    def all_allowed(self, tasks: Tasks, row: i64) -> Choice:
         """For a stage whose inputs a failure has cut off from the usual places."""
         system = self._system
         places = list(system.servers_for(tasks, row))
         places += [place for place in (CLOUD, ON_DEVICE) if system.allows(tasks, row, place)]
         return self.among(places, tasks.kind_at(row), tasks.device_at(row))
 
-    def among(self, places: list[int], kind: int, device: int) -> Choice:
-        hosts = [host_at(self._system, place, device) for place in places]
-        # A process may have stopped the CPU under a stage that is placed.
-        speeds_hz = [host.cpu_per_task_hz * host.speedup(kind) or math.inf for host in hosts]
-        return Choice(places, speeds_hz)
+    def among(self, places: list[int], kind: i64, device: i64) -> Choice:
+        speeds_hz = vec[float]([self._speed_hz(place, kind, device) for place in places])
+        return Choice(vec[i64](places), speeds_hz)
 
-    def way(self, start: int, end: int) -> Way:
+    def way(self, start: i64, end: i64) -> Way:
         """Between servers, gateways and the cloud."""
-        ways = self._ways.get(start)
-        if ways is None:
-            ways = self._ways[start] = {}
-        way = ways.get(end)
+        nodes = self._nodes  # which stands for the cloud
+        key = (nodes if start == CLOUD else start) * (nodes + 1) + (nodes if end == CLOUD else end)
+        way = self._ways.get(key)
         if way is None:
-            way = ways[end] = self._find_way(start, end)
+            way = self._ways[key] = self._find_way(start, end)
         return way
 
     def mean_way(self, starts: Choice, ends: Choice, gateway: int) -> Way:
         """Over the pairs of different places that a route joins."""
-        key = (starts.sample, ends.sample, gateway)
+        some_starts, some_ends = starts.sample(), ends.sample()
+        key = (some_starts, some_ends, gateway)
         mean = self._mean_ways.get(key)
         if mean is None:
             latency_s = s_per_bit = by_radio = pairs = 0.0
-            for start in starts.sample:
-                for end in [place for place in ends.sample if place != start]:
+            for start in some_starts:
+                for end in [place for place in some_ends if place != start]:
                     has_device = start == ON_DEVICE or end == ON_DEVICE
                     other = end if start == ON_DEVICE else start
                     way = self.way(gateway, other) if has_device else self.way(start, end)
@@ -100,19 +124,27 @@ class Places:
             self._mean_ways[key] = mean
         return mean
 
-    def _nearest_servers(self, tasks: Tasks, row: int) -> list[int]:
+    def _speed_hz(self, place: i64, kind: i64, device: i64) -> float:
+        host = host_at(self._system, place, device)
+        # A process may have stopped the CPU under a stage that is placed.
+        return host.cpu_per_task_hz * host.speedup(kind) or math.inf
+
+    def _nearest_servers(self, tasks: Tasks, row: i64) -> list[int]:
+        system, gateway = self._system, tasks.gateway_at(row)
+        around = self._around.setdefault(gateway, [])
         servers: list[int] = []
-        rank = 0
+        rank: i64 = 0
         while len(servers) < self._nearest:
-            server = self._system.nearest(tasks.gateway_at(row), rank)
-            if server is None:
-                break
-            if self._system.permits(tasks, row, server):
-                servers.append(server)
+            if rank == len(around):
+                if (further := system.nearest(gateway, rank)) is None:
+                    break
+                around.append(further)
+            if system.permits(tasks, row, around[rank]):
+                servers.append(around[rank])
             rank += 1
         return servers
 
-    def _find_way(self, start: int, end: int) -> Way:
+    def _find_way(self, start: i64, end: i64) -> Way:
         if start == end:
             return Way(0.0, 0.0)
         route = self._system.path(end, start) if start == CLOUD else self._system.path(start, end)

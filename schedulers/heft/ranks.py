@@ -11,8 +11,8 @@ def by_rank(jobs: list[Job], places: Places) -> list[Job]:
 
     A job that costs nothing has the rank of the one after it, so the graph has a say as well.
     """
-    if len(jobs) == 1:
-        return jobs
+    if (chain := _as_a_chain(jobs)) is not None:  # no rank could change its order
+        return chain
     _rank_upward(jobs, places)
     # Ranks that differ only by rounding are a tie.
     keys = {
@@ -35,6 +35,16 @@ def by_rank(jobs: list[Job], places: Places) -> list[Job]:
     return order
 
 
+def _as_a_chain(jobs: list[Job]) -> list[Job] | None:
+    """The jobs from first to last, if each but the first follows the one before and no other."""
+    chain = [job for job in jobs if not job.inputs]
+    if len(chain) > 1:
+        return None
+    while len(chain[-1].later) == 1:
+        chain.append(chain[-1].later[0])
+    return chain if len(chain) == len(jobs) else None
+
+
 def _rank_upward(jobs: list[Job], places: Places) -> None:
     """The paper's Eq. 8: a job's mean time, plus the longest mean way from it to the end."""
     for job in jobs:
@@ -44,7 +54,8 @@ def _rank_upward(jobs: list[Job], places: Places) -> None:
         job.rank += job.cycles * job.choice.mean_s_per_cycle
         known: Choice | None = None
         latency_s = s_per_bit = 0.0
-        for earlier, bits in job.inputs:
+        for needed in job.inputs:
+            earlier, bits = needed.job, needed.bits
             if earlier.choice is not known:
                 known = earlier.choice
                 way = places.mean_way(known, job.choice, job.owner.gateway)

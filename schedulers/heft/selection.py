@@ -3,16 +3,20 @@
 import math
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from desim import ON_DEVICE, SystemView, Tasks
 from desim.api.signals import heed_signals
 
 from .calendars import ROUNDING_S, Calendars
-from .jobs import NO_ROW, NOWHERE, Job
+from .jobs import NO_ROW, NOWHERE, Input, Job
 from .places import Choice, Places
 
 
 @final
 class Selection:
+    """Places the jobs of one batch, and books their cores in the calendars."""
+
     def __init__(
         self, tasks: Tasks, system: SystemView, places: Places, calendars: Calendars
     ) -> None:
@@ -32,7 +36,8 @@ class Selection:
             if job.row == NO_ROW:
                 self._follow(job)
                 continue
-            job.inputs.sort(key=_latest_first)  # which rules most places out soonest
+            if len(job.inputs) > 1:
+                job.inputs.sort(key=_latest_first)  # which rules most places out soonest
             if not self._choose(job, job.choice):
                 allowed = self._places.all_allowed(self._tasks, job.row)
                 if not self._choose(job, allowed):
@@ -44,7 +49,7 @@ class Selection:
     def _choose(self, job: Job, choice: Choice) -> bool:
         """Book the place with the earliest finish time, the paper's Eq. 6, if there is any."""
         best_s, best_length_s, best_ready_s = math.inf, 0.0, 0.0
-        soonest_s = max(self._now_s, job.inputs[0][0].end_s) if job.inputs else self._now_s
+        soonest_s = max(self._now_s, job.inputs[0].job.end_s) if job.inputs else self._now_s
         for index in range(len(choice.places)):
             place, length_s = choice.places[index], job.cycles / choice.speeds_hz[index]
             too_late_s = best_s - length_s - ROUNDING_S  # for a start that is to beat the best
@@ -75,23 +80,25 @@ class Selection:
         owner, place = job.owner, job.place
         dropped_s = owner.due_s if self._drops_late else math.inf
         calendar = self._calendars.of(place, owner.device)
-        owner.diary.bookings[job.name] = calendar.book(job.start_s, length_s, dropped_s)
+        owner.schedule.bookings[job.name] = calendar.book(job.start_s, length_s, dropped_s)
         if job.device_bits >= 0:
             job.fetch_s = self._uploads.transfer_s(job.row, ON_DEVICE, place, job.device_bits)
-        for earlier, bits in job.inputs:
+        for needed in job.inputs:
+            earlier, bits = needed.job, needed.bits
             job.fetch_s = max(job.fetch_s, self._transfer_s(earlier, place, bits))
             if earlier.place == ON_DEVICE and place != ON_DEVICE:
                 earlier.sent_bits += bits
 
     def _follow(self, job: Job) -> None:
         """A job that stays where it is may have to wait for one that runs again."""
-        for earlier, bits in job.inputs:
+        for needed in job.inputs:
+            earlier, bits = needed.job, needed.bits
             if not earlier.is_done:
                 way_s = 0.0 if job.place == NOWHERE else self._transfer_s(earlier, job.place, bits)
                 start_s = earlier.end_s + (way_s if way_s < math.inf else 0.0)
                 job.end_s = max(job.end_s, start_s + job.cycles * job.choice.mean_s_per_cycle)
 
-    def _ready_s(self, job: Job, place: int, give_up_s: float) -> float:
+    def _ready_s(self, job: Job, place: i64, give_up_s: float) -> float:
         """When all its data would be there: the inner maximum of the paper's Eq. 5."""
         owner, bits, ready_s = job.owner, job.device_bits, max(self._now_s, job.release_s)
         if bits >= 0 and place != ON_DEVICE:
@@ -101,15 +108,16 @@ class Selection:
                 return math.inf
             upload_s = self._uploads.transfer_s(job.row, ON_DEVICE, place, bits)
             ready_s = max(ready_s, self._now_s + upload_s)
-        for earlier, bits in job.inputs:
+        for needed in job.inputs:
+            earlier, bits = needed.job, needed.bits
             ready_s = max(ready_s, earlier.end_s + self._transfer_s(earlier, place, bits))
             if ready_s >= give_up_s:
                 break
         return ready_s
 
-    def _transfer_s(self, earlier: Job, place: int, bits: float) -> float:
+    def _transfer_s(self, earlier: Job, place: i64, bits: float) -> float:
         start = earlier.place
-        if start in (place, NOWHERE):
+        if start == place or start == NOWHERE:  # noqa: SIM109, since a tuple would box them
             return 0.0
         if start != ON_DEVICE and place != ON_DEVICE:
             way = self._places.way(start, place)
@@ -120,5 +128,5 @@ class Selection:
         return queued_s + self._network.transfer_s(earlier.owner.row, start, place, bits)
 
 
-def _latest_first(edge: tuple[Job, float]) -> float:
-    return -edge[0].end_s
+def _latest_first(needed: Input) -> float:
+    return -needed.job.end_s

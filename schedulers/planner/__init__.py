@@ -9,10 +9,14 @@ from .splits import split
 
 
 class Planner(desim.Scheduler):
-    """Minimises each batch's expected cost by local search over servers and splits."""
+    """Minimises each batch's expected cost by local search over servers and splits.
+
+    Each task considers the `nearest` servers that it may use, of each speedup. With `backups`, a
+    whole task gets a second place where servers fail at random and that pays. A value of the wrong
+    kind raises InputError.
+    """
 
     def __init__(self, nearest: int = 12, backups: bool = True) -> None:
-        """Each task considers the `nearest` servers that it may use, of each speedup."""
         if not isinstance(nearest, int) or nearest < 1:
             raise desim.InputError(f"planner's nearest is {nearest!r}. It must be 1 or more.")
         if not isinstance(backups, bool):
@@ -24,8 +28,7 @@ class Planner(desim.Scheduler):
         return {name: value for name, value in vars(self).items() if name != "_servers"}
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
-        moves_low_queue = bool(self.low_queue_to_cloud)
-        self._servers = ServerSearch(system, self._nearest, moves_low_queue, self._backups)
+        self._servers = ServerSearch(system, self._nearest, self._backups)
         self._splits = system.scenario.splittable
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
@@ -33,5 +36,4 @@ class Planner(desim.Scheduler):
         if not (self._splits and tasks.splittable.any()):
             return desim.Placement(targets, backup=self._servers.backups())
         servers, outage_cost = self._servers.servers(), list(self._servers.risk.outage_cost)
-        moves_low_queue = bool(self.low_queue_to_cloud)
-        return split(tasks, system, targets, servers, moves_low_queue, outage_cost)
+        return split(tasks, system, targets, servers, outage_cost)

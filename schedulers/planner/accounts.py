@@ -1,16 +1,19 @@
 """What each resource costs under a plan of whole tasks.
 
 Tasks that share a resource are taken to overlap for as long as they last. Then its cost depends
-only on how many use it and on their total work, and a move is priced in constant time.
+only on how many use it and on their total work, and a move is priced in constant time. A `Plan`
+can't do that, since it times one task and not the whole batch. `PlanPrice` makes the same
+assumption for splits, but prices a hundred splits of a task at once in NumPy, by the allocator's
+weights. That is far too slow for the many single moves of a search over places.
 """
 
 from typing import Final, final
 
-import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from desim import CellView, model
+from desim import CellView
+from desim.api.equations import equal_share
 from desim.api.risk import Risk
 
 
@@ -20,7 +23,9 @@ class Account:
     def __init__(self, capacity: float, cap: float, price: float) -> None:
         self.capacity: Final = capacity
         self.cap: Final = cap
-        self.alone: Final = price / min(cap, capacity)  # the cost of a unit of work for one user
+        self.alone: Final = price / equal_share(
+            capacity, cap, 1.0
+        )  # of a unit of work, for one user
         self.unit_cost = self.alone  # the same for the present users
         self.next_unit_cost = self.alone  # and with one more
         self.users: i64 = 0
@@ -51,7 +56,7 @@ class Account:
     def _unit_cost(self, users: i64) -> float:
         if users <= 1:
             return self.alone
-        return self._price / min(self.cap, self.capacity / float(users))
+        return self._price / equal_share(self.capacity, self.cap, float(users))
 
 
 @final
@@ -137,9 +142,7 @@ class ServerAccount(Account):
 
     def _chance(self, users: i64, work: float) -> float:
         if self._risk.depends_on_backlog:
-            return self._risk.at(work / self.capacity)
+            return self._risk.chance(self.capacity, self.cap, users, work)
         if users >= len(self._chances):
-            counts = np.arange(int(2 * users + 16))
-            load = model.server_load("utilisation", self.capacity, self.cap, counts, 0)
-            self._chances = vec[float](self._risk.of(load))
+            self._chances = self._risk.chances_by_count(self.capacity, self.cap, 2 * users + 16)
         return self._chances[users]

@@ -4,6 +4,7 @@ import math
 from typing import Final, final
 
 from desim import CLOUD, NO_BACKUP
+from desim.api.equations import equal_share, server_load
 
 from .accounts import ServerAccount
 from .candidates import Way
@@ -25,7 +26,7 @@ class Backups:
         """Call this before a batch is entered in the accounts."""
         for host in hosts:
             if host.target != CLOUD:
-                self._busy += min(float(host.users) * host.cap / host.capacity, 1.0)
+                self._busy += server_load(False, host.capacity, host.cap, float(host.users), 0.0)
                 self._looks += 1.0
 
     def choose(self, job: Job) -> int:
@@ -34,15 +35,15 @@ class Backups:
         if own is None or own.host.target == CLOUD:
             return NO_BACKUP
         host, busy = own.host, max(self._busy / max(self._looks, 1.0), _LEAST_BUSY)
-        speed_hz = min(host.cap, host.capacity / float(host.users))
-        exposed_s = job.air_s + job.cycles * own.effort / speed_hz
+        speed_hz = equal_share(host.capacity, host.cap, float(host.users))
+        exposed_s = job.air_s + job.cycles * own.cycle_ratio / speed_hz
         chance = -math.expm1(-exposed_s / self._mtbf_s)
         # A failure comes half way through on average.
         loss = job.loss_after(exposed_s / 2)
         best: Way | None = None
         most = 0.0
         for way in job.ways.all:
-            work = job.cycles * way.effort
+            work = job.cycles * way.cycle_ratio
             running = work * way.host.next_unit_cost
             burden = way.host.extra(work) - running + busy * running
             if way is not own and chance * loss - burden > most:
@@ -51,5 +52,5 @@ class Backups:
                     best, most = way, gain
         if best is None:
             return NO_BACKUP
-        best.host.book(1, job.cycles * best.effort)
+        best.host.book(1, job.cycles * best.cycle_ratio)
         return best.host.target

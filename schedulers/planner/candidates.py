@@ -19,7 +19,7 @@ class Way:
         self, host: ServerAccount, speedup: float, per_bit: float, fixed: float, links: vec[Account]
     ) -> None:
         self.host: Final = host
-        self.effort: Final = 1 / speedup  # the host's cycles for each of the task's
+        self.cycle_ratio: Final = 1 / speedup  # the host's cycles for each of the task's
         self.per_bit: Final = per_bit
         self.fixed: Final = fixed
         self.links: Final = links
@@ -29,9 +29,16 @@ class Way:
 class Ways:
     """The ways to servers, the most promising first, and then any to the cloud."""
 
-    def __init__(self, ways: vec[Way], cloud_bps: float) -> None:
+    def __init__(self, ways: vec[Way], cloud_rates_bps: tuple[float, ...] = ()) -> None:
         self.all: Final = ways
-        self.cloud_bps: Final = cloud_bps
+        self.cloud_rates_bps: Final = cloud_rates_bps  # when these were found
+        self.checked_at: i64 = -1  # the number of a batch
+
+    def to_place(self, place: i64) -> Way | None:
+        for way in self.all:
+            if way.host.target == place:
+                return way
+        return None
 
     def to(self, host: ServerAccount) -> Way | None:
         for way in self.all:
@@ -42,6 +49,8 @@ class Ways:
 
 @final
 class Candidates:
+    """Finds the ways during one run, and keeps them for as long as they hold."""
+
     def __init__(self, system: SystemView, risk: Risk, nearest: i64) -> None:
         self._system: Final = system
         self._risk: Final = risk
@@ -51,33 +60,35 @@ class Candidates:
         self._hosts: Final[dict[int, ServerAccount]] = {}
         self._links: Final[dict[tuple[int, int], Account]] = {}
         self._known: dict[int, Ways] = {}
-        self._cloud_bps = vec[float]()
+        self._batch: i64 = 0
+        self._has_cloud: Final = system.cloud is not None
         self._nodes: Final[i64] = len(system.node_names)
         self._speedups: Final[dict[int, dict[float, int]]] = {}
-        self.none: Final = Ways(vec[Way](), 0.0)
+        self.none: Final = Ways(vec[Way]())
 
     def refresh(self) -> None:
         """Call this before each batch."""
         self._known = self._system.remember(self, dict)
-        if self._system.cloud is not None:
-            self._cloud_bps = vec[float](self._system.cloud_bps)
+        self._batch += 1
 
     def ways(self, tasks: Tasks, index: i64) -> Ways:
         """Those from a task's gateway, whether or not its own cable is up."""
-        cloud_bps = self._cloud_bps[tasks.home_at(index)] if len(self._cloud_bps) else 0.0
         gateway = tasks.gateway_at(index)
         key = tasks.kind_at(index) * self._nodes + gateway
         ways = self._known.get(key)
-        if ways is None or ways.cloud_bps != cloud_bps:
-            ways = self._known[key] = Ways(vec[Way](self._find(tasks, index, gateway)), cloud_bps)
+        if ways is None or (self._has_cloud and ways.checked_at != self._batch):
+            # The rate to the cloud may vary, though nothing else has changed.
+            path = self._system.path(gateway, CLOUD)
+            rates_bps = () if path is None else path.rates_bps
+            if ways is None or ways.cloud_rates_bps != rates_bps:
+                found = vec[Way](self._find(tasks, index, gateway))
+                ways = self._known[key] = Ways(found, rates_bps)
+            ways.checked_at = self._batch
         return ways
 
-    def around_inputs(self, tasks: Tasks, index: i64) -> Ways:
-        """The places near a stage's largest input. The ways cost nothing, since inputs differ."""
-        system, origin, most = self._system, tasks.gateway_at(index), -1.0
-        for place, bits in tasks.inputs_at(index):
-            if place >= 0 and bits > most:
-                origin, most = place, bits
+    def around(self, tasks: Tasks, index: i64, origin: i64) -> Ways:
+        """A stage's places near `origin`. The ways cost nothing, since its inputs differ."""
+        system = self._system
         key = ~(tasks.kind_at(index) * self._nodes + origin)
         ways = self._known.get(key)
         if ways is None:
@@ -85,9 +96,9 @@ class Candidates:
             if system.cloud is not None and system.permits(tasks, index, CLOUD):
                 hosts.append((self._host(CLOUD, system.cloud), 1.0))
             free = [Way(host, speedup, 0.0, 0.0, vec[Account]()) for host, speedup in hosts]
-            ways = self._known[key] = Ways(vec[Way](free), 0.0)
+            ways = self._known[key] = Ways(vec[Way](free))
         usable = [way for way in ways.all if system.allows(tasks, index, way.host.target)]
-        return ways if len(usable) == len(ways.all) else Ways(vec[Way](usable), 0.0)
+        return ways if len(usable) == len(ways.all) else Ways(vec[Way](usable))
 
     def _find(self, tasks: Tasks, index: i64, gateway: i64) -> list[Way]:
         system, ways = self._system, []

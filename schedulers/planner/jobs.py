@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from desim import DEFER, ON_DEVICE, Plan, Tasks
+from desim.api.equations import Prices, compute_energy_j
 
 from .accounts import DeviceAccount, Uplink
 from .candidates import Way, Ways
@@ -25,7 +26,7 @@ class Recovery:
 
 @final
 class Job:
-    """`prices` are those of a late task, of a second and of a joule, as in `model.task_cost`.
+    """One task of a batch. Its figures are costs in the objective's units, unless they name a unit.
 
     Only data that is all on the device is entered in the accounts of cells and links. `plan`
     estimates the rest: inputs that lie elsewhere, the result's way, and the stages that follow.
@@ -37,7 +38,7 @@ class Job:
         tasks: Tasks,
         index: i64,
         now: float,
-        prices: tuple[float, float, float],
+        prices: Prices,
         device: DeviceAccount,
         may_stay: bool,
         fetches: bool,
@@ -46,7 +47,7 @@ class Job:
         plan: Plan | None,
         recovery: Recovery,
     ) -> None:
-        per_late, per_second, per_joule = prices
+        per_second, priority = prices.per_second, tasks.priority_at(index)
         bits, cycles = 0.0 if fetches else tasks.size_bits_at(index), tasks.cycles_at(index)
         cpu_hz, air_s = device.capacity, bits / tasks.uplink_bps_at(index) if bits else 0.0
         left_s = tasks.arrival_s_at(index) + tasks.deadline_s_at(index) - now
@@ -62,10 +63,11 @@ class Job:
         self._left_s: Final = left_s
         self.spectrum: Final = air_s * uplink.account.cap  # seconds on one hertz, or a cable's bits
         self.deadline: Final = per_second * left_s  # the cost of delay beyond which it is late
-        self.late: Final = per_late * (1 + tasks.priority_at(index))  # the cost of being late
+        self.late: Final = prices.lateness(priority)  # the cost of being late
         # The cost of the device's energy for computing it, and for sending it
-        self.heat: Final = per_joule * (device.kappa * (cpu_hz * cpu_hz) * cycles)
-        self.on_air: Final = per_joule * (device.power_w * air_s)
+        compute_j = compute_energy_j(device.kappa, cpu_hz, cycles)
+        self.compute_energy: Final = prices.per_joule * compute_j
+        self.radio_energy: Final = prices.per_joule * (device.power_w * air_s)
         # The cost of the time that sending adds to its own bits, and of the rest if it stays
         self.access: Final = 0.0 if fetches else per_second * tasks.access_s_at(index)
         rest_s = _rest_s(plan, index, ON_DEVICE, fetches) if may_stay else 0.0
@@ -75,12 +77,15 @@ class Job:
             setback_s = max(left_s, 0.0)
         elif not (recovery.falls_back and may_stay):
             setback_s = recovery.detection_s + air_s
-        alone = self.heat + per_second * cycles / cpu_hz + self.delivery
+        alone_s, again_s = cycles / cpu_hz, cycles / cpu_hz + setback_s
         # The cost of running it alone on its device, and its cost if its server fails
-        self._alone: Final = alone + (self.late if cycles / cpu_hz > left_s else 0.0)
-        again = alone + per_second * setback_s
-        self.restart: Final = again + (self.late if cycles / cpu_hz + setback_s > left_s else 0.0)
-        self._restart_s: Final = cycles / cpu_hz + setback_s
+        self._alone: Final = prices.task_cost(
+            alone_s > left_s, priority, alone_s + rest_s, compute_j
+        )
+        self.restart: Final = prices.task_cost(
+            again_s > left_s, priority, again_s + rest_s, compute_j
+        )
+        self._restart_s: Final = again_s
         self.device: Final = device
         self.may_stay: Final = may_stay
         self.uplink: Final = uplink
@@ -114,7 +119,7 @@ class Job:
     def cost_as_backup(self, way: Way) -> float:
         """Its cost if a backup there has to do the work."""
         delay = self._per_second * self.air_s + self.access + self.bits * way.per_bit + way.fixed
-        delay += self.cycles * way.effort * way.host.next_unit_cost + self.rest(way)
+        delay += self.cycles * way.cycle_ratio * way.host.next_unit_cost + self.rest(way)
         return delay + (self.late if delay > self.deadline else 0.0)
 
     def book(self, sign: i64) -> None:
@@ -125,7 +130,7 @@ class Job:
             return
         host, factor = way.host, float(sign)
         self.uplink.book(sign, self.spectrum)
-        work = host.work + factor * self.cycles * way.effort
+        work = host.work + factor * self.cycles * way.cycle_ratio
         host.set(host.users + sign, work, host.loss + factor * self.restart)
         for link in way.links:
             link.book(sign, self.bits)
@@ -144,15 +149,18 @@ class Job:
         self.book(-1)
         bits, staying, least = self.bits, self.restart, math.inf
         if self.may_stay:
-            staying, least = self.device.extra(self.cycles) + self.heat + self.delivery, 0.0
+            staying, least = (
+                self.device.extra(self.cycles) + self.compute_energy + self.delivery,
+                0.0,
+            )
             if self.cycles * self.device.next_unit_cost + self.delivery > self.deadline:
                 staying += self.late
-        sending = self.uplink.extra(self.spectrum) + self.on_air + self.access - staying
+        sending = self.uplink.extra(self.spectrum) + self.radio_energy + self.access - staying
         uplink = self.uplink.next_delay(self.spectrum) + self.access
         best = None if self.may_stay else self.way
         self.offloading = self.margin = 0.0
         for way in self.ways.all:
-            travel, cycles = bits * way.per_bit + way.fixed, self.cycles * way.effort
+            travel, cycles = bits * way.per_bit + way.fixed, self.cycles * way.cycle_ratio
             margin = way.host.extra_at_risk(cycles, self.restart)
             if sending + travel + margin >= least:
                 continue
@@ -179,11 +187,11 @@ class Job:
             others = float(self.device.users - is_there)
             return self._alone + self.cycles * self.device.alone * 2 * others
         host = way.host
-        running = self.cycles * way.effort * host.unit_cost
+        running = self.cycles * way.cycle_ratio * host.unit_cost
         travel = self.bits * way.per_bit + way.fixed + self.rest(way)
         for link in way.links:
             travel += 2 * self.bits * link.alone * float(link.users - is_there)
-        sending = self.spectrum * self.uplink.account.unit_cost + self.on_air + self.access
+        sending = self.spectrum * self.uplink.account.unit_cost + self.radio_energy + self.access
         sending += 2 * self.uplink.wait(0.0 if self.way is None else self.spectrum)
         return sending + travel + running + host.chance * (self.restart - running)
 

@@ -8,7 +8,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 from scipy.optimize import linear_sum_assignment
 
-from desim import CLOUD, LOW_QUEUE, NO_BACKUP, ON_DEVICE, Plan, SystemView, Tasks
+from desim import CLOUD, NO_BACKUP, ON_DEVICE, Plan, SystemView, Tasks
+from desim.api.equations import Prices
 from desim.api.risk import Risk
 from desim.api.signals import heed_signals
 
@@ -23,17 +24,14 @@ _TASKS_IN_AN_EXCHANGE: Final = 48
 
 @final
 class ServerSearch:
-    """With `low_queue_to_cloud`, the plan is made around the tasks that this option moves."""
+    """Searches each batch of one run. The plan is made around the tasks that are bound."""
 
-    def __init__(
-        self, system: SystemView, nearest: i64, low_queue_to_cloud: bool, backups: bool
-    ) -> None:
+    def __init__(self, system: SystemView, nearest: i64, backups: bool) -> None:
         self._system: Final = system
-        self._low_queue_to_cloud: Final = low_queue_to_cloud
         self.risk: Final = Risk(system)
         self._candidates: Final = Candidates(system, self.risk, nearest)
-        self._prices: Final[tuple[float, float, float]] = system.scenario.objective.prices
         scenario = system.scenario
+        self._prices: Final = Prices(*scenario.objective.prices)
         self._contended: Final[bool] = scenario.links.contention
         self._one_radio: Final = bool(scenario.radio and scenario.radio.transfers_per_device == 1)
         detection_s = (scenario.failures and scenario.failures.detection) or 0.0
@@ -51,7 +49,6 @@ class ServerSearch:
         self._kappa: Final = vec[float](np.ascontiguousarray(system.kappa))
         self._power_w: Final = vec[float](np.ascontiguousarray(system.power_w))
         self._devices: Final[dict[int, DeviceAccount]] = {}
-        self._restart_per_cycle: Final[float] = self._prices[1] / system.stand_in_hz.mean().item()
         self._in_play: list[ServerAccount] = []
         self._plan: Plan | None = None  # if any job of the batch needs one
         self._jobs: list[Job] = []
@@ -68,15 +65,12 @@ class ServerSearch:
             self._backups.observe(self._in_play)
         free: list[Job] = []
         for index, job in enumerate(jobs):
-            ways = job.ways.all
-            if len(ways):
-                last = ways[len(ways) - 1]
-                is_low = self._low_queue_to_cloud and tasks.queue_at(index) == LOW_QUEUE
-                if is_low and last.host.target == CLOUD:
-                    job.way = last
-                else:
-                    job.way = None if job.may_stay else ways[0]
-                    free.append(job)
+            bound = self._system.bound_to(tasks, index)
+            if bound is not None:
+                job.way = job.ways.to_place(bound)
+            if job.way is None and bound != ON_DEVICE and len(job.ways.all):
+                job.way = None if job.may_stay else job.ways.all[0]
+                free.append(job)
             job.book(1)
         free.sort(key=_dearest_first)
         _improve(free)
@@ -113,13 +107,14 @@ class ServerSearch:
         system, device = self._system, self._device(tasks.device_at(index))
         is_stage = tasks.stage_at(index) >= 0
         fetches = is_stage and any(place != ON_DEVICE for place, _ in tasks.inputs_at(index))
-        if fetches:
-            ways, uplink = self._candidates.around_inputs(tasks, index), self._no_uplink
+        plan: Plan | None = None
+        if is_stage or tasks.returns_at(index):
+            plan = self._plan = self._plan or system.plan(tasks)
+        if plan is not None and fetches:
+            origin = plan.origin(index, skip_device=True)
+            ways, uplink = self._candidates.around(tasks, index, origin), self._no_uplink
         else:
             ways, uplink = self._ways_from_device(tasks, index), self._uplink(tasks, index, device)
-        needs_plan = is_stage or tasks.returns_at(index)
-        if needs_plan and self._plan is None:
-            self._plan = system.plan(tasks)
         return Job(
             tasks,
             index,
@@ -130,7 +125,7 @@ class ServerSearch:
             fetches,
             uplink,
             ways,
-            self._plan if needs_plan else None,
+            plan,
             self._recoveries[tasks.task_class_at(index)],
         )
 
@@ -155,7 +150,7 @@ class ServerSearch:
         cpu_hz = view.cpu_hz or self._stand_in_hz[owner]
         if device is None or device.capacity != cpu_hz:
             power_w = 0.0 if self._is_cabled[owner] else self._power_w[owner]
-            device = DeviceAccount(cpu_hz, self._prices[1], self._kappa[owner], power_w)
+            device = DeviceAccount(cpu_hz, self._prices.per_second, self._kappa[owner], power_w)
             self._devices[owner] = device
         device.reset(view.active_tasks, view.backlog_cycles)
         return device
@@ -164,13 +159,13 @@ class ServerSearch:
         cell, account = self._system.cell(gateway), self._cells.get(gateway)
         assert cell is not None
         if account is None:
-            account = Account(cell.bandwidth_hz, cell.channel_hz, self._prices[1])
+            account = Account(cell.bandwidth_hz, cell.channel_hz, self._prices.per_second)
             self._cells[gateway] = account
         return Uplink(gateway, cell, account, self._one_radio)
 
     def _cable(self, gateway: i64, rate_bps: float) -> Uplink:
         capacity = rate_bps if self._contended else math.inf
-        return Uplink(gateway, None, Account(capacity, rate_bps, self._prices[1]), False)
+        return Uplink(gateway, None, Account(capacity, rate_bps, self._prices.per_second), False)
 
     def _open_accounts(self, jobs: list[Job]) -> None:
         """Enter the work from earlier batches."""
@@ -187,8 +182,7 @@ class ServerSearch:
                 host.set(system.cloud_active_tasks, system.cloud_backlog_cycles, 0.0)
             else:
                 view = system.server(host.target)
-                restarts = view.backlog_cycles * self._restart_per_cycle
-                loss = self.risk.outage_cost[host.target] + restarts
+                loss = self.risk.loss(host.target, view.backlog_cycles)
                 host.set(view.active_tasks, view.backlog_cycles, loss)
             host.opening_cost = host.cost
 
@@ -205,13 +199,15 @@ class ServerSearch:
             way = job.way
             if way is None:
                 delay = job.cycles * job.device.unit_cost + job.delivery
-                total += job.heat + job.delivery
+                total += job.compute_energy + job.delivery
             else:
                 unshared = job.access + job.uplink.wait(job.spectrum) + job.rest(way)
                 delay = job.spectrum * cell.unit_cost + way.fixed + unshared
-                delay += job.bits * way.per_bit + job.cycles * way.effort * way.host.unit_cost
+                delay += job.bits * way.per_bit + job.cycles * way.cycle_ratio * way.host.unit_cost
                 total += unshared + (
-                    job.on_air + way.fixed + (0.0 if len(way.links) else job.bits * way.per_bit)
+                    job.radio_energy
+                    + way.fixed
+                    + (0.0 if len(way.links) else job.bits * way.per_bit)
                 )
                 for link in way.links:
                     shared += link.cost if link.is_new_to(visit) else 0.0

@@ -26,7 +26,6 @@ def split(
     system: desim.SystemView,
     places: list[int],
     hosts: list[int],
-    moves_low_queue: bool,
     outage_cost: list[float],
 ) -> desim.Placement:
     """Improve on whole tasks at their `places`, one at a time. `hosts` are their servers."""
@@ -38,8 +37,7 @@ def split(
         ]
     )
     free = tasks.splittable & (allowed.sum(axis=1) > 1)
-    if moves_low_queue:
-        free &= ~(allowed[:, 2] & (tasks.queue == desim.LOW_QUEUE))
+    free &= [system.bound_to(tasks, task) is None for task in range(len(tasks))]
     tiers = [targets == desim.ON_DEVICE, targets >= 0, targets == desim.CLOUD]
     plan = PlanPrice(tasks, system, servers, np.array(tiers, dtype=float))
     groups, most = groups_by_home(tasks, _TASKS_IN_A_GROUP), np.where(allowed, np.inf, 0)

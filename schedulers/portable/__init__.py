@@ -15,6 +15,8 @@ from .waves import Waves
 
 
 class ShortlistScorer(Actor):
+    """Scores each option of a task's shortlist with the same small network."""
+
     def __init__(self, interface: Interface, settings: Settings) -> None:
         super().__init__(interface.features)
         self.standardise = Unchanged(interface.features)

@@ -29,8 +29,8 @@ class NearestHosts(Interface):
     def fitted_to(self, system: desim.SystemView) -> Interface:
         return dataclasses.replace(self, agent_count=max(len(system.device_home), 1))
 
-    def start(self, system: desim.SystemView, low_queue_to_cloud: bool = False) -> Seating:
-        return _Seating(self, system, low_queue_to_cloud)
+    def start(self, system: desim.SystemView) -> Seating:
+        return _Seating(self, system)
 
 
 class _Seating(Seating):
@@ -48,8 +48,9 @@ class _Seating(Seating):
             masks[:, 0] = system.allowed(tasks).device | ~masks[:, 1]
         return rows, masks
 
-    def servers_of(self, tasks: desim.Tasks, chosen: Ints) -> Ints:
-        return _hosts(tasks, self.system)[np.arange(len(tasks)), np.maximum(chosen - 1, 0)]
+    def servers_of(self, tasks: desim.Tasks, chosen: list[int]) -> list[int]:
+        hosts = _hosts(tasks, self.system).tolist()
+        return [own[max(action - 1, 0)] for own, action in zip(hosts, chosen, strict=True)]
 
 
 def _hosts(tasks: desim.Tasks, system: desim.SystemView) -> Ints:
@@ -68,6 +69,8 @@ def _hosts(tasks: desim.Tasks, system: desim.SystemView) -> Ints:
 
 
 class PairScorer(Actor):
+    """Scores the device from a task and all its hosts, and each host beside that summary."""
+
     def __init__(self, interface: Interface, settings: Settings) -> None:
         super().__init__(interface.features)
         self.embed = Mlp([Rich.HOST_FEATURES, _EMBEDDING], last_gain=1)

@@ -1,4 +1,8 @@
-"""Each task's most promising options, priced beside those that the rest of its batch has."""
+"""Each task's most promising options, priced beside those that the rest of its batch has.
+
+Like the planner, this starts twice and keeps the cheaper plan. But it moves `Option`s by an
+`Appraiser`'s prices, which the network goes on to see, and not jobs between the planner's accounts.
+"""
 
 from typing import Final, final
 
@@ -11,7 +15,7 @@ _NEAREST: Final = 7  # servers that are priced
 _FAR: Final = 100  # where servers differ in more than their load, the soonest of these is too
 _SERVERS: Final = 3
 # A split is offered for each of these prices of the harm to others, whose estimate is rough.
-_REGARDS: Final = [0.5, 1.0, 2.0]
+_HARM_WEIGHTS: Final = [0.5, 1.0, 2.0]
 _STEPS: Final = 20  # of a task, that its shares are made of
 _SWEEPS_FOR_SPLITS: Final = 3
 OPTIONS: Final = 8
@@ -21,10 +25,10 @@ OPTIONS: Final = 8
 class Shortlists:
     """A shortlist has the device, the cloud, three servers and three splits, or None for any."""
 
-    def __init__(self, appraiser: Appraiser, order: list[int], to_the_cloud: list[bool]) -> None:
+    def __init__(self, appraiser: Appraiser, order: list[int]) -> None:
         system, tasks = appraiser.system, appraiser.tasks
         self._appraiser: Final = appraiser
-        self._to_the_cloud: Final = to_the_cloud
+        self._bound: Final = [system.bound_to(tasks, index) for index in range(len(order))]
         self._splittable: Final[list[bool]] = tasks.splittable.tolist()
         self._is_uniform: Final = system.is_uniform
         self.plan: Final = [Option(DEFER, 0.0, 0.0)] * len(order)
@@ -39,8 +43,12 @@ class Shortlists:
         appraiser, present = self._appraiser, self.plan[index]
         options: list[Option | None] = [None] * OPTIONS
         appraiser.remove(index, present)
-        options[1] = appraiser.whole(index, CLOUD)
-        if not self._to_the_cloud[index]:
+        bound = self._bound[index]
+        if bound is not None:
+            rank = 0 if bound == ON_DEVICE else 1 if bound == CLOUD else 2
+            options[rank] = appraiser.whole(index, bound)
+        else:
+            options[1] = appraiser.whole(index, CLOUD)
             options[0] = appraiser.whole(index, ON_DEVICE)
             self._add_servers(index, options)
             if self._splittable[index]:
@@ -65,16 +73,14 @@ class Shortlists:
     def _settle(self) -> None:
         for _ in range(_SWEEPS_FOR_SPLITS if True in self._splittable else 1):
             for index in self._order:
-                self._move(index, min([o for o in self.of(index) if o is not None], key=_cost))
+                self._move(index, _cheapest(self.of(index)))
 
     def _try_crowding(self) -> None:
         """Once a server is at full risk, more tasks add none. Filling it one by one misses that."""
         appraiser, first_plan, first_cost = self._appraiser, self.plan.copy(), self._total()
         for index in self._order:
             home = appraiser.tasks.home_at(index)
-            if not self._to_the_cloud[index] and appraiser.system.allows(
-                appraiser.tasks, index, home
-            ):
+            if self._bound[index] is None and appraiser.system.allows(appraiser.tasks, index, home):
                 self._move(index, Option(home, 0.0, 0.0))
         self._settle()
         if self._total() > first_cost:
@@ -129,11 +135,16 @@ class Shortlists:
                     place = CLOUD if server is None else server.place
                     shares = float(kept) / _STEPS, float(sent) / _STEPS
                     splits.append(self._appraiser.appraise(index, place, shares[0], shares[1]))
-        for number in range(len(_REGARDS) if splits else 0):
-            costs = [split.own + _REGARDS[number] * split.harm for split in splits]
+        for number in range(len(_HARM_WEIGHTS) if splits else 0):
+            costs = [split.own + _HARM_WEIGHTS[number] * split.harm for split in splits]
             best = splits[costs.index(min(costs))]
             options[2 + _SERVERS + number] = None if best in options else best
 
 
-def _cost(option: Option) -> float:
-    return option.cost()
+def _cheapest(options: list[Option | None]) -> Option:
+    best: Option | None = None
+    for option in options:
+        if option is not None and (best is None or option.cost() < best.cost()):
+            best = option
+    assert best is not None
+    return best

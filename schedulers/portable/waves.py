@@ -4,6 +4,7 @@ Tasks that would crowd each other so choose in turn, and a large plant still nee
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ _SEATS_IN_TRAINING = 6
 
 
 class Waves(Interface):
+    """Each seat holds a task of the present wave, and each action is an option of its shortlist."""
+
     @classmethod
     def of(cls, scenario: desim.Scenario, *_: Any, **__: Any) -> Interface:
         return cls("server", "estimates", _SEATS_IN_TRAINING, 1, 0, cloud=False, splits=False)
@@ -26,8 +29,8 @@ class Waves(Interface):
     def fitted_to(self, system: desim.SystemView) -> Interface:
         return dataclasses.replace(self, agent_count=len(system.server_names))
 
-    def start(self, system: desim.SystemView, low_queue_to_cloud: bool = False) -> Seating:
-        return WaveSeating(self, system, low_queue_to_cloud)
+    def start(self, system: desim.SystemView) -> Seating:
+        return WaveSeating(self, system)
 
     @property
     def features(self) -> int:
@@ -39,11 +42,21 @@ class Waves(Interface):
 
 
 class WaveSeating(Seating):
+    """Each wave is a turn. Only training, which stacks turns, needs them padded to one size."""
+
+    _pads = True
+
+    def decide(self, tasks: desim.Tasks, act: Callable[[Turn], Ints]) -> desim.Placement:
+        self._pads = False
+        return super().decide(tasks, act)
+
     def open(self, tasks: desim.Tasks) -> Turn:
-        self.tasks, count = tasks, len(tasks)
+        self.tasks = tasks
+        if len(tasks) == 1:
+            self._shortlists, self._waves = Shortlists(self.appraiser(), [0]), [[0]]
+            return self._turn()
         order = (-tasks.cycles - tasks.cycles_after).argsort(kind="stable").tolist()
-        to_the_cloud = [self.moves_low_queue and self.goes_to_the_cloud(i) for i in range(count)]
-        self._shortlists = Shortlists(self.appraiser(), order, to_the_cloud)
+        self._shortlists = Shortlists(self.appraiser(), order)
         self._waves = _waves(order, tasks.home.tolist(), self.interface.seats)[::-1]
         return self._turn()
 
@@ -63,7 +76,7 @@ class WaveSeating(Seating):
     def charges(self) -> Charges:
         return Charges([self._shortlists.taken(index).harm for index in range(len(self.tasks))])
 
-    def yardstick(self, seat: int, task: int) -> tuple[float, float]:
+    def baseline(self, seat: int, task: int) -> tuple[float, float]:
         return least_and_scale(self._offered[seat])
 
     def _turn(self) -> Turn:
@@ -71,7 +84,10 @@ class WaveSeating(Seating):
         self._offered = [*map(self._shortlists.of, wave)]
         rows = self.appraiser().describe(wave, self._offered)
         masks = rows[:, TASK_FEATURES::OPTION_FEATURES] > 0
-        return self.seat(rows, masks, np.arange(len(wave)), np.array(wave))
+        seats, tasks = np.arange(len(wave)), np.array(wave)
+        if self._pads:
+            return self.seat(rows, masks, seats, tasks)
+        return Turn(rows.astype(np.float32), masks, seats, tasks)
 
 
 def _waves(order: list[int], homes: list[int], seats: int) -> list[list[int]]:

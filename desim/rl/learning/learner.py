@@ -13,7 +13,11 @@ from .settings import Settings
 
 
 class Learner(nn.Module):
-    """Holds all that training changes. `left` runs from 1 to 0 if the settings anneal."""
+    """Holds all that training changes, and so all that a checkpoint keeps.
+
+    A subclass calls `add_optimiser` in its constructor, and defines `update`. `left` runs from 1 to
+    0 over the training if the settings anneal, and scales the learning rates.
+    """
 
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__()
@@ -24,7 +28,7 @@ class Learner(nn.Module):
         self._rates: dict[str, float] = {}
 
     def explore(self, seen: Seen) -> tuple[Tensor, Tensor]:
-        """An action for each seat, and the chance that it had. This samples from the policy."""
+        """Return an action for each seat, and the chance that it had. This samples the policy."""
         scores = self.actor(seen)
         actions = (scores + gumbel_noise(seen.masks)).argmax(-1)
         return actions, chosen(scores.softmax(-1), actions)
@@ -34,15 +38,20 @@ class Learner(nn.Module):
         raise NotImplementedError
 
     def prepare(self, batch: Batch) -> Batch:
+        """Return the batch with its rows standardised, as the networks need them."""
         following = self.actor.prepare(batch.following) if self.settings.gamma else batch.following
         return batch._replace(seen=self.actor.prepare(batch.seen), following=following)
 
     def add_optimiser(self, name: str, network: nn.Module, rate: float) -> None:
+        """Have `descend` train `network` under that name, with Adam at that learning rate."""
         self.optimisers[name] = torch.optim.Adam(network.parameters(), rate, eps=1e-5, fused=True)
         self._rates[name] = rate
 
     def descend(self, name: str, losses: Tensor, taken: Tensor) -> None:
-        """One gradient step on the mean loss of the seats that are taken."""
+        """Take one step of the named optimiser, on the mean loss of the seats that are taken.
+
+        Both tensors are shaped (steps, seats). The gradient is clipped to a norm of 1.
+        """
         optimiser = self.optimisers[name]
         (group,) = optimiser.param_groups
         group["lr"] = self._rates[name] * self.left
@@ -52,16 +61,19 @@ class Learner(nn.Module):
         optimiser.step()
 
     def standard_values(self, targets: Tensor, taken: Tensor) -> Tensor:
+        """Count the targets of the seats that are taken in `values`, and standardise all by it."""
         self.values.update(targets[taken][:, None])
         standard: Tensor = self.values(targets)
         return standard
 
 
 def gumbel_noise(like: Tensor) -> Tensor:
+    """Return noise of that shape. Added to scores, their argmax is a sample of their softmax."""
     return -(-torch.rand(like.shape, device=like.device).clamp_(1e-12, 1 - 1e-7).log_()).log_()
 
 
 def chosen(scores: Tensor, actions: Tensor) -> Tensor:
+    """Return from each seat's scores the one of its action."""
     return scores.gather(-1, actions[..., None])[..., 0]
 
 
@@ -85,7 +97,7 @@ class ActorCritic(Learner):
         self.add_optimiser("critic", self.critic, settings.critic_lr)
 
     def objective(self, log_ratio: Tensor, advantages: Tensor) -> Tensor:
-        """What to maximise, given the log of each action's probability over its old one."""
+        """Return what to maximise, given the log of each action's probability over its old one."""
         raise NotImplementedError
 
     def update(self, batch: Batch) -> None:
@@ -142,12 +154,17 @@ class ActorCritic(Learner):
 
 
 class AdvantageActorCritic(ActorCritic):
+    """A2C: the plain policy gradient, weighted by each action's advantage."""
+
     def objective(self, log_ratio: Tensor, advantages: Tensor) -> Tensor:
         return log_ratio * advantages
 
 
 class OffPolicy(Learner):
-    """Learns from a replay buffer, against slowly following copies of its networks."""
+    """Learns from a replay buffer, against slowly following copies of its networks.
+
+    A subclass defines `learn`. `target_actor` is the copy of the actor.
+    """
 
     def __init__(self, actor: Actor, interface: Interface, settings: Settings) -> None:
         super().__init__(actor, interface, settings)
@@ -155,9 +172,11 @@ class OffPolicy(Learner):
         self.target_actor = copy.deepcopy(actor)
 
     def learn(self, batch: Batch) -> None:
+        """Take gradient steps on one prepared minibatch from the replay buffer."""
         raise NotImplementedError
 
     def followers(self) -> Iterable[tuple[nn.Module, nn.Module]]:
+        """Return each target network, with the network that it follows at the rate `tau`."""
         return [(self.target_actor, self.actor)]
 
     def update(self, batch: Batch) -> None:
@@ -170,7 +189,11 @@ class OffPolicy(Learner):
                     slow.data.lerp_(fast.data, settings.tau)
 
     def targets(self, batch: Batch, following_values: Callable[[Seen], Tensor]) -> Tensor:
-        """One-step returns, standardised. An empty seat's successor is the mean of the others."""
+        """Return each seat's one-step return, standardised.
+
+        `following_values` gives the standardised value of each seat in the next step. Where that
+        seat is empty, the mean of the others counts.
+        """
         returns = batch.rewards
         if self.settings.gamma:
             with torch.no_grad():

@@ -33,6 +33,12 @@ class Memory:
 
 
 def stack(sights: Sequence[Sight], device: torch.device) -> Seen:
+    """The steps as tensors on `device`, which have their own copy of the numbers."""
     return Seen(
-        *(torch.from_numpy(np.array(part)).to(device) for part in zip(*sights, strict=True))
+        *[torch.from_numpy(np.array(part)).to(device) for part in zip(*sights, strict=True)]
     )
+
+
+def lone(sight: Sight) -> Seen:
+    """One step as tensors on the CPU, without a copy."""
+    return Seen(*[torch.from_numpy(part[None]) for part in sight])

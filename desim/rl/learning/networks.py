@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,7 +37,11 @@ def own_generator() -> Iterator[None]:
 
 
 class Seen(NamedTuple):
-    """What the agents see in a number of steps. Empty seats have zeros, and `taken` is false."""
+    """What the agents see in a number of steps.
+
+    `rows` is shaped (steps, seats, features), `masks` (steps, seats, actions) and `taken` (steps,
+    seats). An empty seat has a row of zeros, and is false in `taken`.
+    """
 
     rows: Tensor
     masks: Tensor
@@ -59,9 +64,11 @@ class Standardiser(nn.Module):
 
     @property
     def scale(self) -> Tensor:
+        """Each feature's deviation, which is at least 0.01."""
         return (self.variance + 1e-4).sqrt()
 
     def update(self, samples: Tensor) -> None:
+        """Count `samples`, shaped (samples, features), in the mean and the deviation."""
         self.count += len(samples)
         share, mean = len(samples) / self.count, samples.mean(0)
         shift, variance = mean - self.mean, (samples - mean).square().mean(0)
@@ -69,14 +76,23 @@ class Standardiser(nn.Module):
         self.variance += share * (variance - self.variance + (1 - share) * shift.square())
 
     def forward(self, values: Tensor) -> Tensor:
+        """Return the values in deviations from the mean, from -8 to 8."""
         return ((values - self.mean) / self.scale).clamp_(-8, 8)
 
+    def of_seats(self, rows: Tensor, taken: Tensor) -> Tensor:
+        """Return the rows standardised, with zeros still in the seats that aren't `taken`."""
+        return self.forward(rows) * taken[..., None]
+
     def restore(self, values: Tensor) -> Tensor:
+        """Return standardised values in their own units again."""
         return values * self.scale + self.mean
 
 
 class Unchanged(Standardiser):
-    """For features that lie between 0 and 1 already, and must read the same in every position."""
+    """Stands in for an actor's `standardise`, and leaves all features as they are.
+
+    It suits those that lie between 0 and 1 already, and must read the same in every position.
+    """
 
     def update(self, samples: Tensor) -> None:
         pass
@@ -84,9 +100,17 @@ class Unchanged(Standardiser):
     def forward(self, values: Tensor) -> Tensor:
         return values
 
+    def of_seats(self, rows: Tensor, taken: Tensor) -> Tensor:
+        return rows
+
 
 class Mlp(nn.Module):
-    """With `copies`, each agent has its own weights, and all run as one batched product."""
+    """Linear layers of the given `sizes`, from the inputs to the outputs, with ReLU between them.
+
+    With `copies`, each of so many agents has its own weights, and all run as one batched product.
+    The last layer's first weights are scaled by `last_gain`, so that by default all outputs start
+    near 0.
+    """
 
     def __init__(self, sizes: Sequence[int], copies: int = 1, last_gain: float = 0.01) -> None:
         super().__init__()
@@ -99,14 +123,16 @@ class Mlp(nn.Module):
         self._layers = list(zip(self.weights, self.biases, strict=True))
 
     def forward(self, rows: Tensor, taken: Tensor | None = None) -> Tensor:
-        """`taken` lets shared weights skip the empty seats, whose answers are then 0."""
+        """Return each row's outputs. With `taken`, shared weights skip empty seats and give 0."""
         if self._copies > 1:
             by_agent = rows.unflatten(1, (self._copies, -1)).transpose(0, 1)
             answers = self._apply_layers(by_agent.flatten(1, 2))
             return torch.unflatten(answers, 1, (len(rows), -1)).transpose(0, 1).flatten(1, 2)
-        if taken is None or taken.all():
-            return torch.unflatten(
-                self._apply_layers(rows.flatten(0, -2)[None])[0], 0, rows.shape[:-1]
+        if taken is None or taken.numel() == 1 or taken.all():
+            if rows.dim() == 3 and rows.shape[0] == 1:  # a lone step has the layers' shape already
+                return self._apply_layers(rows)
+            return self._apply_layers(rows.reshape(1, -1, rows.shape[-1])).view(
+                *rows.shape[:-1], -1
             )
         answers = self.forward(rows[taken])
         return answers.new_zeros(*taken.shape, *answers.shape[1:]).index_put((taken,), answers)
@@ -126,6 +152,7 @@ class Pooled(nn.Module):
         self.head = Mlp([features + 32, *hidden, outputs])
 
     def forward(self, rows: Tensor, taken: Tensor) -> Tensor:
+        """Return the outputs of each seat that is `taken`, and zeros for the others."""
         embedded = self.embed(rows, taken).relu()
         summary = embedded.sum(1, keepdim=True) / taken.sum(1).clamp(min=1)[:, None, None]
         answers: Tensor = self.head(torch.cat([rows, summary.expand_as(embedded)], -1), taken)
@@ -143,12 +170,30 @@ class OptionScorer(nn.Module):
         self.mlp = Mlp([TASK_FEATURES + OPTION_FEATURES, *hidden, 1])
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Return a score for each option in each row, and 0 for one that doesn't exist."""
+        if rows.shape[0] == 1:  # in a lone step, scoring them all is quicker than picking them out
+            pairs = rows.index_select(-1, _pair_columns(rows.shape[-1], rows.device))
+            scores = self._score(pairs.view(1, -1, TASK_FEATURES + OPTION_FEATURES))
+            return scores.view(*rows.shape[:-1], -1) * rows[..., TASK_FEATURES::OPTION_FEATURES]
         options = rows[..., TASK_FEATURES:].unflatten(-1, (-1, OPTION_FEATURES))
         exists = options[..., 0].nonzero(as_tuple=True)
         pairs = torch.cat([rows[..., :TASK_FEATURES][exists[:-1]], options[exists]], -1)
+        return rows.new_zeros(options.shape[:-1]).index_put_(exists, self._score(pairs)[:, 0])
+
+    def _score(self, pairs: Tensor) -> Tensor:
         # Centred and spread, since all features lie between 0 and 1.
-        scores = self.mlp(pairs.sub_(0.4).mul_(3))[:, 0]
-        return rows.new_zeros(options.shape[:-1]).index_put_(exists, scores)
+        return self.mlp.forward(pairs.sub_(0.4).mul_(3))
+
+
+@cache
+def _pair_columns(width: int, device: torch.device) -> Tensor:
+    """For each option of a row, the columns of the task's features and then of its own."""
+    columns = [
+        [*range(TASK_FEATURES), *range(first, first + OPTION_FEATURES)]
+        for first in range(TASK_FEATURES, width, OPTION_FEATURES)
+    ]
+    with torch.inference_mode(False):  # so that training can use it too
+        return torch.tensor(columns, device=device).flatten()
 
 
 class PlaceScores(nn.Module):
@@ -163,18 +208,23 @@ class PlaceScores(nn.Module):
         self.register_buffer("shares", shares, persistent=False)
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Return for each action the scores of its places, weighted by its shares on them."""
         scores: Tensor = self.scorer(rows) @ self.shares
         return scores
 
 
 def dueling(outputs: Tensor) -> Tensor:
-    """Values of actions from one output that they share and one each, which learns far sooner."""
+    """Return each action's value as the sum of the first output and one of the others.
+
+    Values that have such a part in common are learned far sooner.
+    """
     return outputs[..., :1] + outputs[..., 1:]
 
 
 class Actor(nn.Module):
     """Scores each action of each seat. It is all of a policy that is saved.
 
+    A subclass defines `scores`, and sets `history` if it is to see an agent's earlier steps.
     With the `estimates` observation, `Learned` gives it `places`, whose scores add to its own.
     """
 
@@ -186,21 +236,23 @@ class Actor(nn.Module):
         self.places: PlaceScores | None = None
 
     def scores(self, seen: Seen) -> Tensor:
-        """The scores, from rows that are already standardised."""
+        """Return the scores, shaped (steps, seats, actions), from what `prepare` has returned."""
         raise NotImplementedError
 
     def prepare(self, seen: Seen) -> Seen:
-        return seen._replace(rows=self.standardise(seen.rows) * seen.taken[..., None])
+        """Return what is seen with its rows standardised, as `forward` needs it."""
+        return Seen(self.standardise.of_seats(seen.rows, seen.taken), *seen[1:])
 
     def forward(self, seen: Seen) -> Tensor:
+        """Return the scores of what is prepared, with `MASKED` for each forbidden action."""
         scores = self.scores(seen)
         if self.places is not None:
             scores = scores + self.places(seen.rows)
-        return scores.masked_fill(~seen.masks, MASKED)
+        return scores.where(seen.masks, MASKED)
 
 
 class RowActor(Actor):
-    """Looks at each task's own row alone."""
+    """Scores a task's `choices` actions from its own row alone, with `copies` of an `Mlp`."""
 
     def __init__(self, features: int, hidden: Sequence[int], choices: int, copies: int) -> None:
         super().__init__(features)

@@ -15,7 +15,10 @@ from .networks import Seen
 
 
 class Batch(NamedTuple):
-    """Steps of several environments, each environment's in order of time."""
+    """Steps of several environments, each environment's in order of time.
+
+    `actions`, `rewards` and `stale_chances` are shaped (steps, seats), and `continues` (steps,).
+    """
 
     seen: Seen
     actions: Tensor
@@ -25,6 +28,7 @@ class Batch(NamedTuple):
     stale_chances: Tensor  # of each action when it was taken, if that was before the last update
 
     def select(self, steps: Tensor) -> "Batch":
+        """Return the batch of the steps with those indices."""
         return map_tensors(lambda tensor: tensor[steps] if len(tensor) else tensor, self)
 
 
@@ -110,7 +114,7 @@ class _Player:
         # A task's best option costs what it does whatever is chosen, and would only be noise.
         is_relative = self._episode.reward == "marginal"
         for row, seat in zip(turn.tasks.tolist(), turn.seats.tolist(), strict=True):
-            own = _Seat(step, seat, *(seating.yardstick(seat, row) if is_relative else ()))
+            own = _Seat(step, seat, *(seating.baseline(seat, row) if is_relative else ()))
             self._seats_of.setdefault(ids.item(row), []).append(own)
 
     def _credit(self, tasks: list[int], rewards: list[float]) -> None:
@@ -127,6 +131,8 @@ class _Player:
 
 
 class Rollouts:
+    """Plays `envs` episodes side by side, and calls `start` for a new one whenever one ends."""
+
     def __init__(
         self,
         start: Callable[[], Episode],

@@ -2,10 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,64 +14,38 @@ import desim
 from ..._plumbing.arrays import Ints
 from ..._plumbing.errors import PolicyWarning, TrainingWarning
 from ..._plumbing.records import policy_record
+from ...engine.bindings import binding_in
 from ...engine.scheduler_specs import name_of
 from ...scenario.migration import migrated
 from .. import Interface
 from ..seating import Turn
-from ..training import Trainable, Training
+from ..training import Training
 from . import files
-from .learner import Learner
-from .memory import Memory, stack
-from .networks import Actor, PlaceScores, RowActor, Unchanged, one_thread, own_generator
-from .settings import FOR_EACH_TASK, Settings
+from .algorithm import Algorithm
+from .memory import Memory, lone
+from .networks import one_thread, own_generator
+from .settings import Settings
 from .trainer import Trainer
 
 BUNDLED = Path(str(resources.files("desim.schedulers") / "policies"))
-_CPU = torch.device("cpu")
 
 
-class Learned(Trainable):
+class Learned(Algorithm):
     """A scheduler that `desim train` can train, and that runs the policy which that saves.
 
     A subclass names its `learner`. Each of its `presets` has changes to the default `Settings`, and
     `for_each_task` has those to `tuned` where a step decides one task.
+
+    `policy` is a folder that `desim train` wrote, and by default a bundled policy is used. A run
+    raises InputError if there is none, or if its actions aren't those of the scenario.
     """
 
-    learner: ClassVar[type[Learner]]
-    presets: ClassVar[Mapping[str, Mapping[str, object]]] = {"tuned": {}}
-    for_each_task: ClassVar[Mapping[str, object]] = FOR_EACH_TASK
-
     def __init__(self, policy: str | os.PathLike[str] | None = None) -> None:
-        """`policy` is a folder that `desim train` wrote. The default is a bundled policy."""
         self.policy = None if policy is None else Path(policy)
 
     def __getstate__(self) -> dict[str, object]:
         """A copy has the options, and nothing of a run."""
         return {name: value for name, value in vars(self).items() if name != "_seating"}
-
-    @classmethod
-    def interface_type(cls, observation: str) -> type[Interface]:
-        """The class that says what the agents see and can choose."""
-        return Interface
-
-    @classmethod
-    def actor_for(cls, interface: Interface, settings: Settings) -> Actor:
-        """`build_actor`'s, which with `estimates` also scores all places by the same weights."""
-        actor = cls.build_actor(interface, settings)
-        if interface.observation == "estimates":
-            actor.standardise, actor.places = Unchanged(interface.features), PlaceScores(interface)
-        return actor
-
-    @classmethod
-    def build_actor(cls, interface: Interface, settings: Settings) -> Actor:
-        """The network of a policy that hasn't learned yet."""
-        copies = settings.actor_copies(interface.agent_count)
-        return RowActor(interface.features, settings.hidden, interface.choices, copies)
-
-    @classmethod
-    def vary(cls, scenario: desim.Scenario, rng: np.random.Generator) -> desim.Scenario:
-        """The scenario of one training episode, apart from its seed."""
-        return scenario
 
     @classmethod
     def train(cls, training: Training) -> None:
@@ -106,7 +79,7 @@ class Learned(Trainable):
             self._actor = self.actor_for(interface, Settings(**record["settings"]))
         self._actor.load_state_dict(files.load_weights(folder, record))
         self._memory = Memory(interface, self._actor.history)
-        self._seating = interface.start(system, bool(self.low_queue_to_cloud))
+        self._seating = interface.start(system)
         self.one_at_a_time = interface.one_at_a_time
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
@@ -114,8 +87,8 @@ class Learned(Trainable):
             return self._seating.decide(tasks, self._act)
 
     def _act(self, turn: Turn) -> Ints:
-        seen = self._actor.prepare(stack([self._memory.see(turn)], _CPU))
-        actions: Ints = self._actor(seen)[0].argmax(-1).numpy()
+        seen = self._actor.prepare(lone(self._memory.see(turn)))
+        actions: Ints = self._actor(seen).numpy()[0].argmax(-1)
         return actions
 
     @classmethod
@@ -163,5 +136,4 @@ def _essence(scenario: dict[str, Any], algorithm: str) -> dict[str, Any]:
     for table, keys in {"time": ("slots", "warmup_slots"), "topology": ("seed",)}.items():
         essence[table] = {k: v for k, v in essence[table].items() if k not in keys}
     options = {name.casefold(): table for name, table in scenario["scheduler_options"].items()}
-    to_cloud = options.get(algorithm.casefold(), {}).get("low_queue_to_cloud")
-    return essence | {"to_cloud": bool(to_cloud)}
+    return essence | {"binding": binding_in(options.get(algorithm.casefold(), {}))}

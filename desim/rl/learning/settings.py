@@ -9,7 +9,11 @@ from ..interface import Agents, Observation
 
 
 class Settings(Section):
-    """The defaults are the `tuned` preset's."""
+    """The hyperparameters of one training, whose defaults are those of the `tuned` preset.
+
+    A preset, `--tune` or `desim.train(settings=...)` changes any of them by name. An unknown name
+    or a value out of range is refused.
+    """
 
     steps: Count = 60_000
     envs: Count = 16
@@ -46,6 +50,7 @@ class Settings(Section):
     score_penalty: Weight = 0.01
 
     def actor_copies(self, agents: int) -> int:
+        """Return the number of sets of weights that an actor has for so many agents."""
         return agents if self.separate_actors else 1
 
 

@@ -1,12 +1,10 @@
 """The one training loop: play, update, note the curve, keep a checkpoint, and save the policy."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +15,7 @@ from ..._plumbing.atomic import write_atomically
 from ..._plumbing.errors import suggestion
 from ..._plumbing.garbage import fewer_collections
 from ..._plumbing.records import POLICY_FORMAT_VERSION, POLICY_RECORD
+from ...engine.bindings import binding_in
 from ...engine.scheduler_specs import name_of
 from ...scenario import documents
 from ...scenario.migration import migrated
@@ -24,13 +23,11 @@ from .. import Episode
 from ..training import Training
 from ..trial import slots_for
 from . import files
+from .algorithm import Algorithm
 from .learner import Learner
 from .networks import Seen, one_thread, own_generator
 from .rollouts import Rollouts
 from .settings import Settings
-
-if TYPE_CHECKING:
-    from .scheduler import Learned
 
 _POINTS_ON_THE_CURVE = 50
 _SECONDS_BETWEEN_CHECKPOINTS = 10
@@ -38,7 +35,9 @@ _FIRST_TRAINING_SEED = 2**32  # evaluation counts its seeds from 0, so it never 
 
 
 class Trainer:
-    def __init__(self, algorithm: type[Learned], training: Training) -> None:
+    """Carries out one `Training`. It refuses a folder that holds a policy or another training."""
+
+    def __init__(self, algorithm: type[Algorithm], training: Training) -> None:
         self._algorithm, self._training = algorithm, training
         self._device = _device(training.device)
         self._state, self._tensors = _checkpoint(training)
@@ -49,7 +48,7 @@ class Trainer:
         self._interface = algorithm.interface_type(settings.observation).of(
             scenario, settings.agents, settings.observation, None, settings.clocks, settings.powers
         )
-        self._to_cloud = bool(scenario.options_of(name_of(algorithm)).get("low_queue_to_cloud"))
+        self._binding = binding_in(scenario.options_of(name_of(algorithm)))
         self._scenario = scenario
         if scenario.time.slots and scenario.time.slots > settings.episode_slots:
             episode = {"time.slots": settings.episode_slots, "time.warmup_slots": 0}
@@ -154,7 +153,7 @@ class Trainer:
             seed = int(self._rng.integers(_FIRST_TRAINING_SEED, 2**62))
             reward, most_steps = self._settings.reward, self._settings.episode_steps
             episode = Episode(
-                scenario, seed, self._interface, reward, "none", self._to_cloud, most_steps
+                scenario, seed, self._interface, reward, "none", self._binding, most_steps
             )
             if episode.turn:
                 return episode
@@ -195,7 +194,7 @@ def _as_of(version: int, scenario: desim.Scenario) -> desim.Scenario:
 
 
 def _settings_for(
-    algorithm: type[Learned], training: Training, started: dict[str, Any] | None
+    algorithm: type[Algorithm], training: Training, started: dict[str, Any] | None
 ) -> Settings:
     """A training that has been `started` keeps all that the user doesn't state."""
     if training.preset not in algorithm.presets:
