@@ -49,14 +49,17 @@ class Learned(Algorithm):
 
     @classmethod
     def train(cls, training: Training) -> None:
+        """Train a policy as `training` says, and save it. `desim.train` calls this."""
         Trainer(cls, training).run()
 
     @classmethod
     def bundled_policy(cls, scenario: desim.Scenario) -> Path | None:
+        """Return the folder of the bundled policy that was trained for `scenario`, if any was."""
         trained = (f for f in cls._bundled() if cls._was_trained_for(policy_record(f), scenario))
         return next(trained, None)
 
     def start(self, system: desim.SystemView, rng: np.random.Generator) -> None:
+        """Load the policy. Raises InputError if there is none, or if it doesn't fit the plant."""
         scenario, name = system.scenario, name_of(self)
         retrain = f"Train one with `desim train SCENARIO -s {name}`, and pass it with --policy."
         folder = self.policy or self.bundled_policy(scenario)
@@ -83,6 +86,7 @@ class Learned(Algorithm):
         self.one_at_a_time = interface.one_at_a_time
 
     def decide(self, tasks: desim.Tasks, system: desim.SystemView) -> desim.Placement:
+        """Place the tasks by the actions that the policy rates highest."""
         with torch.inference_mode(), one_thread():
             return self._seating.decide(tasks, self._act)
 
