@@ -98,6 +98,14 @@ class Plan(Forecast):
             return math.inf
         return self._moved(task, nodes[0], nodes[1], bits, now) - now
 
+    def least_hop_s(self, bits: float) -> float:
+        """Return a time that no transfer of `bits` between two nodes of the site can beat.
+
+        It needs no route, so a search can pass over places before it looks for their routes.
+        """
+        limits = self._limits
+        return bits * limits.seconds_per_bit + limits.latency_s if bits else limits.latency_s
+
     def origin(self, index: i64, skip_device: bool = False, skip_cloud: bool = True) -> i64:
         """Return the index in `system.node_names` at which the task's data gets onto the wires.
 
@@ -134,7 +142,7 @@ class Plan(Forecast):
         fastest_hz = limits.cpu_per_task_hz[task.rules.kind]
         after_s = self._least_after_s(task)
         at_best_s = uploaded_s + after_s + task.cycles / fastest_hz if fastest_hz else math.inf
-        hop_s = bits * limits.seconds_per_bit + limits.latency_s
+        hop_s = self.least_hop_s(bits)
         if self._least_end_s(task, at_best_s + hop_s) < best_s:
             around = self._routes.neighbourhood(origin)
             others = nearest - (1 if task.may_run_on(first) else 0)

@@ -50,10 +50,11 @@ class Selection:
         """Book the place with the earliest finish time, the paper's Eq. 6, if there is any."""
         best_s, best_length_s, best_ready_s = math.inf, 0.0, 0.0
         soonest_s = max(self._now_s, job.inputs[0].job.end_s) if job.inputs else self._now_s
+        source, elsewhere_s = self._one_hop_on(job, soonest_s)
         for index in range(len(choice.places)):
             place, length_s = choice.places[index], job.cycles / choice.speeds_hz[index]
             too_late_s = best_s - length_s - ROUNDING_S  # for a start that is to beat the best
-            if soonest_s >= too_late_s:
+            if (elsewhere_s if place >= 0 and place != source else soonest_s) >= too_late_s:
                 continue
             ready_s = self._ready_s(job, place, too_late_s)
             if ready_s >= too_late_s or not self._system.allows(self._tasks, job.row, place):
@@ -75,6 +76,20 @@ class Selection:
         job.waits_for_a_core = job.start_s > best_ready_s
         self._book(job, best_length_s)
         return True
+
+    def _one_hop_on(self, job: Job, soonest_s: float) -> tuple[i64, float]:
+        """A node that some of its data is on, and the soonest that it is ready on any other server.
+
+        That rules most servers out before their routes are looked for, which costs far more.
+        """
+        owner, network = job.owner, self._network
+        if job.device_bits >= 0:
+            sent_s = self._now_s + job.device_bits * owner.uplink_s_per_bit
+            return owner.gateway, max(soonest_s, sent_s + network.least_hop_s(job.device_bits))
+        if job.inputs and (latest := job.inputs[0]).job.place >= 0:
+            there_s = latest.job.end_s + network.least_hop_s(latest.bits)
+            return latest.job.place, max(soonest_s, there_s)
+        return NOWHERE, soonest_s
 
     def _book(self, job: Job, length_s: float) -> None:
         owner, place = job.owner, job.place
