@@ -212,3 +212,18 @@ def test_renaming_and_reordering_nodes_does_not_change_a_replay(tmp_path):
         return desim.simulate(scenario, Fixed(f"{prefix}0"), graph=graph).tasks.delay_s
 
     pd.testing.assert_series_equal(delays(range(9), "a"), delays(range(8, -1, -1), "z"))
+
+
+def test_sites_are_joined_by_the_shortest_tree(tmp_path):
+    """On a lattice, where many lengths tie and some sites stand in one place."""
+    points = np.random.default_rng(0).integers(12, size=(80, 2)) * 10
+    (tmp_path / "sites.csv").write_text("x,y\n" + "\n".join(f"{x},{y}" for x, y in points))
+    graph = plant(kind="sites", server_file=str(tmp_path / "sites.csv"), neighbours=0, devices=1)
+    all_pairs = nx.complete_graph(80)
+    for a, b, link in all_pairs.edges(data=True):
+        link["weight"] = np.hypot(*(points[a] - points[b]))
+    built = all_pairs.edge_subgraph((int(a[1:]), int(b[1:])) for a, b in graph.edges)
+    assert (len(built), nx.is_connected(built)) == (80, True)
+    assert nx.minimum_spanning_tree(built).size("weight") == pytest.approx(
+        nx.minimum_spanning_tree(all_pairs).size("weight")
+    )

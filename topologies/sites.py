@@ -1,10 +1,10 @@
 """A network from the positions of its servers and devices."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 import desim
 from desim.api.topology import (
@@ -24,6 +24,7 @@ from desim.api.topology import (
 from .link_list import add_links, read_links
 from .node_positions import Points
 
+_SLACK_M = 1e-3  # in each length. Its rounding settles near ties, so a change would relink plants.
 _IDS = {
     "server": ("id", "site_id", "server_id", "server", "name"),
     "device": ("id", "device_id", "user_id", "device", "name"),
@@ -113,11 +114,7 @@ class Sites(desim.Topology):
         if not names:
             return
         points = _points(graph, names)
-        blocks = np.array_split(points[:, None], len(points) // 256 + 1)
-        lengths_m = np.concatenate([distances_m(block, points, origin) for block in blocks])
-        # To SciPy a length of 0 means no link, so servers in one place need a little more.
-        tree = minimum_spanning_tree(lengths_m + 1e-3)
-        pairs = {(int(a), int(b)) for a, b in zip(*tree.nonzero(), strict=True)}
+        pairs = set(_shortest_tree(points, origin))
         _, all_nearest = Nearest(points, origin)(points, self.neighbours + 1)
         for site, nearest in enumerate(all_nearest.tolist()):
             pairs.update((site, other) for other in nearest if other != site)
@@ -126,6 +123,22 @@ class Sites(desim.Topology):
         )
         rule = f"the shortest tree, and each {noun}'s {self.neighbours} nearest neighbours"
         graph.graph["notes"].append(f"Links made by distance: {rule}")
+
+
+def _shortest_tree(points: Points, origin: Origin | None) -> Iterator[tuple[int, int]]:
+    """Prim's algorithm, since SciPy's needs all distances at once. Earlier rows win a tie."""
+    site, outside = 0, np.arange(1, len(points))
+    least_m, partner = np.full(len(outside), np.inf), np.zeros(len(outside), dtype=np.int64)
+    while len(outside):
+        lengths_m = distances_m(points[site], points[outside], origin) + _SLACK_M
+        is_better = (lengths_m < least_m) | ((lengths_m == least_m) & (site < partner))
+        least_m[is_better], partner[is_better] = lengths_m[is_better], site
+        tied = np.flatnonzero(least_m == least_m.min())
+        ends = np.sort([outside[tied], partner[tied]], axis=0)
+        best = tied[np.lexsort(ends[::-1])[0]]
+        site = int(outside[best])
+        yield int(partner[best]), site
+        outside, least_m, partner = (np.delete(own, best) for own in (outside, least_m, partner))
 
 
 def _points(graph: Graph, names: list[str]) -> Points:
