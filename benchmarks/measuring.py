@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -30,10 +31,16 @@ def hex_scenario(
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
+    """Those of this process, and of any that the work starts and waits for."""
+
+    def so_far() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
     gc.collect()
-    start = time.process_time()
+    start = so_far()
     work()
-    return time.process_time() - start
+    return so_far() - start
 
 
 def yardstick(devices: int) -> float:

@@ -1,10 +1,14 @@
 """Peers, in units of the yardstick. In each slot, each device sends a task to a random server."""
 
 import random
-from collections.abc import Iterator
-from functools import partial
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
 
 import ciw
+import networkx as nx
 import simpy
 from leaf.application import Application, ProcessingTask, SourceTask
 from leaf.infrastructure import Infrastructure, Link, Node
@@ -78,19 +82,42 @@ def with_leaf(servers: int, devices: int, slots: int) -> None:
     env.run()
 
 
+def with_simgrid(program: Path, servers: int, devices: int, slots: int) -> None:
+    """Flows share each cell and each server's five cores, on the same grid."""
+    line = [program, str(slots), "--log=root.thresh:warning"]
+    done = subprocess.check_output(line, input=plant_as_text(servers, devices), text=True)
+    assert int(done.split()[0]) == devices * slots
+
+
+@cache
+def plant_as_text(servers: int, devices: int) -> str:
+    plant = Plant(hex_scenario(servers, devices, 1), 0)
+    paths = dict(nx.all_pairs_shortest_path(nx.Graph(c[:2] for c in plant.cables.between_relays)))
+    routes = [paths[home][server] for home in range(servers) for server in range(servers)]
+    numbers = [servers, devices, *plant.gateway, *(n for r in routes for n in (len(r), *r))]
+    return " ".join(map(str, numbers))
+
+
 def with_desim(servers: int, devices: int, slots: int) -> None:
     desim.simulate(hex_scenario(servers, devices, slots), "random", trace="tasks")
 
 
+def speeds(simulator: Callable[[int, int, int], None], *shares: int) -> Iterator[float]:
+    """A slow simulator gets only a share of the slots at each size."""
+    for (servers, devices, slots), share in zip(SIZES, shares, strict=True):
+        work = partial(simulator, servers, devices, slots // share)
+        yield against_yardstick(work, devices, slots // share)
+
+
 def rows() -> Iterator[list]:
     yield ["Simulator", *HEADER]
-    for name, simulator, share in (
-        ("desim", with_desim, 1),
-        ("Ciw", with_ciw, 20),
-        ("LEAF", with_leaf, 20),
-    ):
-        figures = []
-        for servers, devices, slots in SIZES:
-            work = partial(simulator, servers, devices, slots // share)
-            figures.append(against_yardstick(work, devices, slots // share))
-        yield [name, *figures]
+    yield ["desim", *speeds(with_desim, 1, 1)]
+    yield ["Ciw", *speeds(with_ciw, 20, 20)]
+    yield ["LEAF", *speeds(with_leaf, 20, 20)]
+    with tempfile.TemporaryDirectory() as folder:
+        source, program = Path(__file__).with_name("simgrid_peer.cpp"), Path(folder, "peer")
+        build = ["c++", "-O3", "-std=c++17", source, "-lsimgrid", "-o", program]
+        if subprocess.run(build, check=False).returncode:
+            yield ["SimGrid", "Install Debian's libsimgrid-dev to measure it.", ""]
+        else:
+            yield ["SimGrid", *speeds(partial(with_simgrid, program), 1, 20)]

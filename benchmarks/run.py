@@ -8,7 +8,7 @@ import warnings
 
 from desim.engine import compiled
 
-GROUPS = ["peers", "engine", "interfaces", "scale", "sweeps", "sizing", "training", "portable"]
+GROUPS = "peers engine features interfaces scale growth sweeps sizing training portable".split()
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(GROUPS):
