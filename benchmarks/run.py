@@ -8,7 +8,18 @@ import warnings
 
 from desim.engine import compiled
 
-GROUPS = "peers engine features interfaces scale growth sweeps sizing training portable".split()
+GROUPS = [
+    "peers",
+    "engine",
+    "features",
+    "interfaces",
+    "scale",
+    "growth",
+    "sweeps",
+    "sizing",
+    "training",
+    "portable",
+]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(GROUPS):

@@ -22,7 +22,7 @@ class RouteTable:
     def __getitem__(self, index: Any) -> Any:
         if not self._complete:
             rows = index[0] if isinstance(index, tuple) else index
-            if not isinstance(rows, int) or self._missing[rows]:
+            if np.count_nonzero(self._missing[rows]):
                 self._fill(rows)
         return self._visible[index]
 
