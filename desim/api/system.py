@@ -53,7 +53,7 @@ class SystemView:
         network: Network,
         homes: Ints,
         sharing_exponents: Callable[[], tuple[float, float]],
-        whereabouts: Callable[[], Floats],
+        device_positions: Callable[[], Floats],
     ) -> None:
         self._scenario: Final = scenario
         self._plant: Final = plant
@@ -64,7 +64,7 @@ class SystemView:
         self._network: Final = network
         self._homes: Final[Ints] = read_only(homes)
         self._sharing_exponents: Final = sharing_exponents
-        self._whereabouts: Final = whereabouts
+        self._device_positions: Final = device_positions
         self._count: Final[i64] = plant.servers
         self._cloud: Final[i64] = NONE if plant.cloud is None else plant.cloud
         self._servers: Final = self._hosts(0, plant.servers)
@@ -261,7 +261,7 @@ class SystemView:
     @property
     def device_pos(self) -> Floats:
         """Where each device is now, as a row of x and y in metres. NaN where that is unknown."""
-        return self._whereabouts()
+        return self._device_positions()
 
     @property
     def device_cpu_hz(self) -> Floats:

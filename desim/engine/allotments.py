@@ -77,7 +77,7 @@ class _Setting:
 
 
 @final
-class Heeding:
+class UnusedSettings:
     """Notes whether each setting was ever given to work that went where it can have an effect."""
 
     def __init__(self) -> None:

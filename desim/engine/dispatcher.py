@@ -15,7 +15,7 @@ from ..api.tasks import Tasks
 from ..trace import codes
 from ..trace.codes import BACKUP_PART, CLOUD_PART, DEVICE_PART, NONE, SERVER_PART
 from . import deadlines
-from .allotments import Heeding
+from .allotments import UnusedSettings
 from .core.census import Census
 from .core.network import Network
 from .core.node import DOWN
@@ -72,7 +72,7 @@ class Dispatcher:
         self._has_warned = False
         self.waiting: list[Task] = []  # for their first decision, at the end of the slot
         self.deferred: Final = Deferred()
-        self.heeding: Final = Heeding()
+        self.unused_settings: Final = UnusedSettings()
         self.batch: Tasks | None = None
         self._offered: list[Task] = []
         self._in_line: list[Task] = []  # for a batch of their own at this instant, the last first
@@ -161,7 +161,7 @@ class Dispatcher:
                     parts[new].start_s = orders.start_s[index]
         if len(orders.allotments):
             for part in parts:
-                self.heeding.note(part)
+                self.unused_settings.note(part)
         if self._network.reserved:
             for part in parts:
                 part.reserve_uplink(now)

@@ -1,7 +1,6 @@
 """Refuses a plant that can't work, and warns of parts of it that can have no effect."""
 
 import difflib
-import warnings
 from collections.abc import Mapping
 from itertools import product
 
@@ -9,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from .._plumbing.arrays import Bools, Ints
-from .._plumbing.errors import DesimWarning
+from .._plumbing.errors import warn
 from ..scenario import Scenario
 from ..scenario.stages import Stage
 from ..trace.codes import NONE
@@ -58,7 +57,7 @@ class Feasibility:
             if settings.stages:
                 self._warn_of_odd_stages(name, settings.stages, bool(settings.returns))
         if scenario.failures and scenario.failures.detection and not reschedules:
-            _warn(
+            warn(
                 "failures.detection is unused, since no task is rescheduled: a fallback to the "
                 'device or a drop happens at once. Set on_failure = "reschedule".'
             )
@@ -81,7 +80,7 @@ class Feasibility:
             for route in (router.route(end, host), router.route(host, end)):
                 spare -= {link.end for link in route.links} if route else set()
         if spare:
-            _warn(f"No route uses {_listed(plant, sorted(spare))} unless something else is down.")
+            warn(f"No route uses {_listed(plant, sorted(spare))} unless something else is down.")
 
     def _gateways(self, devices: Ints) -> dict[int, int]:
         """Each gateway that these devices may have, with one that may have it."""
@@ -151,7 +150,7 @@ class Feasibility:
         }
         cut_off = [node for node in range(plant.servers) if router.island(node) not in islands]
         if cut_off:
-            _warn(f"No device can reach {_listed(plant, cut_off)}. Add a link.")
+            warn(f"No device can reach {_listed(plant, cut_off)}. Add a link.")
 
     def _warn_of_odd_stages(self, name: str, stages: Mapping[str, Stage], returns: bool) -> None:
         table = self._scenario.table_of(name, "stages")
@@ -159,24 +158,22 @@ class Feasibility:
         last = [stage for own, stage in stages.items() if own not in earlier]
         giver = self._scenario.classes.get(name) if table != "tasks" else self._scenario.tasks
         if giver and giver.result_size and all(stage.output is not None for stage in last):
-            _warn(
-                f"{table}.result_size is unused, since each last stage has an output. Remove one."
-            )
+            warn(f"{table}.result_size is unused, since each last stage has an output. Remove one.")
         if not returns and any(stage.output is not None for stage in last):
-            _warn(f"The outputs of the last stages of {table} are unused, since returns is false.")
+            warn(f"The outputs of the last stages of {table} are unused, since returns is false.")
         # A mistyped name in an override adds a stage, which comes after nothing and has no output.
         joined = [own for own, stage in stages.items() if own in earlier or stage.inputs]
         alone = [own for own in stages.keys() - joined if stages[own].output is None]
         for own in sorted(alone)[:_NAMES_TO_CHECK]:
             if near := difflib.get_close_matches(own, joined, n=1):
-                _warn(
+                warn(
                     f"The stage {own!r} of {table} is joined to no other. Did you mean "
                     f"{near[0]!r}? If it is meant to run beside them, give it an output."
                 )
 
     def _warn_of_idle_outages(self, name: str, sink: str) -> None:
         if any(sink in (o.node, o.server, *(o.link or ())) for o in self._scenario.outages):
-            _warn(
+            warn(
                 f"The results of the class {name} have no size, so they can't be lost, and reach "
                 f"{sink} although it is down. Give them a result_size."
             )
@@ -194,12 +191,12 @@ class Feasibility:
         between = set().union(*(b for b in nx.biconnected_components(graph) if NONE in b))
         self._dead_ends = [node for node in range(plant.first_device) if node not in between]
         if switches := [node for node in self._dead_ends if node in plant.switches]:
-            _warn(
+            warn(
                 f"No route uses {_listed(plant, switches)}, even after a failure. Link it to more, "
                 'or if devices are meant to reach it by radio, give it kind = "access_point".'
             )
         if access_points := [node for node in self._dead_ends if node in plant.access_points]:
-            _warn(f"No route uses {_listed(plant, access_points)}, and no device is in its cell.")
+            warn(f"No route uses {_listed(plant, access_points)}, and no device is in its cell.")
 
 
 def _listed(plant: Plant, nodes: list[int]) -> str:
@@ -207,7 +204,3 @@ def _listed(plant: Plant, nodes: list[int]) -> str:
     kind = "server" if nodes[0] < plant.servers else kind
     others = f" (and {len(nodes) - 1:,} more)" * (len(nodes) > 1)
     return f"the {kind} {plant.node_names[nodes[0]]!r}{others}"
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, DesimWarning, stacklevel=3)

@@ -36,6 +36,7 @@ from .core.outages import Outages
 from .core.rows import Rows, StageRows, rows_of
 from .core.task import Task
 from .decider import Decider
+from .device_positions import DevicePositions
 from .dispatcher import Dispatcher
 from .feasibility import Feasibility
 from .hardware import Hardware, sharing_exponents
@@ -47,7 +48,6 @@ from .roaming import Roaming
 from .slots import SlotBook
 from .task_rules import rules_of
 from .timeline import Timeline
-from .whereabouts import Whereabouts
 from .window import TaskWindow
 
 
@@ -94,7 +94,7 @@ class Simulation:
         # These follow the devices that processes move.
         self.device_home = np.array([network.home_of(node) for node in gateways.tolist()])[among]
         exponents = cache(partial(sharing_exponents, scenario))
-        where = Whereabouts(scenario, plant, agenda, self.roaming.moved)
+        where = DevicePositions(scenario, plant, agenda, self.roaming.moved)
         self.system = SystemView(
             scenario, plant, cells, workload, rules, network, self.device_home, exponents, where
         )
@@ -250,5 +250,5 @@ class Simulation:
             ),
             self._meters.usage,
         )
-        self._dispatcher.heeding.warn()
+        self._dispatcher.unused_settings.warn()
         processes.stop(self._started, self._agenda.now)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from .._plumbing.errors import suggestion
 from ..scenario import Scenario
 from .attributes import Attributes
+from .equipment import Equipment
 from .layout import Layout
-from .outfit import Outfit
 from .streams import Streams
 
 
@@ -20,6 +20,8 @@ class Cable(NamedTuple):
 
 
 class Cables:
+    """Lists them as `between_relays`, `to_devices` and `to_cloud`. The first two are `on_site`."""
+
     def __init__(
         self, scenario: Scenario, layout: Layout, index: dict[str, int], streams: Streams
     ) -> None:
@@ -38,16 +40,16 @@ class Cables:
                 if layout.added.get(server) == end and layout.servers[server].get("type") == name
             ]
             if own.wired:
-                self._outfit(added).kept("rate_bps", f"server_types.{name}.wired", own.wired)
+                self._equipment(added).kept("rate_bps", f"server_types.{name}.wired", own.wired)
         # Sorted, so that the order in which a file lists its links doesn't change the draws.
         ends = ((index[a], index[b], own) for a, b, own in layout.links)
         links = [(min(a, b), max(a, b), own) for a, b, own in ends]
         links.sort(key=lambda link: link[:2])
-        outfit = self._outfit([own for _, _, own in links])
-        if "rate_bps" not in outfit.stated and "rate" not in usual.model_fields_set:
+        equipment = self._equipment([own for _, _, own in links])
+        if "rate_bps" not in equipment.stated and "rate" not in usual.model_fields_set:
             layout.note(len(links), "Missing rate_bps, taken from links.rate")
-        rates = outfit.values("rate_bps", "links.rate", usual.rate)
-        latencies = outfit.values("latency_s", "links.latency", usual.latency)
+        rates = equipment.values("rate_bps", "links.rate", usual.rate)
+        latencies = equipment.values("latency_s", "links.latency", usual.latency)
         cables: dict[tuple[int, int], Cable] = {}
         for (a, b, _), rate, latency in zip(links, rates.tolist(), latencies.tolist(), strict=True):
             if twin := cables.get((a, b)):
@@ -63,11 +65,11 @@ class Cables:
             return []
         cables = [own["cable"] | {"group": own.get("group")} for own in cabled.values()]
         groups = {f"groups.{name}": own for name, own in scenario.groups.items()}
-        outfit = Outfit(cables, layout, self._streams, "group", groups)
-        rates = outfit.values(
+        equipment = Equipment(cables, layout, self._streams, "group", groups)
+        rates = equipment.values(
             "rate_bps", "devices.wired", scenario.devices.wired or scenario.links.rate
         )
-        latencies = outfit.values("latency_s", "links.latency", scenario.links.latency)
+        latencies = equipment.values("latency_s", "links.latency", scenario.links.latency)
         rows = zip(cabled.items(), rates.tolist(), latencies.tolist(), strict=True)
         return [Cable(index[own["home"]], index[name], *line) for (name, own), *line in rows]
 
@@ -80,11 +82,11 @@ class Cables:
             remedy = suggestion(name, relays)
             message = f"There is no server, switch or access point {name!r}. {remedy}"
             raise self._scenario.error("cloud.at", message)
-        outfit = self._outfit([relays[name] for name in names])
-        rates = outfit.kept("cloud_bps", "cloud.rate", cloud.rate)
-        latencies = outfit.kept("cloud_latency_s", "cloud.latency", cloud.latency)
+        equipment = self._equipment([relays[name] for name in names])
+        rates = equipment.kept("cloud_bps", "cloud.rate", cloud.rate)
+        latencies = equipment.kept("cloud_latency_s", "cloud.latency", cloud.latency)
         rows = zip(names, rates.tolist(), latencies.tolist(), strict=True)
         return [Cable(index[name], index["cloud"], *line) for name, *line in rows]
 
-    def _outfit(self, owners: list[Attributes]) -> Outfit:
-        return Outfit(owners, self._layout, self._streams)
+    def _equipment(self, owners: list[Attributes]) -> Equipment:
+        return Equipment(owners, self._layout, self._streams)

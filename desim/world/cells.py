@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Floats
-from .outfit import Outfit, Setting
+from .equipment import Equipment, Setting
 from .plant import Plant
 
 
@@ -14,8 +14,8 @@ class Cells:
     def __init__(self, plant: Plant) -> None:
         layout, radio = plant.layout, plant.radio
         self._radio = radio
-        servers = Outfit(layout.servers.values(), layout, plant.streams)
-        access_points = Outfit(layout.access_points.values(), layout, plant.streams)
+        servers = Equipment(layout.servers.values(), layout, plant.streams)
+        access_points = Equipment(layout.access_points.values(), layout, plant.streams)
 
         def by_node(
             attribute: str, key: str, setting: Setting, otherwise: Floats | float

@@ -1,6 +1,5 @@
 """The plant of one run: its layout, with all of its hardware drawn."""
 
-import warnings
 from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,16 +9,16 @@ import numpy as np
 
 from .. import model
 from .._plumbing.arrays import Array, Floats, Ints
-from .._plumbing.errors import DesimWarning, InputError, PluginError
+from .._plumbing.errors import InputError, PluginError, warn
 from ..scenario import Scenario
 from ..scenario.demand import LogColumns
 from ..scenario.network import Radio
 from ..scenario.topology import Graph
 from .cables import Cables
+from .equipment import Equipment
 from .fleet import add_devices, assign_groups, name_devices
 from .gateways import connect_devices
 from .layout import Layout, read_layout
-from .outfit import Outfit
 from .power import Power
 from .server_types import add_servers
 from .streams import Streams
@@ -47,15 +46,15 @@ class Plant:
 
         types = {f"server_types.{name}": own for name, own in scenario.server_types.items()}
         groups = {f"groups.{name}": own for name, own in scenario.groups.items()}
-        servers = Outfit(layout.servers.values(), layout, self.streams, "type", types)
-        devices = Outfit(layout.devices.values(), layout, self.streams, "group", groups)
+        servers = Equipment(layout.servers.values(), layout, self.streams, "type", types)
+        devices = Equipment(layout.devices.values(), layout, self.streams, "group", groups)
         self._fit_servers(servers)
         self._fit_devices(devices)
         self.power = Power(scenario, layout, self.streams, servers, devices)
         self.cables = Cables(scenario, layout, self.index, self.streams)
         self.cloud_cpu_hz = self.cloud_core_hz = 0.0
         if cloud := scenario.cloud:
-            alone = Outfit([{}], layout, self.streams)
+            alone = Equipment([{}], layout, self.streams)
             self.cloud_cpu_hz = alone.values("", "cloud.cpu", cloud.cpu).item()
             cap = alone.values("", "cloud.cpu_per_task", cloud.cpu_per_task, np.inf)
             self.cloud_core_hz = cap.item()
@@ -148,7 +147,7 @@ class Plant:
             scattered = sum("scattered" in own and "cable" not in own for own in devices)
             layout.note(scattered, "Devices placed at random within topology.cell_radius")
 
-    def _fit_servers(self, servers: Outfit) -> None:
+    def _fit_servers(self, servers: Equipment) -> None:
         usual = self._scenario.servers
         self.cpu_hz = servers.kept("cpu_hz", "servers.cpu", usual.cpu)
         self._require_cpus(self.cpu_hz, self.server_names)
@@ -162,7 +161,7 @@ class Plant:
             "speedup", usual.speedup or 1.0
         )
 
-    def _fit_devices(self, devices: Outfit) -> None:
+    def _fit_devices(self, devices: Equipment) -> None:
         usual, radio = self._scenario.devices, self.radio
         self.device_cpu_hz = devices.kept("cpu_hz", "devices.cpu", usual.cpu)
         self._require_cpus(self.device_cpu_hz, self.device_names)
@@ -172,7 +171,7 @@ class Plant:
         height_m = devices.values("antenna_height_m", "devices.height", usual.height)
         if not (radio.path_loss or np.isnan(height_m).all()):
             message = "Devices' heights are unused, since the scenario has no radio.path_loss."
-            warnings.warn(message, DesimWarning, stacklevel=2)
+            warn(message)
         self.height_m = np.where(np.isnan(height_m), model.DEVICE_HEIGHT_M, height_m)
         self.radio_rate_bps = devices.values("radio_rate_bps", "radio.rate", radio.rate)
         self.own_gain = devices.values("gain", "radio.gain", None)
@@ -209,7 +208,7 @@ class Plant:
             for attribute in attributes.split() if reason else ():
                 if count := sum(attribute in node for node in nodes.values()):
                     message = f"The {attribute} of {count:,} nodes is unused, since {reason}."
-                    warnings.warn(message, DesimWarning, stacklevel=2)
+                    warn(message)
                     for node in nodes.values():
                         node.pop(attribute, None)
 

@@ -30,6 +30,7 @@ class Origin(NamedTuple):
         return cls(float(longitude), float(degrees.imag.mean()), west_edge)
 
     def project(self, degrees: Array) -> Array:
+        """Return places that are given in degrees as points of the flat map, in metres."""
         east = self.west_edge + (degrees.real - self.west_edge) % 360 - self.longitude
         north = degrees.imag - self.latitude
         metres: Array = (east * self._narrowing + 1j * north) * _METRES_IN_A_DEGREE

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..scenario import Scenario
+from .equipment import Equipment
 from .layout import Layout
-from .outfit import Outfit
 from .streams import Streams
 
 _CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "¥": "JPY CNY", "$": "USD CAD AUD NZD SGD HKD MXN"}
@@ -21,7 +21,12 @@ class Power:
     """
 
     def __init__(
-        self, scenario: Scenario, layout: Layout, streams: Streams, servers: Outfit, devices: Outfit
+        self,
+        scenario: Scenario,
+        layout: Layout,
+        streams: Streams,
+        servers: Equipment,
+        devices: Equipment,
     ) -> None:
         _require_one_currency(scenario, layout)
         self.curves = _curves(scenario, layout, servers)
@@ -32,10 +37,12 @@ class Power:
         for table in ("switches", "access_points"):
             usual, nodes = getattr(scenario, table), getattr(layout, table)
             if nodes:
-                outfit = Outfit(nodes.values(), layout, streams)
-                own_w = outfit.values("idle_power_w", f"{table}.idle_power", usual.idle_power, 0)
+                equipment = Equipment(nodes.values(), layout, streams)
+                own_w = equipment.values("idle_power_w", f"{table}.idle_power", usual.idle_power, 0)
                 idle_w.append(own_w.tolist())
-                self.price += outfit.values("price", f"{table}.price", usual.price, 0).sum().item()
+                self.price += (
+                    equipment.values("price", f"{table}.price", usual.price, 0).sum().item()
+                )
             elif usual.idle_power or usual.price:
                 raise scenario.error(table, "The topology has none. Add some, or remove this.")
 
@@ -71,7 +78,7 @@ def _meanings(currency: str) -> set[str]:
     return {currency, *_CODES.get(currency, "").split()}
 
 
-def _curves(scenario: Scenario, layout: Layout, servers: Outfit) -> list[tuple[float, ...]]:
+def _curves(scenario: Scenario, layout: Layout, servers: Equipment) -> list[tuple[float, ...]]:
     """Return each server's watts at even steps of utilisation.
 
     A server's or a type's own idle or busy power wins over a curve that it would inherit.

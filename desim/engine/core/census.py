@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @final
 class Census:
+    """Counts the work in the system, and lists the tasks that other parts have yet to look at."""
+
     def __init__(self, agenda: Agenda, lists_ended: bool) -> None:
         self._agenda: Final = agenda
         self._lists_ended: Final = lists_ended

@@ -11,7 +11,7 @@ from ..world.plant import Plant
 from .core.agenda import Agenda
 
 
-class Whereabouts:
+class DevicePositions:
     """`moved` is the live table of the points at which processes have put devices."""
 
     def __init__(

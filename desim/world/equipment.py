@@ -15,7 +15,7 @@ from .streams import Streams
 Setting = Distribution | float | None
 
 
-class Outfit:
+class Equipment:
     """Settles the hardware of some nodes or links, which are its `owners`.
 
     `tables` are the scenario's types or groups, by keys such as "groups.camera". An owner's
