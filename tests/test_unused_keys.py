@@ -43,6 +43,13 @@ def test_a_key_without_effect_draws_a_warning(name, changes, message):
         built(desim.Scenario.load(name, changes))
 
 
+def test_a_fixed_rate_is_named_as_the_reason_for_each_key_of_the_channel():
+    stated = {"noise": "1 W", "frequency": "5 GHz", "line_of_sight": "never", "rician_k": 9}
+    keys = {f"radio.{key}": value for key, value in stated.items()}
+    with pytest.warns(match=re.escape(f"{', '.join(keys)} are unused, since radio.rate replaces")):
+        built(desim.Scenario.load("detour", keys))
+
+
 @pytest.mark.parametrize("name", bundled())
 def test_a_bundled_scenario_draws_none_even_with_its_defaults_spelt_out(name):
     with warnings.catch_warnings(action="error"):

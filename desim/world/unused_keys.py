@@ -53,12 +53,14 @@ def _of_places(scenario: Scenario, plant: Plant) -> Unused:
 def _of_options(scenario: Scenario, plant: Plant) -> Unused:
     """Yield the keys that only tune something which is turned off."""
     if radio := scenario.radio:
-        needs = (
+        needs: list[tuple[list[str], object, str]] = [
             (["rician_k"], radio.fading == "rician", 'radio.fading is not "rician"'),
             (["frequency", "shadowing"], radio.path_loss, "there is no radio.path_loss"),
             (["line_of_sight"], radio.path_loss in _CLUTTERED, "radio.path_loss has no clutter"),
-            (["noise"], not radio.rate, "radio.rate replaces the channel model"),
-        )
+        ]
+        if radio.rate:
+            of_channel = ["noise", "frequency", "line_of_sight", "rician_k"]
+            needs = [(of_channel, False, "radio.rate replaces the channel model")]
         for keys, is_used, reason in needs:
             yield from ((f"radio.{key}", reason) for key in _stated(radio, keys) if not is_used)
     if scenario.priorities and scenario.priorities.mode == "static":
