@@ -27,10 +27,17 @@ def count_behind(figure: str) -> str:
     return f"{stem}tasks" if stem != figure else ""
 
 
+def is_exact(runs: pd.DataFrame, figure: str) -> pd.Series:
+    """For each run, whether its column `exact` says that `figure` owes nothing to chance."""
+    listed = runs["exact"] if "exact" in runs else pd.Series("", runs.index)
+    return listed.isin([names for names in listed.unique() if figure in str(names).split()])
+
+
 def mean_interval(runs: pd.DataFrame, by: list[str], figure: str) -> pd.DataFrame:
     """For each group of runs, the `mean` of a figure, and its interval from `low` to `high`.
 
-    `ci` is the longer way from the mean to an end. A group of one run has no interval.
+    `ci` is the longer way from the mean to an end. A group of one run has no interval, and
+    a share that is exact in all runs of a group needs no allowance for what they didn't meet.
     """
     groups = runs.groupby(by, sort=False)
     mean, seeds = groups[figure].mean(), groups[figure].count()
@@ -39,7 +46,9 @@ def mean_interval(runs: pd.DataFrame, by: list[str], figure: str) -> pd.DataFram
     if is_share(figure):
         counted = count_behind(figure)
         tasks = groups[counted].sum() if counted in runs else None
-        low, high = _of_share(mean, width, seeds, tasks)
+        marked = runs[by].assign(exact=is_exact(runs, figure))
+        exact = marked.groupby(by, sort=False)["exact"].all() & (width == 0)
+        low, high = (end.mask(exact, mean) for end in _of_share(mean, width, seeds, tasks))
         width = np.maximum(mean - low, high - mean)
     return pd.DataFrame({"mean": mean, "ci": width, "low": low, "high": high})
 

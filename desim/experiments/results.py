@@ -139,18 +139,21 @@ class Results:
     def charts(self) -> Iterator[Chart]:
         """Yield the standard figures, each with a name, a title and a function that draws it."""
         from .. import plots
+        from ..plots.experiments import rows_of_curves
         from ..plots.style import Chart
 
         keys, metric = self.record["keys"], self.record["metric"]
         present = [name for name in _FIGURES if name in self.runs and name not in self._hidden]
         varying = [name for name in present if self.runs[name].nunique() > 1]
+        rows = 0 if keys else len(self.table)
         if not self.is_regression and self.table["difference"].fillna(0).any():
             title = f"{wording.heading(metric)}: difference from the best, seed by seed"
-            yield Chart("differences", title, partial(plots.differences, self.table, units=keys))
+            draw = partial(plots.differences, self.table, units=keys)
+            yield Chart("differences", title, draw, rows)
         for name in dict.fromkeys([metric, *self.runs.attrs["metrics"], *varying]):
             title = wording.heading(name)
             if not keys:
-                yield Chart(name, title, partial(plots.comparison, self.table, name))
+                yield Chart(name, title, partial(plots.comparison, self.table, name), rows)
             for key in keys:
                 draw = partial(plots.sweep, self.runs, key, name, unit=keys[key])
                 yield Chart(f"{name}-by-{key}", f"{title} by {key}", draw)
@@ -158,12 +161,10 @@ class Results:
             folders = {p["scheduler"]: self.folder / "policies" / p["folder"] for p in trained}
             if point < _POINTS_WITH_CURVES and all(folder.is_dir() for folder in folders.values()):
                 values = self.runs.loc[self.runs["point"] == point, list(keys)].iloc[0]
-                at = "".join(
-                    f", {k} = {wording.value_with_unit(values[k], u)}" for k, u in keys.items()
-                )
-                yield Chart(
-                    f"learning-{point}", f"Learning{at}", partial(plots.learning_curves, folders)
-                )
+                at = [f"{k} = {wording.value_with_unit(values[k], u)}" for k, u in keys.items()]
+                title = ", ".join(["Learning", *at])
+                draw = partial(plots.learning_curves, folders, at=", ".join(at))
+                yield Chart(f"learning-{point}", title, draw, rows_of_curves(folders))
 
     def save(self) -> None:
         """Write the tables and the figures to `folder`, in place of any earlier ones.

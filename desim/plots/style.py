@@ -3,7 +3,7 @@
 import io
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
@@ -13,7 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    StrMethodFormatter,
+)
 
 from .._plumbing.arrays import Array
 
@@ -38,8 +44,8 @@ _SCHEDULERS = {
     "local_edge": (SAND, "D"),
     "random": (CYAN, "v"),
     "greedy": (TEAL, "^"),
-    "earliest_finish": (INDIGO, "o"),
-    "heft": (WINE, "h"),
+    "earliest_finish": (PURPLE, "d"),
+    "heft": (OLIVE, ">"),
     "planner": (INK, "o"),
     "maa2c": (ROSE, "o"),
     "mad2qn": (OLIVE, "P"),
@@ -49,7 +55,9 @@ _SCHEDULERS = {
     "maddpg": (OLIVE, "X"),
     "portable": (GREEN, "*"),
 }
-_SIZE_IN = (5.2, 3.5)
+_MARKERS = "osD^v<>X"
+_WIDTH_IN, _HEIGHT_IN, _ROW_IN = 5.2, 3.5, 0.19
+_WIDEST_LINEAR = 30  # the largest value over the smallest
 
 
 def line_style(scheduler: str, **changes: object) -> dict[str, Any]:
@@ -59,7 +67,17 @@ def line_style(scheduler: str, **changes: object) -> dict[str, Any]:
         return {"color": colour, "marker": marker, "markersize": 5, **changes}
     turn, index = divmod(zlib.crc32(scheduler.encode()), len(_PALETTE))
     hollow = {"markerfacecolor": "white", "linestyle": "--", "markersize": 5}
-    return {"color": _PALETTE[index], "marker": "osD^v<>p"[turn % 8], **hollow, **changes}
+    return {"color": _PALETTE[index], "marker": _MARKERS[turn % 8], **hollow, **changes}
+
+
+def line_styles(schedulers: Iterable[object], **changes: object) -> dict[str, dict[str, Any]]:
+    """The `line_style` of each name in one figure. Of two that look alike, one changes marker."""
+    looks: dict[str, dict[str, Any]] = {}
+    for name in sorted({*map(str, schedulers)}, key=lambda name: (name not in _SCHEDULERS, name)):
+        look = line_style(name, **changes)
+        taken = [other["marker"] for other in looks.values() if other["color"] == look["color"]]
+        looks[name] = look | {"marker": min([look["marker"], *_MARKERS], key=taken.count)}
+    return looks
 
 
 def colour_of(scheduler: str) -> str:
@@ -72,11 +90,16 @@ def text(name: object) -> str:
     return str(name).replace("$", r"\$")
 
 
-def axes(ax: Axes | None, xlabel: str, ylabel: str, grid: str = "both") -> Axes:
+def _size_in(rows: int) -> tuple[float, float]:
+    """The usual size, or a taller one if so many rows of text wouldn't fit in that."""
+    return _WIDTH_IN, max(_HEIGHT_IN, 0.8 + _ROW_IN * rows)
+
+
+def axes(ax: Axes | None, xlabel: str, ylabel: str, grid: str = "both", rows: int = 0) -> Axes:
     if ax is None:
         import matplotlib.pyplot as plt
 
-        _, ax = plt.subplots(figsize=_SIZE_IN, layout="constrained")
+        _, ax = plt.subplots(figsize=_size_in(rows), layout="constrained")
     ax.set(xlabel=text(xlabel), ylabel=text(ylabel), axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
@@ -131,14 +154,37 @@ def widen_near_100(ax: Axes, axis: Literal["x", "y"], percents: Array) -> None:
 
     lowest = max(min(lowest, 100 - 1.3 * misses.max()), -5)
     decades = least * 10.0 ** np.arange(round(math.log10(100 / least)) + 1)
-    steps = np.outer(decades, [1, 2, 5] if len(decades) < 4 else [1]).ravel()
-    ticks = [100 - step for step in (0, *steps) if 100 - step >= max(lowest, 0)]
+    candidates = 100 - np.append(0, np.outer([1, 5, 2], decades[::-1]))  # the roundest first
+    room = -forward(np.array(lowest)) * {"x": 0.12, "y": 0.09}[axis]  # that a label needs
+    ticks: list[float] = []
+    for tick in candidates[candidates >= max(lowest, 0)]:
+        if (abs(forward(np.array(ticks)) - forward(tick)) >= room).all():
+            ticks.append(tick)
+    ticks.sort()
     getattr(ax, f"set_{axis}scale")("function", functions=(forward, inverse))
     getattr(ax, f"set_{axis}ticks")(ticks, [f"{tick:.10g}" for tick in ticks])
-    label = getattr(ax, f"get_{axis}label")()
-    ax.set(
-        **{f"{axis}lim": (lowest, 100 + least / 3), f"{axis}label": f"{label}, widened near 100"}
-    )
+    getattr(ax, f"set_{axis}lim")(lowest, 100 + least / 3)
+    _remark(ax, axis, "widened near 100")
+
+
+def log_if_wide(ax: Axes, axis: Literal["x", "y"], means: Array) -> None:
+    """If the largest of these would flatten the others, each factor of ten gets the same room."""
+    means = means[np.isfinite(means)]
+    if not len(means) or not 0 < _WIDEST_LINEAR * means.min() < means.max():
+        return
+    highest = getattr(ax, f"get_{axis}lim")()[1]
+    ax.set(**{f"{axis}scale": "log", f"{axis}lim": (means.min() / 2, 1.3 * highest)})
+    line = getattr(ax, f"{axis}axis")
+    line.set_major_locator(LogLocator(subs=(1, 3) if means.max() < 300 * means.min() else (1,)))
+    line.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    line.set_minor_formatter(NullFormatter())
+    _remark(ax, axis, "log scale")
+
+
+def _remark(ax: Axes, axis: Literal["x", "y"], remark: str) -> None:
+    """Add to an axis's label. The upright axis is too short to have both on one line."""
+    line = getattr(ax, f"{axis}axis")
+    line.set_label_text(line.get_label_text() + {"x": ", ", "y": ",\n"}[axis] + remark)
 
 
 def boxes(left: Array, right: Array, top: Array, bottom: Array) -> list[Array]:
@@ -157,9 +203,10 @@ class Chart(NamedTuple):
     name: str
     title: str
     draw: Callable[..., Axes]  # takes the keyword `ax`
+    rows: int = 0  # of text, one above the other
 
     def render(self, file_type: str) -> bytes:
-        figure = Figure(figsize=_SIZE_IN, layout="constrained")
+        figure = Figure(figsize=_size_in(self.rows), layout="constrained")
         self.draw(ax=figure.subplots())
         with io.BytesIO() as file, mpl.rc_context({"svg.hashsalt": self.name}):
             figure.savefig(file, format=file_type, dpi=200, metadata={"Date": None})
