@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from matplotlib.figure import Figure
 from scipy import stats
 from support import ROOT, Fixed, detour, exactly, load, one_server
 
@@ -319,11 +320,31 @@ def test_a_learned_scheduler_is_trained_at_each_point(tmp_path):
         )
 
     first = sweep()
-    (trained,) = (tmp_path / "policies").iterdir()  # the bundled policy serves the other point
+    trained, _ = (tmp_path / "policies").iterdir()  # the bundled policy had more steps
     stamp = (trained / "policy.json").stat().st_mtime_ns
     pd.testing.assert_frame_equal(sweep(), first)
     assert (trained / "policy.json").stat().st_mtime_ns == stamp
-    assert desim.load_results(tmp_path).record["reused"] == 4
+    results = desim.load_results(tmp_path)
+    assert results.record["reused"] == 4
+    *_, curves = results.charts()
+    assert curves.draw(ax=Figure().subplots()).get_xlabel().endswith("at topology.servers = 5")
+
+
+@pytest.mark.parametrize(
+    ("training", "trainings"),
+    [
+        ({}, 0),
+        ({"steps": 20_000, "preset": "tuned", "seed": 0}, 0),  # as the bundled policy was trained
+        ({"steps": 10_000}, 1),
+        ({"seed": 1}, 1),
+        ({"preset": "paper"}, 1),
+    ],
+)
+def test_a_bundled_policy_serves_only_if_it_was_trained_as_stated(tmp_path, training, trainings):
+    plan = Plan(define("hex5x20", schedulers=["maa2c"], training=training), tmp_path)
+    assert len(plan.trainings) == trainings
+    assert all(job.training.items() >= training.items() for job in plan.trainings.values())
+    assert plan.uses_training
 
 
 def test_dask_gives_the_same_results_and_loses_nothing_with_a_worker(tmp_path, mine):

@@ -13,7 +13,7 @@ import desim
 from desim._plumbing.summaries import summary_rows
 from desim.experiments import tables
 from desim.experiments.latex import to_latex
-from desim.trace.exposure import exposures, shortfall
+from desim.trace.exposure import exact_availabilities, exposures, shortfall
 
 
 def runs_of(**schedulers):
@@ -112,6 +112,56 @@ def test_shares_are_shown_within_0_and_100_and_never_as_certain():
     band = desim.plots.sweep(runs, "point", "on_time_ratio").collections[1].get_paths()[0]
     assert 0 <= band.vertices[:, 1].min() < band.vertices[:, 1].max() <= 100
     plt.close("all")
+
+
+@pytest.mark.filterwarnings("ignore:Varying")
+def test_an_availability_that_nothing_can_lower_has_no_interval(tmp_path):
+    key, brief = "interruptions.sensitivity", {"time.slots": 2}
+    rivals = ["on_device", "local_edge"]
+    desim.sweep("hex5x20", {key: [0, 1e-9]}, rivals, 2, overrides=brief, jobs=1, out=tmp_path)
+    runs = desim.load_results(tmp_path).runs
+    table = desim.summarise(runs, "availability")
+    assert table.availability_low.tolist() == exactly([1, 1, 0.025**0.5, 0.025**0.5])
+    assert table.difference_ci.tolist() == exactly([0, 0, 0, 1 - 0.025**0.5])
+    cells = [row[1] for row in tables.readable(table, {}, "availability")[1::2]]
+    assert cells == ["100", "100 (15 to 100)"]
+    x, y = desim.plots.sweep(runs, key, "availability").collections[0].get_paths()[0].vertices.T
+    assert set(y[x == 0]) == {100}
+    plt.close("all")
+
+
+def idle(control):
+    yield 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "exact"),
+    [
+        ({}, "availability slot_availability network_availability link_availability"),
+        (
+            {"failures.servers": {"mtbf": "9 s", "mttr": "1 s"}},
+            "network_availability link_availability",
+        ),
+        (
+            {"failures.links": {"mtbf": "9 s", "mttr": "1 s"}},
+            "availability slot_availability network_availability",
+        ),
+        ({"outages": [{"server": "a", "start": "0 s", "duration": "1 s", "drain": True}]}, ""),
+    ],
+)
+def test_only_what_is_drawn_makes_an_availability_uncertain(changes, exact):
+    scenario = detour().with_overrides(changes)
+    assert exact_availabilities(scenario) == exact.split()
+    assert exact_availabilities(scenario.with_processes([idle])) == []
+
+
+def test_a_queues_share_is_bounded_by_its_own_tasks():
+    scenario = desim.Scenario.load("priority3x10", {"time.slots": 5, "time.warmup_slots": 0})
+    run = desim.simulate(scenario, "greedy")
+    counts = run.tasks.queue.value_counts()
+    assert [run.summary["high_tasks"], run.summary["low_tasks"]] == [counts.high, counts.low]
+    table = desim.summarise(runs_of(a={"low_on_time_ratio": [1, 1], "low_tasks": [30, 40]}))
+    assert table.low_on_time_ratio_low.tolist() == exactly([0.025 ** (1 / 70)])
 
 
 @pytest.mark.parametrize(("clusters", "size"), [(0.2, 1), (5, 1), (3, 20)])

@@ -20,9 +20,10 @@ def draws_power(figures: Mapping[Any, Any]) -> bool:
 def shown_figures(summary: Mapping[str, Any]) -> list[str]:
     """Return the names of the figures in a summary that are worth a line.
 
-    The papers' measure of availability is left out, and is shown only where it is the metric.
+    The papers' measure of availability is left out, and is shown only where it is the metric. So
+    are the queues' numbers of tasks, which serve the intervals of their shares.
     """
-    hidden = ["slot_availability"]
+    hidden = ["slot_availability", "high_tasks", "low_tasks"]
     hidden += [
         name for name, quiet in _QUIET.items() if not abs(summary.get(name, quiet) - quiet) > 0
     ]

@@ -18,6 +18,8 @@ LABELS = {
     "on_time_ratio": "On time",
     "high_on_time_ratio": "On time, high queue",
     "low_on_time_ratio": "On time, low queue",
+    "high_tasks": "Tasks, high queue",
+    "low_tasks": "Tasks, low queue",
     "availability": "Availability",
     "slot_availability": "Availability at slot starts",
     "network_availability": "Network availability",

@@ -76,7 +76,7 @@ def sweep(
     settings: Settings = None,
     metric: Metric = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="For each training that is needed.")
+        int | None, typer.Option(min=1, metavar="N", help="The steps to train each policy for.")
     ] = None,
     quick: Quick = False,
     jobs: Jobs = None,

@@ -74,7 +74,8 @@ def sweep(
       which become the values of one more key, `design`.
     - `sample` is a number of random points to run in place of the grid.
     - `metrics` maps names to a `Metric` each, and `metric` is the figure to rank by.
-    - `training` holds the `steps`, `preset` and `seed` for learned schedulers without a policy.
+    - `training` holds the `steps`, `preset` and `seed` for learned schedulers that are given no
+      policy. A bundled policy then serves only if it was trained in that way.
     - `processes` run beside the scenario's own, and `quick` picks an experiment file's short form.
     - `jobs` is the number of worker processes, by default one for each core. `cluster` is a Dask
       client or its scheduler's address, to use in their place.
@@ -82,9 +83,9 @@ def sweep(
     - `progress` is called with what is being counted, the number done and the number in all.
 
     The columns are `point`, the varied keys in SI units, `scheduler`, `seed` and the summary's
-    figures. A run that fails draws a warning, and its row has its `error` and a `command` that
-    repeats it. Raises InputError before the first run if any point is not valid, and DesimError if
-    all runs fail.
+    figures. `exact` names the availabilities that nothing random can lower. A run that fails draws
+    a warning, and its row has its `error` and a `command` that repeats it. Raises InputError before
+    the first run if any point is not valid, and DesimError if all runs fail.
     """
     return _run(scenario, options, vary=vary, schedulers=schedulers, seeds=seeds).runs
 

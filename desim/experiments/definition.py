@@ -20,11 +20,17 @@ DESIGN = "design"
 
 
 class TrainingBudget(Section):
-    """How a learned scheduler is trained at points for which it has no policy."""
+    """How a learned scheduler is trained, unless the user has given it a policy."""
 
     steps: Count | None = None
     preset: str | None = None
     seed: Whole | None = None
+
+    def is_met_by(self, policy: Mapping[str, Any]) -> bool:
+        """Whether the policy with this record was trained as stated. What isn't stated is free."""
+        # Its own count of steps is rounded up to whole rounds, whereas its settings are as asked.
+        trained = {**policy, **policy["settings"]}
+        return all(stated in (None, trained.get(key)) for key, stated in self)
 
 
 class SchedulerEntry(Section):

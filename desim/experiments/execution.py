@@ -33,7 +33,7 @@ def execute(
     metric = _ranking_metric(plan)
     if "seed" in {*experiment.set, *(key for entry in plan.entries for key in entry.set)}:
         warn("seed is unused, since an experiment runs each of its seeds. Set seeds instead.")
-    if experiment.training.model_fields_set and not plan.trainings:
+    if experiment.training.model_fields_set and not plan.uses_training:
         warn("training is unused, since each scheduler has a policy or needs none.")
     require_room(folder, plan.base.name, list(experiment.axes))
     with executing(plan, folder, jobs, cluster, progress) as executor:
@@ -136,7 +136,6 @@ def _tables(
             for name, figures in summary.pop("classes", {}).items():
                 summary |= {f"{name}.{figure}": value for figure, value in figures.items()}
             error = None if summary else errors.get(key) or untrained[cell.policy or Path()]
-            rows.append(
-                row | summary | {"error": error, "command": error and plan.command(cell, seed)}
-            )
+            row |= summary | {"exact": cell.exact}
+            rows.append(row | {"error": error, "command": error and plan.command(cell, seed)})
         yield pd.DataFrame(rows).astype({"error": "string", "command": "string"})

@@ -9,7 +9,7 @@ from .._plumbing.errors import InputError, suggestion
 from .._plumbing.wording import LABELS, PLANT_ENERGIES, is_share
 from ..scenario import Scenario
 
-_OF_QUEUES = ("high_on_time_ratio", "low_on_time_ratio")
+_OF_QUEUES = ("high_on_time_ratio", "low_on_time_ratio", "high_tasks", "low_tasks")
 OF_THE_PLANT = (
     *("availability", "slot_availability", "network_availability", "link_availability"),
     *("interruptions", "empty_batteries", "unmade", "yearly_cost", *PLANT_ENERGIES),
@@ -54,4 +54,4 @@ def is_higher_better(metric: str, own: Mapping[str, bool | None]) -> bool:
             f"desim can't know which way {metric!r} is better. "
             "Pass higher_is_better=True or higher_is_better=False."
         )
-    return is_share(figure) or figure == "tasks"
+    return is_share(figure) or figure.endswith("tasks")

@@ -16,7 +16,7 @@ from ..trace.run import Run
 Measure = Callable[[Run], float]
 _COLUMNS = (
     *("point", "scheduler", "seed", "seeds", "error", "command", "overloaded", "classes"),
-    *("exposures", "warnings", "metric", "difference", "verdict", "design"),
+    *("exposures", "warnings", "metric", "difference", "verdict", "design", "exact"),
 )
 
 

@@ -22,6 +22,7 @@ from ..rl.training import Trainable
 from ..scenario import Scenario
 from ..scenario.allocators import class_of as allocator_class
 from ..scenario.overrides import format_value
+from ..trace.exposure import exact_availabilities
 from ..trace.recorder import TABLES, Sink, Trace
 from .definition import Experiment, SchedulerEntry
 from .fingerprints import Fingerprints, digest, installation
@@ -41,13 +42,15 @@ class Cell(NamedTuple):
     scenario: str  # as JSON, which is compact enough to keep for every cell of a large sweep
     job: Job  # without its scenario and its seed
     policy: Path | None  # where the policy that is trained for it goes
+    exact: str  # the figures that owe nothing to chance, with spaces between them
 
 
 class Plan:
     """An experiment's `cells`, and the `trainings` that they need first.
 
     `base` is the scenario before any point's changes. `values` has each point's varied keys, each
-    with its value and its unit.
+    with its value and its unit. `uses_training` says whether the experiment's `training` bears on
+    any cell.
     """
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
@@ -79,6 +82,7 @@ class Plan:
         for entry in self.entries:
             class_of(entry.scheduler)  # a misspelt name is refused before any plant is built
         self.trainings: dict[Path, Job] = {}
+        self.uses_training = False
         self.values: list[dict[str, Any]] = []
         self.cells: list[Cell] = []
         self._points = list(experiment.points())
@@ -159,6 +163,7 @@ class Plan:
         job, inputs, fingerprint = job_with(self.metrics)
         policy = None
         if isinstance(scheduler, Trainable):
+            self.uses_training |= not scheduler.policy
             if chosen := self._ready_policy(scheduler, scenario, entry):
                 inputs += sorted(chosen.absolute().glob("policy.*"))
                 if scheduler.policy:
@@ -175,7 +180,8 @@ class Plan:
             warn(f"The training of {entry.label} is unused, since it needs no policy or has one.")
         key = digest(fingerprint, document, self._fingerprints.of_files(inputs))
         text = json.dumps(document, default=str)
-        return Cell(point, entry, scenario.overrides, key, text, job, policy)
+        exact = " ".join(exact_availabilities(scenario))
+        return Cell(point, entry, scenario.overrides, key, text, job, policy, exact)
 
     def _job(
         self,
@@ -221,10 +227,10 @@ class Plan:
     def _ready_policy(
         self, scheduler: Trainable, scenario: Scenario, entry: SchedulerEntry
     ) -> Path | None:
-        """The policy that was given or is bundled, once it is seen to fit."""
-        policy = scheduler.policy or (
-            None if entry.training else scheduler.bundled_policy(scenario)
-        )
+        """The policy that was given, or a bundled one trained as stated, once it is seen to fit."""
+        policy = scheduler.policy
+        if not (policy or entry.training) and (bundled := scheduler.bundled_policy(scenario)):
+            policy = bundled if self.experiment.training.is_met_by(policy_record(bundled)) else None
         if policy:
             simulation = self._simulation(scenario)
             scheduler.start(simulation.system, simulation.streams.rng("scheduler"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._plumbing.intervals import count_behind, half_width, unseen_share
+from .._plumbing.intervals import count_behind, half_width, is_exact, unseen_share
 from .._plumbing.wording import is_share
 
 BEST, TIED, WORSE = "best", "can't be told apart from the best", "worse"
@@ -25,6 +25,7 @@ def rank(
         value=runs[metric],
         dropped=_undone_share(runs, drops_first),
         trials=runs.get(count_behind(metric), 1),
+        exact=is_exact(runs, metric),
     )
     observed.loc[crashed, ["value", "dropped"]] = np.nan
     means = observed.groupby(CELL, sort=False)[["dropped", "value"]].mean()
@@ -33,7 +34,7 @@ def rank(
     order = contenders.assign(value=sign * contenders["value"]).sort_values(["dropped", "value"])
     best = order.groupby("point").head(1).index
 
-    theirs = observed.merge(best.to_frame(index=False))[["point", "seed", "value", "dropped"]]
+    theirs = observed.merge(best.to_frame(index=False)).drop(columns=["scheduler", "trials"])
     paired = observed.merge(theirs, "left", ["point", "seed"], suffixes=("", "_best"))
     for name in ("value", "dropped"):
         paired[name] -= paired[f"{name}_best"]
@@ -43,7 +44,8 @@ def rank(
     width = half_width(pairs["value"].std(), seeds)
     is_best, most = means.index.isin(best), np.inf
     if is_share(metric):
-        unseen = (difference == 0) & (width == 0) & ~is_best
+        exact = pairs["exact"].all() & pairs["exact_best"].all()
+        unseen = (difference == 0) & (width == 0) & ~is_best & ~exact
         width, most = width.mask(unseen, unseen_share(pairs["trials"].sum())), 1
 
     drops_more = (drops > half_width(pairs["dropped"].std(), seeds)) | (

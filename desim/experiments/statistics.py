@@ -12,7 +12,7 @@ from .._plumbing.wording import LABELS
 from .metrics import default_metric, is_higher_better
 from .ranking import CELL, rank
 
-_NOT_FIGURES = ("point", "scheduler", "seed", "error", "command")
+_NOT_FIGURES = ("point", "scheduler", "seed", "exact", "error", "command")
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "empty")
 
 

@@ -79,7 +79,7 @@ def _estimate(
         return interval(row[name], row[f"{name}_ci"], factor, sign)
     if not high - low > 1e-9:
         digits = f"{mean:{sign}.{max(4, 2 + wording.decimals_below_100(mean))}g}"
-        return digits if math.isnan(low) else f"{digits} ± 0"
+        return digits if math.isnan(low) or low == 100 else f"{digits} ± 0"
     decimals = max(_two_digits_of((high - low) / 2), wording.decimals_below_100(mean))
     # The ends are rounded outwards, so that a bound claims no more than is known.
     low = math.floor(low * 10**decimals + 1e-6) / 10**decimals

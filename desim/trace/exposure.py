@@ -6,12 +6,19 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._plumbing.errors import DesimWarning
+from ..scenario import Scenario
 from ..scenario.topology import nodes_of
 from .run import Run
 
 _FEWEST_FAILURES = 5  # with these to be expected, one experiment in 150 still meets none
 _LEAST_SETTLED = 0.8
 _KINDS = {"servers": "server", "switches": "switch", "access_points": "access_point"}
+_LOWERED_BY = {
+    "availability": {"servers"},
+    "slot_availability": {"servers"},
+    "network_availability": {"switches", "access_points"},
+    "link_availability": {"links"},
+}
 
 
 class Exposure(NamedTuple):
@@ -21,6 +28,17 @@ class Exposure(NamedTuple):
     failures: float
     down_share: float  # of each server's or link's time, in the long run
     settled: float  # how much of that share the run sees, given that all start up
+
+
+def exact_availabilities(scenario: Scenario) -> list[str]:
+    """Return the availabilities that nothing random can lower, which no seed can change."""
+    # A process may take anything down, and a draining outage waits for the work in hand.
+    if scenario.processes or scenario.given_processes or any(o.drain for o in scenario.outages):
+        return []
+    at_risk = {*scenario.random_failures}
+    if scenario.interruptions.sensitivity:
+        at_risk.add("servers")
+    return [figure for figure, kinds in _LOWERED_BY.items() if not kinds & at_risk]
 
 
 def exposures(run: Run) -> list[Exposure]:

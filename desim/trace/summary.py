@@ -125,6 +125,7 @@ class Summary:
         if self._by_queue is not None:
             for name, (late, on_time) in zip(codes.QUEUES, self._by_queue.tolist(), strict=True):
                 figures[f"{name}_on_time_ratio"] = _ratio(on_time, late + on_time)
+                figures[f"{name}_tasks"] = int(late + on_time)
         figures["overloaded"] = self._overloaded()
         if self._by_class:
             figures["classes"] = {name: tally.figures() for name, tally in self._by_class.items()}
