@@ -127,6 +127,7 @@ def test_an_availability_that_nothing_can_lower_has_no_interval(tmp_path):
     assert cells == ["100", "100 (15 to 100)"]
     x, y = desim.plots.sweep(runs, key, "availability").collections[0].get_paths()[0].vertices.T
     assert set(y[x == 0]) == {100}
+    assert 100 < desim.plots.comparison(table[:2]).get_xlim()[1] < 101
     plt.close("all")
 
 

@@ -61,6 +61,9 @@ def comparison(table: pd.DataFrame, figure: str | None = None, ax: Axes | None =
     ax.set_yticks(range(len(names)), map(style.text, names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.margins(x=0.08)
+    if is_share(figure):  # around exact shares, matplotlib makes up a range that passes 100
+        left, right = ax.get_xlim()
+        ax.set_xlim(left, min(right, 100 + 0.08 * (100 - left)))
     _few_ticks(ax)
     (style.widen_near_100 if is_share(figure) else style.log_if_wide)(ax, "x", means)
     return ax
