@@ -41,8 +41,9 @@ def rows() -> Iterator[list]:
         60_000 / max(yardstick(20) for _ in range(3)),
     )
     yield ["The time of `desim run hex5x20`", "the yardstick's", run_s / yardstick_s]
+    yield ["The time of `desim run factory`", "the run's", best(command, "run", "factory") / run_s]
     yield [
-        "The same with `--json`, which seeks no causes of lateness",
+        "`desim run hex5x20 --json`, which seeks no causes of lateness",
         "the run's",
         best(command, "run", "hex5x20", "--json") / run_s,
     ]

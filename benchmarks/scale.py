@@ -38,6 +38,9 @@ def rows() -> Iterator[list]:
             size_mb = Path(folder, "report.html").stat().st_size / 1e6
         name = f"`desim run`, {servers:,} x {devices:,} for {slots:,} slots"
         yield [name, run_s / (devices * slots) * 1e6, f"{run_mb:,.0f}", report_s, size_mb]
+    run_s, run_mb = command("run", "hex5x20", "-s", "earliest_finish", *sized(10_000, 200_000, 20))
+    name = "`desim run -s earliest_finish`, 10,000 x 200,000 for 20 slots"
+    yield [name, run_s / (200_000 * 20) * 1e6, f"{run_mb:,.0f}", "", ""]
 
     yield ["Case", "Figure"]
     small, large = (

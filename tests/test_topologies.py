@@ -124,8 +124,8 @@ def test_every_format_gives_the_same_network(quirky_file):
     for note in (
         "without coordinates",
         "Self-loops",
-        "Missing rate_bps",
-        "Missing cpu_hz",
+        "state no rate_bps",
+        "state no cpu_hz",
         "Parallel",
         "Separate",
     ):

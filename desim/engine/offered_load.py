@@ -97,7 +97,7 @@ class OfferedLoad:
                 "The servers, if they run everything", rules, [("", cycles.sum() / on_servers)]
             )
         if (must_leave := cycles[device_hz == 0].sum()) > 0:
-            line = f"The hosts that {name} may use, for the work that can't stay on devices"
+            line = f"The hosts that may run {name!r}, for the work that can't stay on devices"
             self._limit(line, rules, must_leave / speeds[flags(rules.hosts)].sum())
         stays = device_hz > 0
         nodes = plant.first_device + device[stays]

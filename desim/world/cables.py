@@ -47,7 +47,7 @@ class Cables:
         links.sort(key=lambda link: link[:2])
         equipment = self._equipment([own for _, _, own in links])
         if "rate_bps" not in equipment.stated and "rate" not in usual.model_fields_set:
-            layout.note(len(links), "Missing rate_bps, taken from links.rate")
+            layout.note(len(links), "Links that state no rate_bps, and take links.rate")
         rates = equipment.values("rate_bps", "links.rate", usual.rate)
         latencies = equipment.values("latency_s", "links.latency", usual.latency)
         cables: dict[tuple[int, int], Cable] = {}

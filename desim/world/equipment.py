@@ -56,9 +56,11 @@ class Equipment:
         if attribute in self.stated:
             stated = np.array([owner.get(attribute, np.nan) for owner in self._owners], dtype=float)
             values = np.where(np.isnan(stated), values, stated)
-            source = "so by default" if setting is None else f"taken from {key}"
+            source = "the default" if setting is None else key
             missing = np.count_nonzero(np.delete(np.isnan(stated), given))
-            self._layout.note(int(missing), f"Missing {attribute}, {source}")
+            self._layout.note(
+                int(missing), f"Nodes or links that state no {attribute}, and take {source}"
+            )
         return values
 
     def kept(
