@@ -13,7 +13,9 @@ import pytest
 def definitions(module):
     """From the source, since compiling drops docstrings and a dataclass makes one up."""
     compiled_or_not = Path(importlib.import_module(module).__file__)
-    source = compiled_or_not.with_name(f"{compiled_or_not.name.partition('.')[0]}.py")
+    package, _, name = module.rpartition(".")  # a compiled module's own __file__ is wrong
+    path = Path(importlib.import_module(package).__path__[0], name)
+    source = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return {getattr(node, "name", None): node for node in ast.parse(source.read_bytes()).body}
 
 
