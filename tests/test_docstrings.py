@@ -12,7 +12,6 @@ import pytest
 @cache
 def definitions(module):
     """From the source, since compiling drops docstrings and a dataclass makes one up."""
-    compiled_or_not = Path(importlib.import_module(module).__file__)
     package, _, name = module.rpartition(".")  # a compiled module's own __file__ is wrong
     path = Path(importlib.import_module(package).__path__[0], name)
     source = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
