@@ -66,11 +66,15 @@ CASES: list[tuple[str, Callable[[int], desim.Scenario], object]] = [
 ]
 
 
+def least_seconds(scenario: desim.Scenario, scheduler: object) -> float:
+    """The best of three runs, or of one if that is long."""
+    work = partial(desim.simulate, scenario, scheduler, trace="none")
+    first_s = cpu_seconds(work)
+    return first_s if first_s > 5 else min(first_s, cpu_seconds(work), cpu_seconds(work))
+
+
 def rows() -> Iterator[list]:
     yield ["Case", "Seconds", "Seconds at ten times", "Ratio"]
     for name, scenario, scheduler in CASES:
-        small, large = (
-            partial(desim.simulate, scenario(times), scheduler, trace="none") for times in (1, 10)
-        )
-        small_s, large_s = min(cpu_seconds(small) for _ in range(3)), cpu_seconds(large)
+        small_s, large_s = (least_seconds(scenario(times), scheduler) for times in (1, 10))
         yield [name, small_s, large_s, large_s / small_s]
