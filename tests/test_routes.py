@@ -5,7 +5,7 @@ import itertools
 import networkx as nx
 import numpy as np
 import pytest
-from support import Spy, detour, exactly, load
+from support import Fixed, Spy, detour, exactly, load
 
 import desim
 from desim.api.routes import Routes
@@ -177,3 +177,32 @@ def test_the_servers_around_a_hub_are_listed_in_order_and_to_the_last():
     around = Routes(wired(nx.star_graph(999)).router, 1000).neighbourhood(500)
     expected = [500, 0, *range(1, 500), *range(501, 1000), -1]
     assert [around.server(rank) for rank in range(1001)] == expected
+
+
+@pytest.mark.parametrize("others", [0, 15, 16, 40])
+def test_failures_find_a_transfer_however_many_others_it_has_seen(others):
+    """It takes 0.1 s a hop from 0 to 3. Node 2 fails, and then node 5, on its way round by 0."""
+
+    def fail(sim):
+        for time_s, node in ((0.15, "2"), (0.1, "5")):
+            yield sim.env.timeout(time_s / 2)
+            for _ in range(others):
+                sim.take_down("spare")
+                sim.bring_up("spare")
+            yield sim.env.timeout(time_s / 2)
+            sim.take_down(node)
+
+    graph = nx.Graph()
+    for path in ("0123", "04563", "4789A3"):
+        nx.add_path(graph, path)
+    graph.add_node("spare")
+    graph.add_node("press", kind="device", home="0")
+    scenario = detour(
+        topology={"kind": "ring", "servers": 1},
+        time__slots=1,
+        links={"rate": "80 Mbit/s"},
+        radio={"rate": "1000 Tbit/s"},
+    )
+    run = desim.simulate(scenario, Fixed("3"), graph=graph, processes=[fail])
+    hops = run.events.query("kind == 'hop'").to_node.tolist()
+    assert (hops, run.tasks.reroutes[0]) == (list("1204789A3"), 2)

@@ -1,6 +1,6 @@
 """The transfers that are under way, and which of them a failure may touch."""
 
-from typing import Final, final
+from typing import Final, cast, final
 
 from mypy_extensions import i64
 
@@ -8,9 +8,16 @@ from .resource import Flow
 from .roster import Roster
 
 ANYWHERE: Final = -2  # in place of a node, for a transfer that any failure may touch
+_FAILURES_BEFORE_FILING: Final = 16  # filing a transfer costs about as much as so many looks at it
 
 
 class Traveller(Flow):
+    """A transfer, as far as `Traffic` knows it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failures_seen: i64 = 0
+
     def nodes_needed(self) -> list[int]:
         """All those whose failure, or that of one of their links, may touch it from now on."""
         raise NotImplementedError
@@ -18,7 +25,7 @@ class Traveller(Flow):
 
 @final
 class Traffic:
-    """A transfer is filed under its nodes only when something fails, which most never see."""
+    """A failure looks at each transfer, but for those that have seen many and are filed by node."""
 
     def __init__(self) -> None:
         self._unfiled: Final = Roster()
@@ -51,12 +58,16 @@ class Traffic:
             for flow in self._filed.take_all():
                 self._unfiled.add(flow)
         for flow in self._unfiled.take_all():
-            assert isinstance(flow, Traveller)
-            self._filed.add(flow)
-            for needed in flow.nodes_needed():
-                self._by_node.setdefault(needed, []).append(flow)
-        anywhere = self._current(ANYWHERE)
-        return list(dict.fromkeys(self._current(node) + anywhere))
+            transfer = cast(Traveller, flow)
+            transfer.failures_seen += 1
+            if transfer.failures_seen < _FAILURES_BEFORE_FILING:
+                self._unfiled.add(transfer)
+            else:
+                self._filed.add(transfer)
+                for needed in transfer.nodes_needed():
+                    self._by_node.setdefault(needed, []).append(transfer)
+        filed = self._current(node) + self._current(ANYWHERE)
+        return list(dict.fromkeys(filed)) + self._unfiled.flows
 
     def _current(self, node: i64) -> list[Flow]:
         flows = [flow for flow in self._by_node.get(node, []) if self._filed.holds(flow)]
