@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from interfaces import play_tasks
 from measuring import command, cpu_seconds, yardstick
 
 import desim
@@ -69,22 +70,17 @@ def site(halls: int, changes: dict, tasks: int) -> desim.Scenario:
     return desim.Scenario.from_dict(plant).with_overrides(changes)
 
 
-def play(env: object) -> None:
-    env.reset(seed=0)
-    for _ in range(ENVIRONMENT_STEPS):
-        env.step(1 + env.tasks.home_at(0))
-
-
 def speeds(halls: int, changes: dict, unit: float) -> Iterator[float]:
     rows_in_a_task = len(changes.get("tasks.stages", [None]))
     scenario = site(halls, changes, TASKS // rows_in_a_task)
     rows = len(desim.simulate(scenario, trace="tasks").tasks) * rows_in_a_task
+    env = desim.gym_env(scenario, agents="task")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "site.toml").write_text(scenario.to_toml())
         for count, work in (
             (rows, partial(desim.simulate, scenario, trace="tasks")),
             (rows, partial(desim.simulate, scenario, LeastLoaded, trace="tasks")),
-            (ENVIRONMENT_STEPS, partial(play, desim.gym_env(scenario, agents="task"))),
+            (ENVIRONMENT_STEPS, partial(play_tasks, env, ENVIRONMENT_STEPS)),
             (rows, partial(command, "run", "site.toml", cwd=folder)),
         ):
             yield count / min(cpu_seconds(work) for _ in range(2)) / unit

@@ -16,7 +16,7 @@ import simpy
 
 from .. import __version__
 from .._plumbing import limits
-from .._plumbing.errors import DesimWarning, InputError, OverloadWarning
+from .._plumbing.errors import InputError, OverloadWarning, warn
 from .._plumbing.garbage import fewer_collections
 from .._plumbing.user_code import one_run
 from ..api.control import Process
@@ -90,7 +90,7 @@ def simulate(
     if run.summary["overloaded"]:
         warnings.warn(_OVERLOADED, OverloadWarning, stacklevel=2)
     if unmade := run.summary["unmade"]:
-        warnings.warn(_UNMADE.format(unmade), DesimWarning, stacklevel=2)
+        warn(_UNMADE.format(unmade))
     warn_if_too_short(run)
     compiled.warn_if_slow(run.summary["tasks"])
     return run

@@ -43,7 +43,7 @@ class ServerRows:
         at_a_time = _BYTES_IN_A_BATCH // one_slot.nbytes + 1
         for first in slots[::at_a_time]:
             some = np.arange(first, min(first + at_a_time, slots.stop))[:, None]
-            block = np.frombuffer(bytearray(one_slot.data) * len(some), _ROW).reshape(len(some), -1)
+            block = np.tile(one_slot, (len(some), 1))
             block["slot"], block["start_s"] = some, start_of(some) + drift_s
             self._append(block.tobytes())
 

@@ -1,13 +1,12 @@
 """Each outage: its cause, its trigger and its victims."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from .._plumbing.arrays import Bools
-from .._plumbing.errors import DesimWarning
+from .._plumbing.errors import warn
 from ..analysis import outages as analysis
 from ..analysis.causes.obstacles import met_later
 from ..analysis.events import is_taken_back, of_kind
@@ -37,7 +36,7 @@ def outages(run: Run) -> pd.DataFrame:
     """
     if not run.has("events") and analysis.had_outages(run):
         message = "This run has no events table, so its outages can't be listed."
-        warnings.warn(message, DesimWarning, stacklevel=2)
+        warn(message)
     return outages_behind(run, lambda: run.late_tasks)
 
 
